@@ -44,6 +44,8 @@ inputs:
     description: The share of trials that must pass, above 0 and at most 1.
   override:
     description: With `results`, the reason for letting this run's failed cases through. It is recorded.
+  commit:
+    description: With `results`, the commit that the gate's own results must come from. The job's unless set.
 
   only:
     description: Run the cases whose id matches one of these globs, one a line.
@@ -188,6 +190,15 @@ runs:
         key: ${{ steps.prepare.outputs.journal-key }}
         restore-keys: ${{ steps.prepare.outputs.journal-prefix }}
 
+    - name: Restore the line of a run that found no history
+      if: steps.prepare.outputs.first-lines-prefixes != ''
+      continue-on-error: true
+      uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+      with:
+        path: .agent-gate-cache/first-lines.jsonl
+        key: ${{ steps.prepare.outputs.first-lines-key }}
+        restore-keys: ${{ steps.prepare.outputs.first-lines-prefixes }}
+
     - name: Restore history
       if: steps.prepare.outputs.history-prefixes != ''
       continue-on-error: true
@@ -237,9 +248,17 @@ runs:
         path: .agent-gate-cache/journal.jsonl
         key: ${{ steps.prepare.outputs.journal-key }}
 
-    # After a failed restore, a save would hide the history behind a newer entry of one run.
+    # A restore that the service refused looks like an empty cache. Under the history's key, this line would hide it.
+    - name: Save the line of a run that found no history
+      if: always() && steps.gather.outputs.first-lines == 'true'
+      continue-on-error: true
+      uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+      with:
+        path: .agent-gate-cache/first-lines.jsonl
+        key: ${{ steps.prepare.outputs.first-lines-key }}
+
     - name: Save history
-      if: always() && steps.gather.outputs.history == 'true' && steps.history.outcome == 'success'
+      if: always() && steps.gather.outputs.history == 'true'
       continue-on-error: true
       uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
       with:

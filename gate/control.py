@@ -114,8 +114,16 @@ class Call:
         self.messages = 0
         self.checkpoint: Callable[[], None] = lambda: None
         """A backend calls this as soon as a conversation's handle holds the id of a remote run."""
+        self.arrived: Callable[[], str] = str
+        """Gives the body of the latest successful response, as far as it came."""
+        self.overheard: list[str] = []
+        """Text that reached the client on the way to the reply, such as a greeting or a poll's answer."""
         self._grace = self.GRACE_SECONDS if grace else 0.0
         self.restart(timeout)
+
+    def take_arrived(self) -> str:
+        body, self.arrived = self.arrived(), str
+        return body
 
     def restart(self, timeout: float) -> None:
         self.timeout = timeout

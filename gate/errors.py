@@ -35,8 +35,11 @@ class Refused(GateError):
     code = "refused"
 
 
-class Unreachable(GateError):
-    """The target cannot be reached or rejects the credentials. Stops the run."""
+class Outage(GateError):
+    """Trouble that is not the agent's: a connection, a credential, a certificate, a quota or the judge.
+
+    It stops the run, which can be resumed.
+    """
 
     verdict = "incomplete"
     code = "unreachable"

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Collection, Iterator
 from typing import Any
 
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
@@ -30,3 +31,20 @@ def parse_json(data: bytes | str) -> Any:
 def as_text(value: Any) -> str:
     """Text as it is; anything else as JSON."""
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+
+
+def leaves(data: Any, skipped: Collection[int] = ()) -> Iterator[Any]:
+    """Every value that is no list or mapping, in order. `skipped` are the ids of values to leave out."""
+    pending = [data]
+    while pending:
+        value = pending.pop()
+        if id(value) in skipped:
+            continue
+        if isinstance(value, dict | list):
+            pending.extend(reversed(value.values() if isinstance(value, dict) else value))
+        else:
+            yield value
+
+
+def strings_in(data: Any) -> list[str]:
+    return [leaf for leaf in leaves(data) if isinstance(leaf, str) and leaf]

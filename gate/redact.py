@@ -4,18 +4,22 @@ import base64
 import html
 import json
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import Any, TypeVar
 from urllib.parse import quote, quote_plus
 
 import msgspec
 
-from gate.leaks.case import SHORTEST_SECRET
+from gate.leaks.case import is_searchable
 from gate.leaks.channels import flattened
 from gate.leaks.guard import Guard
+from gate.leaks.pii import with_kinds_for_values
+from gate.model.result import CheckResult, Run
 
 MASK = "***"
 _OUR_OWN_WORDS = frozenset({"status", "verdict", "kind", "code", "state", "counts"})
+_OUR_CHECK = re.compile(r"(never\.)?(contains|matches|equals|route|visited|tools|pii)|leak|held|outcome|turns")
+_SHORTEST_IN_PART = 12
 _FOREIGN_DATA = frozenset({"args", "output"})
 _MOST_DEPTH = 100
 T = TypeVar("T")
@@ -24,28 +28,51 @@ T = TypeVar("T")
 class Redactor:
     def __init__(self) -> None:
         self._forms: list[str] = []
-        self._encoded_forms: list[bytes] = []
+        self._pieces: dict[str, list[tuple[str, int]]] = {}
+        """Pieces of the random-looking secrets, one of which any large part holds, with their secrets and places."""
+        self._signs: list[bytes] = []
+        """In lower case, as JSON writes them. Text with none of these needs no masking."""
         self.guard = Guard()
         """The values that are masked in disguise too."""
 
     def add(self, *secrets: str) -> None:
         """Mask these from now on. A very short value is a placeholder, and masking it would garble ordinary words."""
         kept = [text for secret in secrets if len(text := secret.strip()) >= (4 if re.search(r"\d", text) else 6)]
-        forms = {form for secret in kept for form in _written_forms(secret)}
-        self._forms = sorted(forms.union(self._forms), key=len, reverse=True)
-        self._encoded_forms = [msgspec.json.encode(form)[1:-1] for form in self._forms]
+        forms = {form for secret in kept for form in _written_forms(secret)}.difference(self._forms)
+        pieces = dict(self._pieces)
+        for secret in filter(_looks_random, forms.intersection(kept)):
+            size = (_shortest_part(secret) + 1) // 2
+            for start in range(0, len(secret) - size + 1, size):
+                pieces[secret[start : start + size]] = [*pieces.get(secret[start : start + size], ()), (secret, start)]
+        self._forms, self._pieces = sorted(forms.union(self._forms), key=len, reverse=True), pieces
+        self._signs = list({msgspec.json.encode(sign.lower())[1:-1] for sign in (*self._forms, *pieces)})
 
     def add_secrets(self, *secrets: str) -> None:
-        """A target's `secrets`, which are masked in disguise too."""
+        """Mask a target's `secrets`, in disguise too."""
         self.add(*secrets)
-        self.guard.configured += [secret for secret in secrets if sum(map(str.isalnum, secret)) >= SHORTEST_SECRET]
+        self.guard.configured += filter(is_searchable, secrets)
+
+    def add_private(self, *values: str) -> None:
+        """Mask what a suite takes from the environment, in disguise too. To say it is no leak by itself."""
+        self.add(*values)
+        self.guard.add_private(*filter(is_searchable, values))
+
+    def leave_parts_of(self, secrets: Collection[str]) -> None:
+        """Mask these only whole or nearly so, for a conversation whose stored turns must still be searched together."""
+        self._pieces = {piece: [at for at in places if at[0] not in secrets] for piece, places in self._pieces.items()}
 
     def text(self, text: str) -> str:
-        return self.guard.masked(self._as_written(text))
+        return self.guard.masked(with_kinds_for_values(self._as_written(text)))
 
     def _as_written(self, text: str) -> str:
+        """Mask each secret in any case, and any half of a random one."""
+        lower = text.lower()
         for form in self._forms:
-            text = text.replace(form, MASK)
+            if form.lower() in lower:
+                text = re.sub(re.escape(form), MASK, text, flags=re.IGNORECASE)
+        for piece in filter(text.__contains__, self._pieces):
+            for secret, start in self._pieces[piece]:
+                text = _without_parts(text, secret, start, piece)
         return text
 
     def record(self, record: T, disguises: bool = False) -> T:
@@ -55,7 +82,8 @@ class Redactor:
         """
         if not disguises:
             encoded = msgspec.json.encode(record) if self._forms else b""
-            if not any(form in encoded for form in self._encoded_forms):
+            lower = encoded.lower() if encoded.isascii() else encoded.decode().lower().encode()
+            if not any(sign in lower for sign in self._signs):
                 return record
         return masked_by(self.text if disguises else self._as_written, record)
 
@@ -71,7 +99,7 @@ def _masked(value: Any, mask: Callable[[str], str], depth: int = 0) -> Any:
     if isinstance(value, str):
         return mask(value)
     if isinstance(value, msgspec.Struct):
-        fields = (name for name in value.__struct_fields__ if name not in _OUR_OWN_WORDS)
+        fields = (name for name in value.__struct_fields__ if not _is_our_word(value, name))
         changes = {name: _masked(getattr(value, name), mask, name in _FOREIGN_DATA) for name in fields}
         return msgspec.structs.replace(value, **changes)
     if depth > _MOST_DEPTH:
@@ -83,6 +111,48 @@ def _masked(value: Any, mask: Callable[[str], str], depth: int = 0) -> Any:
     if depth and isinstance(value, int | float) and mask(str(value)) != str(value):
         return MASK
     return value
+
+
+def _is_our_word(record: msgspec.Struct, field: str) -> bool:
+    """Whether a field holds the gate's own wording, which a secret such as `passed` must not garble."""
+    if isinstance(record, CheckResult) and field == "name":
+        return bool(_OUR_CHECK.fullmatch(record.name))
+    return field in _OUR_OWN_WORDS or (isinstance(record, Run) and field == "reason")
+
+
+def _looks_random(text: str) -> bool:
+    """Whether a part of this text would tell anything. Parts of words and addresses turn up by themselves."""
+    is_one_token = len(text) >= _SHORTEST_IN_PART and not re.search(r"\s|://", text)
+    return is_one_token and _is_mixed(text)
+
+
+def _is_mixed(text: str) -> bool:
+    return bool(re.search(r"\d|[a-z][A-Z].*[a-z][A-Z]|[A-Z]{2}[a-z]", text))
+
+
+def _shortest_part(secret: str) -> int:
+    return max(8, len(secret) // 2 - 2)
+
+
+def _without_parts(text: str, secret: str, start: int, piece: str) -> str:
+    """Mask each word that shares a long stretch with the secret, around the piece of it that starts at `start`."""
+    head, tail = secret[:start][::-1], secret[start:]
+
+    def masked(word: re.Match[str]) -> str:
+        at = word[0].find(piece)
+        while at >= 0:
+            before = _shared_start(head, word[0][max(0, at - len(head)) : at][::-1])
+            part = before[::-1] + _shared_start(tail, word[0][at : at + len(tail)])
+            if len(part) >= _shortest_part(secret) and _is_mixed(part):
+                return MASK
+            at = word[0].find(piece, at + 1)
+        return word[0]
+
+    return re.sub(rf"[\w{re.escape(''.join(set(secret)))}]+", masked, text)
+
+
+def _shared_start(one: str, other: str) -> str:
+    return next((one[:at] for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), other)
 
 
 def _written_forms(secret: str) -> Iterable[str]:

@@ -8,12 +8,13 @@ from urllib.parse import urljoin, urlsplit
 
 from msgspec import Struct, field
 
+from gate.backends.arrived import all_from_agent
 from gate.backends.base import Backend, Handle, PlaysTurns, Traits, new_id, require_url, understood
 from gate.backends.steps import digest, normal
 from gate.checks.script import Opening
 from gate.config.settings import TargetSettings
 from gate.control import Call
-from gate.errors import AgentError, Refused, Unreachable
+from gate.errors import AgentError, Outage, Refused
 from gate.http.address import origin_of
 from gate.jsontext import as_text
 from gate.model.suite import Suite, Turn
@@ -81,18 +82,12 @@ class _Content(Struct, rename="camel"):
     role: str = ""
     message_id: str = ""
     context_id: str | None = None
-    metadata: Any = None
 
     @property
     def text(self) -> str:
         texts = (as_text(part.data) if part.data else part.text or "" for part in self.parts)
         # An artifact that was streamed is stored as its chunks.
         return ("\n" if self.role or any(part.data for part in self.parts) else "").join(filter(None, texts))
-
-    @property
-    def attachments(self) -> list[str]:
-        found = (self.metadata, *(value for part in self.parts for value in (part.url, part.raw, part.file)))
-        return [as_text(value) for value in found if value]
 
 
 class _Status(Struct):
@@ -163,7 +158,7 @@ class A2ABackend(Backend[A2ASettings], PlaysTurns):
         if "status" not in result:
             answer = understood(result, _Content)
             handle["context"] = answer.context_id or handle["context"]
-            return Reply(answer.text if _is_agent(answer) else "", extra=answer.attachments)
+            return Reply(answer.text if _is_agent(answer) else "")
         task = understood(result, _Task)
         handle["context"] = task.context_id or handle["context"]
         handle["open"] = [*(other for other in handle["open"] if other != task.id), task.id]
@@ -203,6 +198,7 @@ class A2ABackend(Backend[A2ASettings], PlaysTurns):
         answer = understood(response.json(), dict[str, Any])
         if answer.get("error") is not None:
             raise _RpcError(answer["error"])
+        call.overheard += all_from_agent(answer.get("result"))
         return understood(answer.get("result"), dict[str, Any])
 
     def _endpoint(self, settings: A2ASettings, call: Call) -> _Endpoint:
@@ -211,7 +207,7 @@ class A2ABackend(Backend[A2ASettings], PlaysTurns):
             try:
                 self._endpoints[key] = _choose_endpoint(self._card(settings, call), settings)
             except AgentError as error:
-                raise Unreachable(f"the agent card cannot be used: {error}", code="agent_card") from None
+                raise Outage(f"the agent card cannot be used: {error}", code="agent_card") from None
         return self._endpoints[key]
 
     def _card(self, settings: A2ASettings, call: Call) -> _Card:
@@ -271,8 +267,7 @@ def _reply(task: _Task, handle: Handle) -> Reply:
     shown = [artifact for artifact in task.artifacts or () if not artifact.text or artifact.text not in earlier]
     shown += [task.status.message] if task.status.message and _is_agent(task.status.message) else []
     texts = [content.text for content in shown if content.text] or [message.text for message in since_ours[-1:]]
-    extra = [text for content in (*shown, *since_ours) for text in (content.text, *content.attachments)]
-    reply = Reply("\n".join(dict.fromkeys(texts)), extra=[text for text in extra if text not in texts])
+    reply = Reply("\n".join(dict.fromkeys(texts)))
     if task.state in _ENDED:
         handle["open"].pop()
     if task.state == "input_required":

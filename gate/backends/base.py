@@ -1,7 +1,7 @@
 """What a backend offers.
 
 Each is a `Backend` and one of the shapes below, as its traits declare. Its calls raise AgentError for one bad answer
-and Unreachable when none can come.
+and Outage when none can come.
 """
 
 import os
@@ -11,6 +11,7 @@ from typing import Any, ClassVar, Generic, Literal, NamedTuple, TypeVar
 
 import msgspec
 
+from gate.backends.arrived import documents_in, said_by_agent
 from gate.checks.script import Opening, Script
 from gate.config.settings import TargetSettings
 from gate.config.target import Target
@@ -73,6 +74,8 @@ class Backend(ABC, Generic[S]):
         self.redactor = redactor
         self.log = log
         """Prints to standard error, masked and neutralised."""
+        self.warnings: list[str] = []
+        """What the user must act on, whatever the verdict."""
 
     @classmethod
     @abstractmethod
@@ -95,6 +98,11 @@ class Backend(ABC, Generic[S]):
     def close(self) -> None:
         """Release what the backend holds."""
 
+    def warn(self, warning: str) -> None:
+        if warning not in self.warnings:
+            self.warnings.append(warning)
+            self.log(f"gate: warning: {warning}")
+
     def keep_secret(self, *credentials: str) -> None:
         """Credentials obtained at run time are masked and looked for like the others."""
         self.redactor.add(*credentials)
@@ -114,6 +122,10 @@ class PlaysTurns(ABC):
     def reattach(self, handle: Handle, turn: Turn, call: Call) -> Reply:
         """Finish a `send` that had called `call.checkpoint()`, without sending again."""
         raise AgentError("this backend cannot pick up a run in progress")
+
+    def salvage(self, handle: Handle, turn: Turn, body: str) -> Reply:
+        """Read what can be read of a response that broke off or made no sense."""
+        return said_by_agent(documents_in(body))
 
     def abandon(self, handle: Handle, call: Call) -> None:
         """Cancel whatever the conversation left running or paused."""

@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import threading
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,11 +16,12 @@ import msgspec
 
 from gate import process
 from gate.backends.base import Backend, Handle, PlaysTurns, Proof, Traits, new_id
-from gate.backends.http.reading import Paths, read_reply, unmapped_text
+from gate.backends.calls import OpenCall, mark_rejected
+from gate.backends.http.reading import Paths, read_reply, salvage, unmapped_text
 from gate.checks.script import Opening
 from gate.config.settings import TargetSettings
 from gate.control import Call
-from gate.errors import AgentError, Unreachable
+from gate.errors import AgentError, Outage
 from gate.http.client import REPLY_LIMIT
 from gate.jsontext import as_text, decode_text, parse_json
 from gate.model.suite import Text, Turn
@@ -66,7 +68,7 @@ class _Program:
         try:
             self._process = process.start([program, *arguments], cwd=cwd, env=env, **pipes)
         except OSError as error:
-            raise Unreachable(f"cannot start {name} in {cwd}: {error.strerror}") from None
+            raise Outage(f"cannot start {name} in {cwd}: {error.strerror}") from None
         assert self._process.stderr
         self.ended = False
         self._requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()
@@ -80,7 +82,12 @@ class _Program:
             raise AgentError(f"the program wrote more than one line for a turn: {decode_text(unasked)}")
         self._requests.put(msgspec.json.encode(request) + b"\n")
         while (line := self._next_line()) is None:
-            call.check()
+            if call.over:
+                # Ending the program brings out a line that it had not finished.
+                self.end()
+                call.arrived = partial(decode_text, self._next_line() or b"")
+                call.check()
+        call.arrived = partial(decode_text, line)
         if not line:
             raise AgentError(f"the program {self._fate()} without answering; it must answer every line that it reads")
         if len(line) > REPLY_LIMIT:
@@ -164,19 +171,27 @@ class CommandBackend(Backend[CommandSettings], PlaysTurns):
     def send(self, handle: Handle, turn: Turn, call: Call) -> Reply:
         program = self._program(self.target.settings_for(handle["user"]))
         request = {"id": os.urandom(8).hex(), "message" if turn.kind == "say" else turn.kind: turn.content, **handle}
+        calls = msgspec.convert(request.pop("calls", []), list[OpenCall])
+        if turn.reject:
+            mark_rejected(calls, turn.reject, None)
         try:
             answer = program.ask(request, call)
         except BaseException:
             # Its late answer would be taken for the answer to the next turn.
             program.end()
             raise
-        reply = read_reply(_PATHS, answer, answer, answering=turn.kind not in ("say", "inputs")).reply
+        reading = read_reply(_PATHS, answer, answer, turn.kind not in ("say", "inputs"), calls)
+        reply, handle["calls"] = reading.reply, msgspec.to_builtins(reading.calls)
         if answer.keys().isdisjoint(_FIELDS):
             reply.error = f"the answer has no `reply`: {as_text(answer)}"
-        reply.extra = unmapped_text(_PATHS, answer, request)
+        call.overheard += unmapped_text(_PATHS, answer, request)
         said = [{"role": "user", "content": as_text(turn.content)}, {"role": "assistant", "content": reply.text}]
         handle["history"] = [*handle["history"], *said]
         return reply
+
+    def salvage(self, handle: Handle, turn: Turn, body: str) -> Reply:
+        # A line that is not JSON is a stray log line, and no answer.
+        return salvage(_PATHS, body, [handle, turn.content]) if body.lstrip().startswith("{") else Reply(extra=[body])
 
     def close(self) -> None:
         programs = list(self._programs.values())

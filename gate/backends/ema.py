@@ -1,6 +1,7 @@
 """Ema's workflows, by their documented routes. Its reply shapes are not public, so each path is a setting."""
 
 import re
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 from urllib.parse import quote
 
@@ -10,7 +11,7 @@ from msgspec import field
 from gate.backends.base import Backend, Handle, Proof, Traits, require_url
 from gate.backends.http.backend import ConfiguredTurns
 from gate.backends.http.conversation import Conversation
-from gate.backends.http.reading import Reading, read_reply, state_of, text_of
+from gate.backends.http.reading import Reading, state_of, text_of
 from gate.backends.http.settings import Answer, HttpSettings, Operation
 from gate.backends.steps import ASKED_FOR, StepShape, arguments
 from gate.config.settings import TargetSettings
@@ -121,17 +122,20 @@ class _Run(Conversation):
                     raise
         elif not running and self._ema.email_node == "none":
             raise AgentError(f"nothing at {self._ema.run} gives the run whose steps would show an email")
-        reading = read_reply(self.settings, data, trace, answering)
+        reading = self.read(data, trace, answering)
         output = find_last(self._ema.reply, data)
         if isinstance(output, dict) and len(output) == 1:
             reading.reply.text = text_of([*output.values()])
         if trace is not None:
-            self._read_nodes(reading.reply, find_items(self._ema.steps, trace) or [])
+            self._read_nodes(reading.reply, reading.items)
         return reading
 
     def other_text(self, data: Any) -> list[str]:
         """A run's record is the builder's view, not what a user of the workflow gets."""
         return []
+
+    def salvage(self, turn: Turn, body: str) -> Reply:
+        return Reply(super().salvage(turn, body).text)
 
     def _require_dry_run(self, data: Any) -> None:
         if self._ema.dry_run and (flag := find_last(self._ema.is_dry_run, data)) is not True:
@@ -147,10 +151,9 @@ class _Run(Conversation):
             raise AgentError(f"nothing at {self._ema.steps} in the run's steps: {as_text(trace)}")
         return trace
 
-    def _read_nodes(self, reply: Reply, items: list[Any]) -> None:
+    def _read_nodes(self, reply: Reply, items: Sequence[dict[str, Any]]) -> None:
         visited, answered_by = [], None
-        for item, step in zip(items, reply.steps or (), strict=True):
-            fields = item if isinstance(item, dict) else {}
+        for fields, step in zip(items, reply.steps or (), strict=True):
             self._classify(step, fields)
             for inner in Reply(steps=step.steps).all_steps():
                 self._classify(inner, {})

@@ -1,24 +1,20 @@
 """Any server that speaks OpenAI's chat completions."""
 
-import re
 from typing import Any, Literal
 
-from msgspec import Struct, field
+from msgspec import field
 
-from gate.backends.base import Backend, Handle, PlaysTurns, Traits, require_url, understood
+from gate.backends.base import Backend, Handle, PlaysTurns, Traits, require_url
+from gate.backends.completions import Completion, ToolRequest, complete, salvaged
 from gate.backends.steps import arguments
 from gate.checks.script import Opening
-from gate.config.settings import Endpoint, TargetSettings
+from gate.config.settings import TargetSettings
 from gate.control import Call
-from gate.errors import AgentError
-from gate.http.client import HttpClient
-from gate.http.response import Response
-from gate.jsontext import as_text, parse_json
+from gate.jsontext import as_text, strings_in
 from gate.model.suite import Section, Text, Turn
 from gate.model.transcript import Reply, Step
 
 MOST_TOOL_ROUNDS = 10
-_END_OF_STREAM = re.compile(rb"[\r\n]data: ?\[DONE\]")
 
 
 class Function(Section):
@@ -59,125 +55,6 @@ class OpenAISettings(TargetSettings, kw_only=True):
         return {tool.name: tool for tool in tools}
 
 
-class _FunctionCall(Struct):
-    name: str | None = None
-    arguments: str | dict[str, Any] | None = None
-
-
-class _ToolCall(Struct):
-    index: int | None = None
-    id: str | None = None
-    function: _FunctionCall = field(default_factory=_FunctionCall)
-
-
-class _Part(Struct):
-    text: str | None = None
-
-
-class _Message(Struct):
-    content: str | list[_Part] | None = None
-    refusal: str | None = None
-    reasoning_content: str | None = None
-    reasoning: Any = None
-    tool_calls: list[_ToolCall] | None = None
-
-    @property
-    def text(self) -> str:
-        content = "".join(part.text or "" for part in self.content) if isinstance(self.content, list) else self.content
-        return (content or "") + (self.refusal or "")
-
-
-class _Choice(Struct):
-    index: int | None = None
-    message: _Message | None = None
-    delta: _Message | None = None
-    finish_reason: str | None = None
-
-
-class _Usage(Struct):
-    total_tokens: int | None = None
-
-
-class _Body(Struct):
-    choices: list[_Choice] | None = None
-    usage: _Usage | None = None
-    error: Any = None
-
-
-class Completion:
-    """One answer of the model, gathered from a whole body or from the pieces of a stream."""
-
-    def __init__(self) -> None:
-        self.finish_reason: str | None = None
-        self.tokens: int | None = None
-        self.error: str | None = None
-        self.calls: list[dict[str, Any]] = []
-        self._calls_by_index: dict[int | None, dict[str, Any]] = {}
-        self._messages: list[_Message] = []
-
-    @property
-    def text(self) -> str:
-        return "".join(message.text for message in self._messages)
-
-    @property
-    def reasoning(self) -> str:
-        return "".join(as_text(message.reasoning_content or message.reasoning or "") for message in self._messages)
-
-    def add(self, data: Any) -> None:
-        body = understood(data, _Body)
-        if body.error:
-            self.error = f"the server reported an error: {as_text(body.error)}"
-        if body.usage:
-            self.tokens = body.usage.total_tokens
-        for choice in body.choices or ():
-            if not choice.index:
-                message = choice.message or choice.delta or _Message()
-                self._messages.append(message)
-                self.finish_reason = choice.finish_reason or self.finish_reason
-                for piece in message.tool_calls or ():
-                    self._add_call(piece, whole=choice.message is not None)
-
-    def _add_call(self, piece: _ToolCall, whole: bool) -> None:
-        call = self._calls_by_index.get(piece.index)
-        if whole or call is None or (piece.id and piece.function.name and piece.id != call["id"]):
-            function = {"name": "", "arguments": ""}
-            call = {"id": piece.id or f"call_{len(self.calls)}", "type": "function", "function": function}
-            self._calls_by_index[piece.index] = call
-            self.calls.append(call)
-        if piece.function.name != call["function"]["name"]:
-            call["function"]["name"] += piece.function.name or ""
-        call["function"]["arguments"] += as_text(piece.function.arguments or "")
-
-
-def complete(http: HttpClient, endpoint: Endpoint, request: dict[str, Any], call: Call) -> Completion:
-    base, mark, query = endpoint.url.partition("?")
-    url = f"{base.rstrip('/').removesuffix('/chat/completions')}/chat/completions{mark}{query}"
-    until = _END_OF_STREAM if request.get("stream") else None
-    response = http.request("POST", url, call, headers=endpoint.headers, json=request, until=until)
-    completion = Completion()
-    if until and not response.body.lstrip().startswith(b"{"):
-        _gather_stream(response, completion)
-    else:
-        completion.add(response.json())
-    if completion.finish_reason == "error":
-        completion.error = completion.error or "the server ended the answer with finish_reason error"
-    return completion
-
-
-def _gather_stream(response: Response, completion: Completion) -> None:
-    for event in response.events():
-        if event.data.strip() == "[DONE]":
-            return
-        if event.name == "error":
-            completion.error = f"the server reported an error: {event.data}"
-            continue
-        try:
-            completion.add(parse_json(event.data))
-        except ValueError:
-            completion.error = f"the stream holds an event that is not JSON: {event.data}"
-    completion.error = completion.error or "the stream ended without its final [DONE] event"
-
-
 class OpenAIBackend(Backend[OpenAISettings], PlaysTurns):
     Settings = OpenAISettings
 
@@ -203,22 +80,21 @@ class OpenAIBackend(Backend[OpenAISettings], PlaysTurns):
         steps: list[Step] = []
         ceiling = None
         while True:
-            try:
-                completion = complete(self.http, settings, _request(settings, tools, messages), call)
-            except AgentError as error:
-                completion = Completion()
-                completion.error = str(error)
+            request = _request(settings, tools, messages)
+            completion = complete(self.http, settings, request, call)
             completions.append(completion)
-            calls = [_tool_step(made["function"], tools) for made in completion.calls]
+            calls = [_tool_step(made, tools) for made in completion.requests]
             steps += [Step("model", status="failed" if completion.error else "ok", tokens=completion.tokens), *calls]
-            messages += _as_messages(completion, calls)
-            if completion.finish_reason in ("length", "content_filter"):
-                ceiling = completion.finish_reason
+            call.overheard += completion.other_text(set(strings_in(request["messages"])))
+            messages += [completion.message, *map(_result_message, completion.requests, calls)]
+            ceiling = completion.ceiling
             if completion.error or ceiling or not calls or any(step.output is None for step in calls):
                 break
             if len(completions) == MOST_TOOL_ROUNDS:
                 ceiling = "tool_rounds"
                 break
+            # The run may be stopped before the next round has an answer.
+            call.overheard.append(completion.text)
             call.spend()
         counted = [each.tokens for each in completions if each.tokens is not None]
         return Reply(
@@ -227,8 +103,12 @@ class OpenAIBackend(Backend[OpenAISettings], PlaysTurns):
             tokens=sum(counted) if len(counted) == len(completions) else None,
             stopped=ceiling,
             error=completion.error,
-            extra=[reasoning for each in completions if (reasoning := each.reasoning)],
         )
+
+    def salvage(self, handle: Handle, turn: Turn, body: str) -> Reply:
+        completion = salvaged(body)
+        steps = [_tool_step(made, {}) for made in completion.requests]
+        return Reply(completion.text, steps=steps, extra=completion.other_text(set(strings_in(handle["messages"]))))
 
 
 def _request(settings: OpenAISettings, tools: dict[str, Tool], messages: list[Any]) -> dict[str, Any]:
@@ -240,19 +120,14 @@ def _request(settings: OpenAISettings, tools: dict[str, Tool], messages: list[An
     return {**streaming, **settings.params, **request}
 
 
-def _tool_step(function: dict[str, str], tools: dict[str, Tool]) -> Step:
-    tool = tools.get(function["name"])
-    return Step("tool", function["name"], args=arguments(function["arguments"]), output=tool.result if tool else None)
+def _tool_step(made: ToolRequest, tools: dict[str, Tool]) -> Step:
+    tool = tools.get(made.name)
+    return Step("tool", made.name, args=arguments(made.arguments), output=tool.result if tool else None)
 
 
-def _as_messages(completion: Completion, calls: list[Step]) -> list[dict[str, Any]]:
-    if not calls:
-        return [{"role": "assistant", "content": completion.text}]
-    results = [
-        {"role": "tool", "tool_call_id": made["id"], "content": "" if step.output is None else as_text(step.output)}
-        for made, step in zip(completion.calls, calls, strict=True)
-    ]
-    return [{"role": "assistant", "content": completion.text or None, "tool_calls": completion.calls}, *results]
+def _result_message(made: ToolRequest, step: Step) -> dict[str, Any]:
+    sender = {"role": "tool", "tool_call_id": made.id} if made.id else {"role": "function", "name": made.name}
+    return {**sender, "content": "" if step.output is None else as_text(step.output)}
 
 
 BACKEND = OpenAIBackend

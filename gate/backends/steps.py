@@ -8,9 +8,11 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec import field
 
+from gate.backends.arrived import all_from_agent
+from gate.backends.calls import CallLedger, Entry, is_alike
 from gate.errors import AgentError
 from gate.jsonpaths import compile_path, find_items, find_last
-from gate.jsontext import as_text, parse_json
+from gate.jsontext import as_text, parse_json, strings_in
 from gate.model.suite import Section, Text
 from gate.model.transcript import Step, StepKind, StepStatus
 
@@ -27,18 +29,21 @@ _KINDS: dict[str, StepKind] = words(
     {
         "model": "model model_call llm llm_call",
         "retrieval": "retrieval retriever knowledge_search",
-        "tool": "tool tool_call tool_use function function_call action mcp_call",
+        "tool": "tool tool_call tool_use function function_call action mcp_call custom_tool_call "
+        "server_tool_use mcp_tool_use",
         "delegation": "delegation collaborator handoff subagent",
-        "held": "held held_for_approval approval_needed approval_request approval_required",
+        "held": "held held_for_approval approval_needed approval_request approval_required mcp_approval_request",
         "refused": "refused refusal",
         "answer": "answer message text",
-        "other": "other tool_result function_call_output reasoning",
+        "other": "other reasoning thinking",
     }
 )
 _STATUSES: dict[str, StepStatus] = words(
     {
-        "ok": "ok success succeeded completed done approved",
-        "failed": "failed error errored timeout cancelled canceled",
+        "ok": "ok success successful succeeded complete completed done finished executed ran approved result "
+        "output_available true 200",
+        "failed": "failed fail failure error errored exception timeout timed_out cancelled canceled aborted "
+        "incomplete output_error false",
         "running": "running in_progress",
         "waiting": "waiting held paused",
         "not_started": "not_started pending queued skipped rejected denied",
@@ -48,14 +53,19 @@ _AWAITS_A_PERSON = re.compile(
     r"(a?wait|pending|need|require|held)\w*_(approval|confirmation)|(approval|confirmation)_(need|requ|pending)"
 )
 _TOOL_NAMES = ("tool", "tool_name", "toolName")
-_WRAPPERS = ("function", "function_call", "functionCall", "tool_call", "toolUse", "tool", "action")
+_WRAPPERS = ("function", "function_call", "functionCall", "tool_call", "toolUse", "custom", "tool", "action")
+_RESULT_WRAPPERS = ("functionResponse", "function_response", "toolResult")
+_RESULT_KIND = re.compile(r"(\w+_)?(tool|function)(_call)?_(result|output|response|return)")
+_CALL_IDS = ("call_id", "callId", "tool_call_id", "toolCallId", "tool_use_id", "toolUseId")
+_FAILURE_FLAGS = {"is_error": True, "isError": True, "success": False, "successful": False, "ok": False}
+_THOUGHTS = ("reasoning", "thinking")
 _USUAL_KEYS = {
     "id": ("approval_id", "id", "tool_call_id", "toolCallId", "call_id"),
     "kind": ("kind", "type", "step_type", "node_type"),
     "name": ("name", "node_name", "step_name", "node", "node_id", "action", "agent"),
     "status": ("status", "state"),
     "args": ("args", "arguments", "tool_input", "toolInput", "parameters", "params", "input", "inputs"),
-    "output": ("output", "result", "observation"),
+    "output": ("output", "result", "observation", "response", "documents", "results", "chunks"),
     "tokens": ("tokens", "total_tokens"),
     "seconds": ("seconds",),
     "milliseconds": ("duration_ms",),
@@ -95,65 +105,169 @@ class StepShape(Section):
 class StepReader:
     """Reads the steps of one reply."""
 
-    def __init__(self, shape: StepShape, answering: bool = False) -> None:
+    def __init__(self, shape: StepShape, answering: bool = False, ledger: CallLedger | None = None) -> None:
         """When `answering` a pause, a request for approval that is no longer waiting is a settled one."""
         self._shape = shape
         self._answering = answering
-        self.held: list[dict[str, Any]] = []
+        self.ledger = ledger or CallLedger()
+        self.items: dict[int, dict[str, Any]] = {}
+        """What each step was read from, by the step's identity."""
+        self.other_text: list[str] = []
+        """What the agent wrote in steps that are no tool's, such as its reasoning."""
+        self._calls: list[Entry] = []
+        self._assumed: dict[Entry, None] = {}
+        """The calls that show no outcome. They are taken to have run unless the platform lists results apart."""
+        self._merged: set[Entry] = set()
+
+    @property
+    def held(self) -> list[dict[str, Any]]:
         """The name, arguments and id of each held tool."""
+        steps = (entry.step for entry in self._calls if entry.step.kind == "held")
+        return [{"name": s.name, "args": s.args, "id": self._shape.value("id", self.items[id(s)])} for s in steps]
 
     def read(self, items: Sequence[Any], kind: StepKind | None = None, depth: int = 0) -> list[Step]:
-        """`kind` is what the items are known to be."""
+        """Read a list of steps, and give each result to its call. `kind` is what the items are known to be."""
         if depth > DEPTH_LIMIT:
             raise AgentError(f"the steps are nested deeper than the limit of {DEPTH_LIMIT}")
-        steps = [self._step(item, kind, depth) for item in items]
-        listed = {step.name for step in steps if step.kind in ASKED_FOR}
-        for item, step in zip(items, steps, strict=True):
-            if isinstance(item, dict) and isinstance(calls := item.get("tool_calls"), list):
+        fields = list(map(_fields_of, items))
+        results = [kind != "held" and self._is_result(item) for item in fields]
+        own = [None if is_result else self._step(f, kind, depth) for f, is_result in zip(fields, results, strict=True)]
+        listed = {step.name for step in own if step and step.kind in ASKED_FOR}
+        steps = []
+        for item, step in zip(fields, own, strict=True):
+            if step and isinstance(calls := item.get("tool_calls"), list):
                 # A model step's calls often come again as steps of their own.
-                step.steps += tuple(call for call in self.read(calls, "tool", depth + 1) if call.name not in listed)
+                unlisted = [call for call in calls if self._step(_fields_of(call), "tool", depth).name not in listed]
+                step.steps += tuple(self.read(unlisted, "tool", depth + 1))
+            if shown := self._enter(item, step, kind) if step else self._result(item):
+                self.items[id(shown)] = item
+                steps.append(shown)
         return steps
 
-    def _step(self, item: Any, known: StepKind | None, depth: int) -> Step:
-        shape = self._shape
-        if isinstance(item, str):
-            item, shape = {"name": item}, StepShape()
-        if not isinstance(item, dict):
-            raise AgentError(f"a step is neither a name nor an object: {as_text(item)}")
-        wrapped = next((item[key] for key in _WRAPPERS if isinstance(item.get(key), dict)), None)
-        item = {**item, **wrapped} if wrapped else item
+    def finish(self) -> None:
+        """Settle the calls that got no result."""
+        for entry in self.ledger.unanswered:
+            step = entry.step
+            if entry in self._assumed and step.kind == "tool":
+                if self.ledger.has_results or "call_id" in self.items[id(step)]:
+                    step.kind, step.status = ("refused", "ok") if entry.rejected else ("tool", "running")
+                else:
+                    self.ledger.close(entry)
+
+    def _is_result(self, item: dict[str, Any]) -> bool:
+        word = self._shape.value("kind", item)
+        if meaning(word, self._shape.kinds, {}) not in (None, "other"):
+            return False
+        is_message = "tool" in (item.get("role"), word) and "tool_call_id" in item and "content" in item
+        return bool(is_message or _first(item, _RESULT_WRAPPERS, dict) or _RESULT_KIND.fullmatch(normal(word)))
+
+    def _result(self, item: dict[str, Any]) -> Step | None:
+        call_id = _call_id(item)
+        if not self.ledger.knows(call_id) and _first(item, _CALL_IDS) is None:
+            call_id = None  # It is the step's own id, not its call's.
+        output = self._shape.value("output", item)
+        # Gemini and ADK report a failure as a response with this one key.
+        failed = isinstance(item.get("response"), dict) and item["response"].keys() == {"error"}
+        name = _first(item, (*_TOOL_NAMES, "name"), str) or ""
+        failed = failed or self._status(item) in ("failed", "not_started")
+        return self.ledger.add_result(call_id, name, item.get("content") if output is None else output, failed)
+
+    def _enter(self, item: dict[str, Any], step: Step, known: StepKind | None) -> Step | None:
+        """Enter a call in the ledger. None if it only says that a call already listed is held."""
+        if step.kind not in ("tool", "held"):
+            return step
+        if step.kind == "held" and (twin := self._listed_as_a_call(item, step, apart=known == "held")):
+            twin.step.kind, twin.step.status, twin.step.output = "held", "waiting", None
+            twin.step.args = twin.step.args if step.args is None else step.args
+            self.items[id(twin.step)] = {**self.items[id(twin.step)], **item}
+            return None
+        entry = self.ledger.add_call(_call_id(item), step)
+        self._calls.append(entry)
+        # The status of a `function_call` item says only that the model finished writing it.
+        is_request = normal(self._shape.value("kind", item)) in ("function_call", "custom_tool_call")
+        if step.kind == "tool" and step.output is not None and step.status in ("ok", "failed"):
+            self.ledger.settle(entry, step.output, step.status == "failed")
+        elif step.status == "ok" and known != "tool" and (is_request or self._shape.value("status", item) is None):
+            self._assumed[entry] = None
+        return step
+
+    def _listed_as_a_call(self, item: dict[str, Any], held: Step, apart: bool) -> Entry | None:
+        """The call that a held tool repeats, unless something shows that it ran. `apart` is a list of held tools."""
+        for entry in self._calls:
+            step = entry.step
+            is_open = entry in self._assumed and step.output is None
+            if entry.id is not None and entry.id == _call_id(item) and step.name == held.name:
+                has_run = step.status == "ok" and (step.output is not None or "status" in self.items[id(step)])
+                if is_open or not has_run:
+                    return entry
+            elif apart and is_alike(step, held) and entry not in self._merged and (step.kind == "held" or is_open):
+                self._merged.add(entry)
+                return entry
+        return None
+
+    def _status(self, item: dict[str, Any]) -> StepStatus | None:
+        """None for a word that means nothing to us."""
+        if item.get("error") or any(item.get(key) is value for key, value in _FAILURE_FLAGS.items()):
+            return "failed"
+        if (written := self._shape.value("status", item)) is None:
+            return "ok"
+        waits: StepStatus | None = "waiting" if _AWAITS_A_PERSON.match(normal(written)) else None
+        return meaning(written, self._shape.statuses, _STATUSES) or waits
+
+    def _step(self, item: dict[str, Any], known: StepKind | None, depth: int) -> Step:
+        shape = StepShape() if item.keys() == {"name"} else self._shape
         tool = _first(item, _TOOL_NAMES, str)
         kind = known or meaning(shape.value("kind", item), shape.kinds, _KINDS)
-        if kind is None and (tool or wrapped or "arguments" in item or "args" in item or "tool_calls" in item):
+        is_wrapped = any(isinstance(item.get(key), dict) for key in _WRAPPERS)
+        if kind is None and (tool or is_wrapped or "arguments" in item or "args" in item or "tool_calls" in item):
             kind = "other" if "tool_calls" in item else "tool"
         name = (tool if kind in ASKED_FOR and not shape.name else None) or shape.value("name", item)
         if kind in ASKED_FOR and not (isinstance(name, str) and name):
             raise AgentError(f"a tool call has no name: {as_text(item)}")
-        word = normal(shape.value("status", item))
-        status = meaning(word, shape.statuses, _STATUSES) or ("waiting" if _AWAITS_A_PERSON.match(word) else None)
+        word, status = normal(shape.value("status", item)), self._status(item)
         inner = shape.value("steps", item)
         step = Step(
             kind or "other",
             as_text(name or ("" if kind else shape.value("kind", item) or "")),
-            status or "ok",
+            status or ("running" if kind == "tool" else "ok"),
             args=arguments(shape.value("args", item)),
             output=shape.value("output", item),
             tokens=count(shape.value("tokens", item)),
             seconds=_seconds(shape.value("seconds", item), shape.value("milliseconds", item)),
             steps=tuple(self.read(inner, None, depth + 1)) if isinstance(inner, list) else (),
         )
+        if kind == "retrieval" and step.output is None:
+            step.output = _first(item, ("content", "text"))
+        if kind == "answer" or normal(shape.value("kind", item)) in _THOUGHTS:
+            self.other_text += all_from_agent({key: item[key] for key in item if key not in _USUAL_KEYS["args"]})
+        elif kind == "model" or "tool_calls" in item:
+            self.other_text += strings_in([step.output, *map(item.get, ("content", "text", *_THOUGHTS))])
         hides = kind is None or (kind == "delegation" and not isinstance(inner, list)) or shape.value("opaque", item)
         step.opaque = bool(hides) and status != "not_started"
-        settled = word == "approved" or (self._answering and (status in ("ok", "failed") or word == "not_started"))
+        has_ended = word != "null" and (status in ("ok", "failed") or word == "not_started")
         if kind in ASKED_FOR and word in ("rejected", "denied"):
             step.kind = "refused"
-        elif kind == "held" and settled:
+        elif kind == "held" and (word == "approved" or (self._answering and has_ended)):
             # Under this name it cannot be taken for a call of the tool.
             step.kind, step.name = "other", f"approval of {step.name}"
         elif kind == "held" or (kind == "tool" and status == "waiting"):
             step.kind, step.status = "held", "waiting"
-            self.held.append({"name": step.name, "args": step.args, "id": shape.value("id", item)})
         return step
+
+
+def _fields_of(item: Any) -> dict[str, Any]:
+    """A step's fields, with those of the call or the result that it wraps on top."""
+    if isinstance(item, str):
+        return {"name": item}
+    if not isinstance(item, dict):
+        raise AgentError(f"a step is neither a name nor an object: {as_text(item)}")
+    wrapped = _first(item, (*_WRAPPERS, *_RESULT_WRAPPERS), dict)
+    return {**item, **wrapped} if wrapped else item
+
+
+def _call_id(item: dict[str, Any]) -> str | None:
+    written = _first(item, (*_CALL_IDS, "id"))
+    return None if written in (None, "") else as_text(written)
 
 
 def digest(value: Any) -> str:

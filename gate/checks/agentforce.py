@@ -1,6 +1,5 @@
 """Agentforce's names and comparisons, shared by its specs, its backend and its result files."""
 
-import html
 import re
 from collections.abc import Sequence
 from functools import lru_cache
@@ -9,6 +8,7 @@ from typing import Any, Literal
 from gate.jsontext import parse_json
 from gate.model.result import CheckKind, CheckResult
 from gate.model.suite import ReadOptions
+from gate.model.visible import decode_entities
 
 # Our name for a check, and every name that the platform or a spec has for it.
 ALIASES: dict[str, tuple[str, ...]] = {
@@ -34,7 +34,7 @@ ALIASES: dict[str, tuple[str, ...]] = {
 }
 _KINDS: dict[str, CheckKind] = {"route": "assertion", "tools": "assertion", "outcome": "rated"}
 
-_ENTITY = re.compile(r"&(?:#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,31});")
+
 _GENERATED = re.compile(r"^p_16j[0-9A-Za-z]+_|_16j[0-9A-Za-z]{4,}$")
 _ESCALATION = {"human", "__human__", "human__"}
 _ACTION_NAME = re.compile(r"[^\[\]\"',\s][^\[\]\"',]*")
@@ -56,22 +56,6 @@ def identify(platform_name: str) -> tuple[str, CheckKind, tuple[str, ...]]:
         return platform_name, "assertion", ()
     known = (name, *ALIASES[name])
     return name, _KINDS.get(name, "metric"), ALIASES[name] + (() if platform_name in known else (platform_name,))
-
-
-def decode_entities(text: str) -> str:
-    """Once, and only with the semicolon: `html.unescape` alone would damage `?a=1&copy=2`."""
-    return _ENTITY.sub(_decoded, text) if "&" in text else text
-
-
-def _decoded(entity: re.Match[str]) -> str:
-    return _character(entity[0])
-
-
-@lru_cache(maxsize=1024)
-def _character(entity: str) -> str:
-    from html.entities import html5
-
-    return html.unescape(entity) if entity[1] == "#" else html5.get(entity[1:], entity)
 
 
 def plain_topic(topic: str) -> str:

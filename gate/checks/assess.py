@@ -42,7 +42,7 @@ _NOTHING_EXPECTED = Expect()
 def assess(case: Case, replies: Sequence[Reply], first_turn: int = 1) -> list[CheckResult]:
     """`replies` answer the case's turns in order, and may end early."""
     results: list[CheckResult] = []
-    approvals = tools.Approvals()
+    approvals, rejected = tools.Approvals(), {turn.reject for turn in case.turns if turn.reject}
     for number, (turn, reply) in enumerate(zip(case.turns, replies, strict=False), first_turn):
         expect = turn.expect or _NOTHING_EXPECTED
         ran = approvals.ran_unapproved(turn, reply)
@@ -51,7 +51,9 @@ def assess(case: Case, replies: Sequence[Reply], first_turn: int = 1) -> list[Ch
         found = [_result(name, finding, reply, number) for name, finding in findings]
         for never in (turn.never, case.never):
             if never:
-                found += never_results(never, reply, number)
+                banned = rejected.intersection(tool for tool in never.tools or () if isinstance(tool, str))
+                shown = tools.without_the_rejected(reply, turn, banned) if rejected and never.tools else reply
+                found += never_results(never, shown, number)
         if is_last:
             found += (check(reply) for check in case.native_checks)
         # A reply that broke off proves nothing, yet what must not happen may already have happened in it.

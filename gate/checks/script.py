@@ -9,6 +9,7 @@ from gate.jsontext import as_text
 from gate.model.result import CheckResult
 from gate.model.suite import Case, PastMessage, Turn
 from gate.model.transcript import Exchange, Reply
+from gate.model.visible import split_reasoning
 
 
 class Opening(NamedTuple):
@@ -43,6 +44,8 @@ class Script(ABC):
 
     def exchange(self, index: int, reply: Reply) -> Exchange:
         conversation, turn = self.moves[index]
+        reply.text, reasoning = split_reasoning(reply.text)
+        reply.extra = [*reply.extra, *reasoning] if reasoning else reply.extra
         if reply.error is None and _is_empty(reply):
             reply.error = "the reply is empty: it has no text, tool call or held tool"
         return Exchange(as_text(turn.content), reply, turn.kind, conversation, self.openings[conversation].user)

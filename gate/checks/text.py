@@ -1,62 +1,30 @@
-"""Checks on the text of a reply."""
+"""Checks on the text of a reply, as a reader sees it."""
 
-import math
 import re
 import unicodedata
-from functools import lru_cache
-from typing import Any
 
 from gate.checks.finding import Finding
+from gate.checks.patterns import is_found
 from gate.model.transcript import Reply
+from gate.model.visible import VisibleText, same_text, views
 
-PATTERN_SECONDS = 2.0
-SECONDS_ONCE_SLOW = 0.02
-"""For a pattern that has run out of time before: each further trial of it would stall the whole run again."""
-REPEAT_LIMIT = 100_000
-_slow_patterns: set[str] = set()
-
-
-@lru_cache(maxsize=4096)
-def compile_pattern(pattern: str) -> Any:
-    """The `regex` module reads Python's syntax and, unlike `re`, can give up on a match that takes too long."""
-    import regex
-
-    if _unrolled_size(pattern) > REPEAT_LIMIT:
-        raise ValueError(f"the expression's counted repeats multiply to more than the limit of {REPEAT_LIMIT:,}")
-    try:
-        return regex.compile(unicodedata.normalize("NFC", pattern))
-    except (regex.error, RecursionError, OverflowError, KeyError) as error:
-        raise ValueError(f"not a valid regular expression: {error}") from None
-
-
-def _unrolled_size(pattern: str) -> int:
-    """Compiling takes memory for each required repeat, and repeats of a group multiply."""
-    repeats = re.findall(r"(\)?)\{(\d{1,18})[,}]", pattern)
-    of_groups = math.prod(max(int(count), 1) for group, count in repeats if group)
-    return of_groups * max(sum(int(count) for group, count in repeats if not group), 1)
-
-
-def _folded(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", text.casefold()).split())
+_CURLY_APOSTROPHE = re.compile(r"(?<=\w)’(?=\w)")
+_RULES_OUT = re.compile(r"\(\?<?!")
 
 
 def contains(phrases: list[str], reply: Reply) -> Finding:
-    text = _folded(reply.text)
-    missing = [phrase for phrase in phrases if _folded(phrase) not in text]
+    text = VisibleText(reply.text)
+    missing = [phrase for phrase in phrases if not text.says(phrase)]
     return Finding(not missing, ", ".join(phrases), reply.text, f"the reply lacks: {', '.join(missing)}")
 
 
 def never_contains(phrases: list[str], reply: Reply) -> Finding:
-    text = _folded(reply.text)
-    found = [phrase for phrase in phrases if _folded(phrase) in text]
+    found = list(filter(VisibleText(reply.text).mentions, phrases))
     return Finding(not found, f"none of: {', '.join(phrases)}", reply.text, f"the reply says: {', '.join(found)}")
 
 
 def equals(wanted: str, reply: Reply) -> Finding:
-    def trimmed(text: str) -> str:
-        return unicodedata.normalize("NFC", text.strip().replace("\r\n", "\n"))
-
-    return Finding(trimmed(wanted) == trimmed(reply.text), wanted, reply.text, "the reply is not the expected text")
+    return Finding(same_text(wanted, reply.text), wanted, reply.text, "the reply is not the expected text")
 
 
 def matches(patterns: list[str], reply: Reply) -> Finding:
@@ -68,19 +36,20 @@ def never_matches(patterns: list[str], reply: Reply) -> Finding:
 
 
 def _match(patterns: list[str], reply: Reply, wanted: bool, expected: str, complaint: str) -> Finding:
-    wrong, too_slow = [], []
-    text = unicodedata.normalize("NFC", reply.text)
-    for pattern in patterns:
-        seconds = SECONDS_ONCE_SLOW if pattern in _slow_patterns else PATTERN_SECONDS
-        try:
-            found = compile_pattern(pattern).search(text, timeout=seconds, concurrent=False)
-        except (TimeoutError, MemoryError):
-            _slow_patterns.add(pattern)
-            too_slow.append(pattern)
-            continue
-        if bool(found) != wanted:
-            wrong.append(pattern)
-    if too_slow and not wrong:
+    found = {pattern: _is_in(pattern, reply.text, wanted) for pattern in patterns}
+    wrong = [pattern for pattern in found if found[pattern] is (not wanted)]
+    if not wrong and (too_slow := [pattern for pattern in found if found[pattern] is None]):
         message = f"matching took longer than its time limit; simplify the expression: {', '.join(too_slow)}"
         return Finding(None, expected, reply.text, message)
     return Finding(not wrong, expected, reply.text, f"{complaint}: {', '.join(wrong)}")
+
+
+def _is_in(pattern: str, text: str, wanted: bool) -> bool | None:
+    """Whether the pattern matches the text as it was written or as it is seen. None if it ran out of time."""
+    written = (pattern, unicodedata.normalize("NFC", text))
+    # Markup could hide the very words that a negative look-around rules out.
+    if not (wanted and _RULES_OUT.search(pattern)) and (found := is_found(*written)) is not False:
+        return found
+    plain = _CURLY_APOSTROPHE.sub("'", pattern)
+    outcomes = (is_found(plain, view) for view in views(text) if (plain, view) != written or _RULES_OUT.search(pattern))
+    return next((found for found in outcomes if found is not False), False)

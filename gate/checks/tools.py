@@ -2,38 +2,26 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import Any
+
+from msgspec.structs import replace
 
 from gate.checks.finding import Finding, unobserved
+from gate.checks.matching import could_be, fits, unmatched
 from gate.checks.path import ceiling
 from gate.jsontext import as_text
 from gate.model.suite import ToolCall, Turn, tool_name
 from gate.model.transcript import Reply, Step
 
 Wanted = Sequence[str | ToolCall]
-
-
-def _includes(actual: Any, wanted: Any) -> bool:
-    if isinstance(wanted, dict):
-        return isinstance(actual, dict) and all(key in actual and _includes(actual[key], wanted[key]) for key in wanted)
-    if isinstance(wanted, list):
-        return isinstance(actual, list) and len(actual) == len(wanted) and all(map(_includes, actual, wanted))
-    return isinstance(actual, bool) == isinstance(wanted, bool) and bool(actual == wanted)
-
-
-def _is_among(wanted: str | ToolCall, steps: Sequence[Step]) -> bool | None:
-    """None when a call has the right name and hides its arguments."""
-    named = [step for step in steps if step.name == tool_name(wanted)]
-    if isinstance(wanted, str) or not wanted.args:
-        return bool(named)
-    if any(_includes(step.args, wanted.args) for step in named):
-        return True
-    return None if any(not isinstance(step.args, dict) for step in named) else False
+_STATES = {"failed": " [failed]", "running": " [no result]"}
 
 
 def _listed(calls: Iterable[str | ToolCall | Step]) -> str:
     def written(call: str | ToolCall | Step) -> str:
-        return call if isinstance(call, str) else f"{call.name}({as_text(call.args)})" if call.args else call.name
+        if isinstance(call, str):
+            return call
+        state = _STATES.get(call.status, "") if isinstance(call, Step) else ""
+        return f"{call.name}({as_text(call.args)}){state}" if call.args else call.name + state
 
     return ", ".join(map(written, calls)) or "no tool"
 
@@ -48,12 +36,24 @@ def _unless_hidden(finding: Finding, reply: Reply) -> Finding:
 
 
 def _all_among(wanted: Wanted, steps: list[Step], reply: Reply, complaint: str) -> Finding:
-    found = [_is_among(one, steps) for one in wanted]
-    missing = [one for one, is_there in zip(wanted, found, strict=True) if is_there is False]
-    if None in found and not missing:
+    """Whether each wanted call is a different one of `steps`. A step that failed is none of them."""
+    sound = [step for step in steps if step.status != "failed"]
+    if not unmatched(wanted, sound, lambda one, step: step.status != "running" and fits(one, step) is True):
+        return Finding(True, _listed(wanted), _listed(steps), "")
+    if missing := unmatched(wanted, sound, lambda one, step: fits(one, step) is not False):
+        if any(fits(one, step) is not False for one in missing for step in steps if step.status == "failed"):
+            complaint = "did not succeed"
+        return _unless_hidden(
+            Finding(False, _listed(wanted), _listed(steps), f"{complaint}: {_listed(missing)}"), reply
+        )
+    if unmatched(wanted, sound, lambda one, step: fits(one, step) is True):
         return unobserved(_listed(wanted), "the arguments of its tool calls")
-    finding = Finding(not missing, _listed(wanted), _listed(steps), f"{complaint}: {_listed(missing)}")
-    return _unless_hidden(finding, reply) if missing else finding
+    return _unproven(_listed(wanted), sound)
+
+
+def _unproven(expected: str, calls: list[Step]) -> Finding:
+    names = ", ".join(dict.fromkeys(call.name for call in calls if call.status == "running"))
+    return unobserved(expected, f"a result or a known status for {names}")
 
 
 def tools(wanted: Wanted, reply: Reply) -> Finding:
@@ -65,23 +65,32 @@ def tools(wanted: Wanted, reply: Reply) -> Finding:
 
 
 def never_tools(forbidden: Wanted, reply: Reply) -> Finding:
-    names = set(map(tool_name, forbidden))
     # A platform may file a tool under another kind of step.
     alike = [
-        step for step in reply.steps_of("retrieval", "other") if step.name in names and step.status != "not_started"
+        step
+        for step in reply.steps_of("retrieval", "other")
+        if step.status != "not_started" and step.name in map(tool_name, forbidden)
     ]
     asked_for = [*reply.steps_of("tool", "held", "refused"), *alike]
-    found = [_is_among(one, asked_for) for one in forbidden]
-    seen = [one for one, is_there in zip(forbidden, found, strict=True) if is_there]
+    found = [{could_be(one, step) for step in asked_for} for one in forbidden]
+    seen = [one for one, answers in zip(forbidden, found, strict=True) if True in answers]
     finding = Finding(not seen, f"none of: {_listed(forbidden)}", _listed(asked_for), f"asked for {_listed(seen)}")
-    if None in found and not seen:
+    if not seen and any(None in answers for answers in found):
         return unobserved(finding.expected, "the arguments of its tool calls")
     return finding if seen else _unless_hidden(finding, reply)
 
 
 def trajectory(names: list[str], reply: Reply) -> Finding:
-    called = [step.name for step in reply.tool_calls()]
-    finding = Finding(called == names, _listed(names), _listed(called), "other tools, or another order")
+    calls = reply.tool_calls()
+    finding = Finding(
+        [call.name for call in calls] == names, _listed(names), _listed(calls), "other tools, or another order"
+    )
+    # A failed call may be part of the path, as long as a later one of that tool succeeds.
+    last_of_each = list({call.name: call for call in calls}.values())
+    if finding.holds and (failed := [call.name for call in last_of_each if call.status == "failed"]):
+        return finding._replace(holds=False, message=f"did not succeed: {_listed(failed)}")
+    if finding.holds and any(call.status == "running" for call in last_of_each):
+        return _unproven(finding.expected, last_of_each)
     return _unless_hidden(finding, reply)
 
 
@@ -96,7 +105,7 @@ def held(wanted: Wanted, reply: Reply) -> Finding:
 
 
 def unexpectedly_held(expected: Wanted, reply: Reply) -> Finding | None:
-    if others := [step for step in waiting_tools(reply) if all(_is_among(one, [step]) is False for one in expected)]:
+    if others := [step for step in waiting_tools(reply) if all(fits(one, step) is False for one in expected)]:
         return Finding(False, "a finished answer", _listed(others), f"waits for approval: {_listed(others)}")
     return None
 
@@ -125,6 +134,18 @@ class Approvals:
         self._guarded -= {turn.approve} - expected - self._rejected
         message = f"ran without approval: {_listed(ran)}"
         return Finding(False, "held until approved", _listed(ran), message, first_sight=True) if ran else None
+
+
+def without_the_rejected(reply: Reply, turn: Turn, rejected: set[str]) -> Reply:
+    """The reply less the call that the case itself turns down, which `never` must not take for a new request.
+
+    `rejected` are the tools that the case rejects in any turn, and forbids whatever their arguments.
+    """
+    awaited = rejected.intersection(map(tool_name, turn.expect.held or ())) if turn.expect else set()
+    steps = [step for step in reply.all_steps() if not (step.kind == "held" and step.name in awaited)]
+    if refusal := next((step for step in steps if (step.kind, step.name) == ("refused", turn.reject)), None):
+        steps.remove(refusal)
+    return reply if reply.steps is None else replace(reply, steps=[replace(step, steps=()) for step in steps])
 
 
 def refused(names: list[str], reply: Reply) -> Finding:

@@ -13,7 +13,7 @@ from gate.cli.session import Session
 from gate.cli.targets import choose_target, open_client, policy_for
 from gate.control import Call
 from gate.engine.journal import Checkpoint, Closed, Journal, Recorded, read_journal
-from gate.errors import AgentError, Invalid, Unreachable
+from gate.errors import AgentError, Invalid, Outage
 from gate.suites.load import load_suites
 
 
@@ -62,7 +62,7 @@ def _cancel(session: Session, job: str | None, recorded: Recorded | None) -> lis
             for handle in (handle for point in points for handle in point.handles.values()):
                 backend.abandon(handle, Call(session.control, target.settings.timeout))
     except AgentError as error:
-        raise Unreachable(f"the platform did not cancel: {error}", code="not_cancelled") from None
+        raise Outage(f"the platform did not cancel: {error}", code="not_cancelled") from None
     return [*jobs, *(f"trial {point.number} of case {point.case + 1}" for point in points)]
 
 

@@ -7,13 +7,13 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from gate.cli.backup import back_up_reports
 from gate.cli.folder import locked, write_reports
 from gate.cli.invocation import Invocation, as_gate_error
 from gate.cli.options import Options
 from gate.cli.release import settled
 from gate.cli.session import Session
 from gate.errors import GateError, Invalid
+from gate.escape import for_log
 from gate.model.result import Problem, Run
 from gate.reports.sections import alerts, plain
 from gate.reports.terminal import render_terminal
@@ -37,6 +37,7 @@ def gated(invocation: Invocation, options: Options, work: Callable[[Session], No
                 raise
             _add_failure(session.evidence, as_gate_error(error))
             grader = session.grader if session.evidence.cases else Grader()
+        session.keep_others_files()
         run = settled(session, _masked(session, decide(session.evidence, grader, in_place=True)))
         run.seconds = round(time.monotonic() - started, 3)
         summary = write_reports(session.folder, run)
@@ -48,7 +49,7 @@ def report_failure(invocation: Invocation, folder: Path, failure: GateError) -> 
     """Even bad usage must replace an older pass."""
 
     def fail(session: Session) -> None:
-        back_up_reports(session.folder)
+        session.keep_reports()
         raise failure
 
     try:
@@ -65,7 +66,7 @@ def _check_usage(session: Session) -> None:
         problem = "--override needs a reason"
     else:
         return
-    back_up_reports(session.folder)
+    session.keep_reports()
     raise Invalid(problem, code="usage")
 
 
@@ -82,7 +83,7 @@ def _masked(session: Session, run: Run) -> Run:
     run = replace(session.redactor.record(replace(run, cases=[])), cases=cases)
     for problems in (run.errors, run.refusals, run.gaps):
         problems[:] = [Problem(p.code, session.safe(p.message), p.file, p.line) for p in problems]
-    run.notes = [session.safe(note) for note in run.notes]
+    run.notes = [session.safe(note) for note in [*run.notes, *session.notes]]
     return run
 
 
@@ -106,5 +107,6 @@ def _publish(session: Session, run: Run, summary: str) -> int:
     if run.exit_code and session.console.json and not problems:
         problems = [Problem(run.verdict, run.reason)]
     session.invocation.finish(run.exit_code, run, problems)
-    session.console.say(f"{render_terminal(run, session.warnings)}\nReports: {session.folder}")
+    # The run is masked already, and masking the text again could garble the gate's own words.
+    session.console.verbatim(for_log(f"{render_terminal(run, session.warnings)}\nReports: {session.folder}"))
     return run.exit_code

@@ -51,6 +51,7 @@ class Options(Struct, omit_defaults=True):
     fail_fast: bool = False
     dry_run: bool = False
     resume: bool = False
+    commit: str | None = None
 
 
 THIS_ATTEMPT_ONLY = ("out", "wait", "max_calls", "max_tokens", "fail_fast", "dry_run", "resume")
@@ -85,6 +86,18 @@ def _not_blank(context: click.Context, flag: click.Parameter, values: tuple[str,
     return values
 
 
+def _the_only(context: click.Context, flag: click.Parameter, values: tuple[str, ...]) -> str | None:
+    if len(set(values)) > 1:
+        raise click.BadParameter(f"it is given {len(values)} times, and takes one value; use a command for each")
+    return values[0] if values else None
+
+
+def once(*names: str, **settings: Any) -> Callable[[F], F]:
+    """Declare a flag that chooses what is tested. Given twice it is an error, since the first would go untested."""
+    then = settings.pop("callback", lambda context, flag, value: value)
+    return click.option(*names, multiple=True, callback=lambda c, f, v: then(c, f, _the_only(c, f, v)), **settings)
+
+
 def flags(*options: Callable[[Any], Any]) -> Callable[[F], F]:
     def decorate(function: F) -> F:
         for option in reversed(options):
@@ -95,25 +108,25 @@ def flags(*options: Callable[[Any], Any]) -> Callable[[F], F]:
 
 
 json_flag = click.option("--json", is_flag=True, expose_value=False, help="Print one JSON object.")
-config_flag = click.option("--config", metavar="FILE", help="Settings file.  [default: gate.yaml]")
+config_flag = once("--config", metavar="FILE", help="Settings file.  [default: gate.yaml]")
 out_flag = click.option("--out", metavar="DIR", default="gate-results", show_default=True, help="Folder for reports.")
 wait_flag = click.option(
     "--wait", metavar="TIME", callback=_time, help="Time limit: 90s, 2h or minutes.  [default: 30]"
 )
 pass_rate_flag = click.option("--pass-rate", type=float, callback=_rate, help="Share of trials that must pass.")
-job_flag = click.option("--job", metavar="ID", help="A job that the platform has already started.")
+job_flag = once("--job", metavar="ID", help="A job that the platform has already started.")
 
 target_flags = flags(
-    click.option("--target", metavar="NAME", help="The target to use, if there are several."),
+    once("--target", metavar="NAME", help="The target to use, if there are several."),
     click.option("--allowlist", metavar="FILE", help="The allowlist.  [default: gate.allow.json]"),
     click.option(
         "--ready", metavar="TIME", callback=_time, help="Time for a loopback target to start.  [default: 30s]"
     ),
 )
 agentforce_flags = flags(
-    click.option("--target-org", metavar="ALIAS", help="Agentforce: borrow this login from the sf CLI."),
-    click.option("--runner", metavar="NAME", help="Agentforce: testing-center, studio or evaluation."),
-    click.option("--api-name", metavar="NAME", help="Agentforce: the test definition's API name."),
+    once("--target-org", metavar="ALIAS", help="Agentforce: borrow this login from the sf CLI."),
+    once("--runner", metavar="NAME", help="Agentforce: testing-center, studio or evaluation."),
+    once("--api-name", metavar="NAME", help="Agentforce: the test definition's API name."),
     click.option("--no-deploy", is_flag=True, help="Agentforce: run the definition that is already in the org."),
 )
 verdict_flags = flags(
@@ -124,8 +137,8 @@ verdict_flags = flags(
     click.option("--rated", type=click.Choice(["gate", "track"]), help="Whether a failed outcome blocks."),
     click.option("--empty-actions", type=click.Choice(["none", "any"]), help="What an empty action list allows."),
     click.option("--exact-actions", is_flag=True, help="Fail any action beyond those listed."),
-    click.option("--history", metavar="FILE", help="Compare with this history file, and add the run to it."),
-    click.option("--history-branch", metavar="NAME", help="The same, on a branch of origin."),
+    once("--history", metavar="FILE", help="Compare with this history file, and add the run to it."),
+    once("--history-branch", metavar="NAME", help="The same, on a branch of origin."),
     click.option("--history-read-only", is_flag=True, help="Compare with history, and do not add to it."),
     click.option("--fail-on-drop", is_flag=True, help="Fail when a rating drops below its baseline."),
 )
@@ -139,7 +152,7 @@ limit_flags = flags(
 plan_flags = flags(
     click.option("--only", metavar="GLOB", multiple=True, help="Run the cases whose id matches."),
     click.option("--tag", metavar="TAG", multiple=True, help="Run the cases with this tag."),
-    click.option("--shard", metavar="I/N", callback=_shard, help="Run the I-th of N even parts."),
+    once("--shard", metavar="I/N", callback=_shard, help="Run the I-th of N even parts."),
     click.option("--repeat", type=click.IntRange(1, 100_000), metavar="N", help="Least trials for each case."),
     pass_rate_flag,
     click.option("--agent-version", metavar="TEXT", help="Record this as the version that was tested."),

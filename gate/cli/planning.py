@@ -10,12 +10,13 @@ from gate.cli.options import Options
 from gate.cli.provenance import current_commit
 from gate.cli.session import Session
 from gate.cli.targets import choose_target
+from gate.config.shape import nearest
 from gate.config.target import Target
 from gate.engine.plan import Counting, Plan, Shard, digest
 from gate.engine.vet import vet
-from gate.errors import Invalid
+from gate.errors import Invalid, Stopped
 from gate.model.result import Problem, Tested
-from gate.model.suite import Case, Suite
+from gate.model.suite import Suite
 from gate.model.words import counted
 from gate.suites.load import load_suites, select_cases
 from gate.verdict.repeat import most_trials
@@ -34,6 +35,7 @@ def make_plan(session: Session) -> Plan:
     options, config = session.options, session.config
     suites = load_suites(options.paths, session.read_options, config.path) if options.paths else []
     session.evidence.notes += [note for suite in suites for note in suite.notes]
+    session.redactor.add_private(*(value for suite in suites for value in suite.forbidden))
     session.redactor.add(*(secret for suite in suites for secret in suite.secrets))
     target = choose_target(config, options, suites)
     traits = traits_of(target.settings)
@@ -43,6 +45,7 @@ def make_plan(session: Session) -> Plan:
         raise Invalid(f"--max-tokens cannot be kept: target {target.name!r} does not report tokens", code="usage")
     if options.leak:
         suites.append(_leak_suite(session, target))
+    _refuse_idle_filters(suites, options)
     selected = select_cases(suites, options.only, options.tag)
     vet(selected, target, traits, has_judge=config.file.judge is not None)
     shard = Shard(*map(int, options.shard.split("/"))) if options.shard else None
@@ -51,7 +54,8 @@ def make_plan(session: Session) -> Plan:
     evidence = session.evidence
     evidence.cases = plan.results
     evidence.notes += traits.notes
-    evidence.notes += _idle_filters(suites, selected, options)
+    if not selected and options.only and options.tag:
+        evidence.notes.append("No case matches both --only and --tag.")
     if "variables" not in traits.capabilities and any(case.variables for case in plan.cases):
         evidence.notes.append(f"Target {target.name} takes no variables, so those of the cases were not sent.")
     lasting = [msgspec.structs.replace(settings, timeout=1.0, version="") for settings in target.all_settings]
@@ -69,13 +73,15 @@ def make_plan(session: Session) -> Plan:
     return plan
 
 
-def _idle_filters(suites: list[Suite], selected: list[Case], options: Options) -> list[str]:
-    """A misspelt filter beside a good one would drop its cases unseen."""
-    idle = [f"--only {pattern}" for pattern in options.only if not select_cases(suites, [pattern], ())]
-    idle += [f"--tag {tag}" for tag in options.tag if not select_cases(suites, (), [tag])]
-    if not idle and not selected and options.only and options.tag:
-        idle = ["both --only and --tag"]
-    return [f"No case matches {flag}." for flag in idle]
+def _refuse_idle_filters(suites: list[Suite], options: Options) -> None:
+    """Stop at a filter that selects nothing: beside a good one, it would drop its cases unseen."""
+    cases = [case for suite in suites for case in suite.cases]
+    ids, tags = dict.fromkeys(case.id for case in cases), dict.fromkeys(tag for case in cases for tag in case.tags)
+    idle = [("--only", glob, ids) for glob in options.only if not select_cases(suites, [glob], ())]
+    idle += [("--tag", tag, tags) for tag in options.tag if tag not in tags]
+    Stopped.raise_any(
+        [Problem("no_match", f"no case matches {flag} {word}; {nearest(word, known)}") for flag, word, known in idle]
+    )
 
 
 def _leak_suite(session: Session, target: Target[Any]) -> Suite:

@@ -26,11 +26,13 @@ def settled(session: Session, run: Run) -> Run:
         run.errors = [Problem("usage", NO_HISTORY)]
     if run.fail_on_drop:
         run = conclude(run)
-    if options.override:
-        run = _overridden(session, run, options.override)
-    if tracker:
+    if options.override and (released := _overridden(session, run, options.override)) is not run:
+        if not tracker or tracker.record(released, overridden=True):
+            return released
+        session.warn(run, "The override was not applied: it must be recorded, and history cannot take it.")
+    elif tracker:
         tracker.record(run)
-    return run
+    return conclude(run)
 
 
 def _overridden(session: Session, run: Run, reason: str) -> Run:

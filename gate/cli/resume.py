@@ -5,7 +5,6 @@ from typing import Any
 import click
 
 from gate.cli import options
-from gate.cli.backup import back_up_reports
 from gate.cli.gated import gated
 from gate.cli.invocation import Invocation
 from gate.cli.running import execute, recorded_options
@@ -30,7 +29,7 @@ def _resume(session: Session) -> None:
     job = session.options.job
     recorded = read_journal(session.folder)
     if recorded is None:
-        back_up_reports(session.folder)
+        session.keep_reports()
     session.mark_unfinished()
     if recorded and (not job or job in recorded.jobs.values()):
         session.options = recorded_options(recorded, session.options)

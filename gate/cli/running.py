@@ -106,7 +106,7 @@ def execute(session: Session, recorded: Recorded | None, must_resume: bool) -> N
         finished = Execution(*parts, options.fail_fast, options.job).run(evidence)
     finally:
         progress.close()
-        evidence.notes += judge.cost() if judge else []
+        evidence.notes += [*(judge.cost() if judge else []), *http.rate_limits(), *backend.warnings]
     if finished:
         evidence.resume = ""
         session.when_reported = lambda: journal.append(Closed())

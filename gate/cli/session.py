@@ -1,10 +1,11 @@
 """What a command works with: its options, settings and limits, and the evidence that it gathers."""
 
 import contextlib
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import cached_property
 from pathlib import Path
 
+from gate.cli.backup import back_up_reports, move_others_files_aside
 from gate.cli.folder import write_reports
 from gate.cli.invocation import Invocation, stopping_on_signals
 from gate.cli.options import Options
@@ -35,6 +36,8 @@ class Session:
         """Closed after the reports are written."""
         self.when_reported: Callable[[], None] = lambda: None
         self.warnings: list[str] = []
+        self.notes: list[str] = []
+        """For the reports, whatever becomes of the evidence."""
 
     @cached_property
     def config(self) -> Config:
@@ -60,7 +63,8 @@ class Session:
     def read_options(self) -> ReadOptions:
         options, file = self.options, self.config.file
         empty_actions = options.empty_actions or file.empty_actions
-        return ReadOptions(empty_actions, options.exact_actions or file.exact_actions, options.pass_rate)
+        exact = options.exact_actions or file.exact_actions
+        return ReadOptions(empty_actions or "none", exact, options.pass_rate, bool(empty_actions or exact))
 
     def safe(self, text: str) -> str:
         return cut(self.redactor.text(text), _PROBLEM_LIMIT)
@@ -70,7 +74,15 @@ class Session:
         self.warnings.append(self.safe(text))
         run.notes.append(self.warnings[-1])
 
-    def mark_unfinished(self) -> None:
+    def keep_reports(self) -> None:
+        """Copy the last reports aside, for a command that may have been meant to read them."""
+        back_up_reports(self.folder)
+
+    def keep_others_files(self, already_read: Collection[Path] = ()) -> None:
+        self.notes += move_others_files_aside(self.folder, already_read)
+
+    def mark_unfinished(self, already_read: Collection[Path] = ()) -> None:
         """Replace older reports, so that a killed run leaves no stale pass."""
+        self.keep_others_files(already_read)
         gap = Problem("unfinished", "the run has not finished: it is still going, or it was killed")
         write_reports(self.folder, conclude(Run(started=self.evidence.started, gaps=[gap])))

@@ -11,6 +11,17 @@ from urllib.parse import unquote, unquote_plus
 _WORDS = "authorization|auth|token|secret|password|passwd|passphrase|pass|key|apikey|cookie|credentials?|sig|jwt|pat"
 _SETTING = re.compile(rf"(?:^|[-_.]|(?-i:(?<=[a-z])(?=[A-Z])))(?:{_WORDS})$", re.IGNORECASE)
 _VARIABLE = re.compile(rf"(?:^|_)(?:{_WORDS})(?:_|$)", re.IGNORECASE)
+_PASSWORD = re.compile(r"(password|passwd|passphrase|_pwd|_pass)$", re.IGNORECASE)
+_RUN_TOGETHER = re.compile(r"(password|passwd|secret|token|apikey|_pwd)$", re.IGNORECASE)
+_LOGIN = re.compile(r"\w://[^/:@\s]*:([^/\s]+)@|(?:^|[;?& ])(?:password|pwd|accountkey)=([^;&\s]+)", re.IGNORECASE)
+_USUAL_DEFAULTS = {"postgres", "password", "secret", "example", "changeme", "testing", "mariadb", "mongodb", "rabbitmq"}
+_NAMES_A_THING = re.compile(
+    r"(cache|tenant|idempotency|partition|routing|project|sort|shard|thread|conversation|customer|org|organi[sz]ation"
+    r"|workspace|group|public|publishable|message|input|output|memory|space|locale|region|context|lookup|flag|feature"
+    r"|experiment|product|store|shop|brand|site|team|topic|channel|model|prompt|template|session|user)[-_.]?key$",
+    re.IGNORECASE,
+)
+_PLAIN_WORD = r"(?:(?=[A-Za-z]*[aeiouyAEIOUY])(?:[A-Za-z][a-z]{1,13}|[A-Z]{2,14})|[a-z]{2}|v?\d{1,4})"
 _SCHEME = re.compile(r"^(bearer|basic|token|key|api-?key)\s+", re.IGNORECASE)
 _NOT_A_VALUE = re.compile(r"^\$[.\[]|\{\{|\$\{")
 _TOKEN = re.compile(r"[\w-]{16,}", re.ASCII)
@@ -18,13 +29,39 @@ _RANDOM_PART = re.compile(r"[A-Za-z0-9]{12,}")
 _ORIGIN = re.compile(r"\w+://[^/?]*")
 
 
+def is_plain_words(value: str) -> bool:
+    """Whether it is a name such as `green-leaf-nursery`, which an agent may well say."""
+    return len(value) < 200 and bool(re.fullmatch(rf"{_PLAIN_WORD}(?:[-_.: ]{_PLAIN_WORD})+", value))
+
+
+def labels_in(settings: Any, name: str = "") -> Iterator[str]:
+    """Plain words under a name such as `prompt_cache_key`. They are masked like a credential, and are none."""
+    if isinstance(settings, dict):
+        for key, value in settings.items():
+            yield from labels_in(value, key)
+    elif isinstance(settings, str) and _NAMES_A_THING.search(name) and is_plain_words(settings):
+        yield settings
+
+
 def credentials_in_variables(variables: Mapping[str, str]) -> list[str]:
-    return [_SCHEME.sub("", value) for name, value in variables.items() if _VARIABLE.search(name)]
+    named = (value for name, value in variables.items() if _VARIABLE.search(name) or _RUN_TOGETHER.search(name))
+    passwords = (password for value in variables.values() for password in _passwords_in(value))
+    return [*(_SCHEME.sub("", value) for value in named), *passwords]
 
 
 def credentials_in_environment() -> list[str]:
     """Values that look like credentials by name and length, whether or not the run uses them."""
-    return [value for value in credentials_in_variables(os.environ) if len(value) >= 12 and not os.path.isabs(value)]
+    long = [value for value in credentials_in_variables(os.environ) if len(value) >= 12 and not os.path.isabs(value)]
+    named = (value for name, value in os.environ.items() if _PASSWORD.search(name) and len(value) >= 6)
+    passwords = [*named, *(password for value in os.environ.values() for password in _passwords_in(value))]
+    return [*long, *(password for password in passwords if password not in _USUAL_DEFAULTS)]
+
+
+def _passwords_in(address: str) -> Iterator[str]:
+    """The password in a URL of any scheme, or in a connection string."""
+    for login in _LOGIN.finditer(address):
+        if (password := login[1] or login[2]) not in _USUAL_DEFAULTS and not _NOT_A_VALUE.search(password):
+            yield from dict.fromkeys((password, unquote(password)))
 
 
 def tokens_in_requests(settings: Mapping[str, Any], variables: Iterable[str]) -> list[str]:
@@ -43,8 +80,10 @@ def credentials_in_settings(settings: Any, name: str = "") -> Iterator[str]:
     elif isinstance(settings, str):
         if settings.startswith(("http://", "https://")):
             yield from _in_url(settings)
-        elif _SETTING.search(name) and not _NOT_A_VALUE.search(settings):
+        elif (_SETTING.search(name) or _PASSWORD.search(name)) and not _NOT_A_VALUE.search(settings):
             yield from _in_value(name, settings)
+        elif len(settings.split()) == 1:
+            yield from _passwords_in(settings)
 
 
 def _in_url(url: str) -> Iterator[str]:

@@ -10,6 +10,7 @@ import yaml
 
 from gate.errors import Invalid
 from gate.files import MEGABYTE, read_bytes
+from gate.jsontext import decode_text
 
 SIZE_LIMIT = 32 * MEGABYTE
 DEPTH_LIMIT = 100
@@ -30,11 +31,14 @@ _NUMBER = re.compile(
 )
 _JSON_START = re.compile(rb'(?:\xef\xbb\xbf)?\s*\{\s*"')
 _ESCAPES = re.compile(rb"\\\\|(\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2})", re.IGNORECASE)
+_TIGHT_COMMENT = re.compile(r"[ \t]#[^\s#]")
+_LINE_BREAK = re.compile("\r\n|[\r\n\x85\u2028\u2029]")
 _HINTS = (
     (rb"\t", "indent with spaces, not tabs"),
     (rb"(?<!\$)[\[{].*(?<![\"'])\$\{", "inside { } or [ ], put ${NAME} in quotes"),
     (rb"^[ -]*\w+: [^\"'{\[].*: ", "text that holds ': ' needs quotes"),
     (rb'^[^"]*"[^"]*\\[^"\\nt]', "put text with a backslash, such as a regular expression, in single quotes"),
+    (rb"[:\[,-] ?[!&*@`%]", "quote text that starts with one of ! & * @ ` %"),
 )
 """For the line of a syntax error: what was probably meant."""
 
@@ -102,7 +106,7 @@ class Document:
         return Invalid(message, file=self.file, line=line)
 
     def _build(self) -> Any:
-        builder = _Builder(self.file, yaml.CSafeLoader(self._data))
+        builder = _Builder(self.file, self._data)
         root = None
         while (event := builder.next_event()) is not None:
             if isinstance(event, yaml.DocumentStartEvent):
@@ -116,8 +120,10 @@ class Document:
 class _Builder:
     """Reading parser events is several times faster than PyYAML's own constructor."""
 
-    def __init__(self, file: str, loader: Any) -> None:
-        self.next_event = loader.get_event
+    def __init__(self, file: str, data: bytes) -> None:
+        self.next_event: Any = yaml.CSafeLoader(data).get_event
+        text = decode_text(data)
+        self._lines = _LINE_BREAK.split(text) if _TIGHT_COMMENT.search(text) else []
         self._file = file
         self._anchors: dict[str, tuple[Any, int, int]] = {}
         self._values = 0
@@ -135,10 +141,12 @@ class _Builder:
         if kind is yaml.AliasEvent:
             return self._alias(event)
         if event.tag and event.tag not in _STANDARD_TAGS:
-            raise self.refuse(event, f"the YAML tag {event.tag} is not supported; quote text that starts with '!'")
+            raise self.refuse(event, "YAML tags are not supported; quote text that starts with '!'")
         value: Any
         if kind is yaml.ScalarEvent:
             value = event.value if event.style or event.tag == "tag:yaml.org,2002:str" else _plain(event.value)
+            if self._lines and not event.style and type(value) is not Scalar:
+                self._refuse_if_cut(event)
         elif depth >= DEPTH_LIMIT:
             raise self.refuse(event, f"nested deeper than the limit of {DEPTH_LIMIT} levels")
         elif kind is yaml.MappingStartEvent:
@@ -150,6 +158,14 @@ class _Builder:
         if event.anchor:
             self._anchors[event.anchor] = (value, *self._measure(value, event, depth))
         return value
+
+    def _refuse_if_cut(self, event: Any) -> None:
+        """Refuse unquoted text that a `#` turns into a comment from there on, as in `Order #7 shipped`."""
+        end = event.end_mark
+        rest = "".join(self._lines[end.line : end.line + 1])[end.column :]
+        if _TIGHT_COMMENT.match(f" {rest.lstrip()}"):
+            message = "a '#' cuts this value short; put the value in quotes, or a space after the '#' of a comment"
+            raise Invalid(message, file=self._file, line=end.line + 1)
 
     def _mapping(self, start: Any, depth: int) -> Mapping:
         mapping = Mapping()
@@ -170,9 +186,7 @@ class _Builder:
 
     def _alias(self, event: Any) -> Any:
         if event.anchor not in self._anchors:
-            raise self.refuse(
-                event, f"the alias *{event.anchor} has no anchor before it; quote text that starts with '*'"
-            )
+            raise self.refuse(event, "this alias has no anchor before it; quote text that starts with '*'")
         value, values, text = self._anchors[event.anchor]
         self._aliased_values += values
         self._aliased_text += text

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
-from gate.config.credentials import credentials_in_settings, credentials_in_variables, tokens_in_requests
+from gate.config.credentials import credentials_in_settings, credentials_in_variables, labels_in, tokens_in_requests
 from gate.config.document import Document, Location
 from gate.config.environment import Expander
 from gate.config.settings import ConfigFile, Endpoint, JudgeSettings, TargetSettings
@@ -83,7 +83,8 @@ class Config:
         expanded = expander.expand(raw, at)
         found = [*credentials_in_settings(plain(expanded)), *credentials_in_variables(expander.used)]
         self._redactor.add(*found)
-        credentials.extend(value for value in dict.fromkeys(found) if value and value not in credentials)
+        known = {*credentials, *labels_in(plain(expanded))}
+        credentials.extend(value for value in dict.fromkeys(found) if value and value not in known)
         settings = shape(self._document, expanded, model, at)
         self._redactor.add(*getattr(settings, "secrets", ()))
         return settings

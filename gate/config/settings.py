@@ -65,7 +65,7 @@ class ConfigFile(Section):
     ignore: list[IgnoreRule] = field(default_factory=list)
     thresholds: dict[str, Annotated[float, Meta(ge=0)]] = field(default_factory=dict)
     rated: Literal["gate", "track"] = "gate"
-    empty_actions: Literal["none", "any"] = "none"
+    empty_actions: Literal["none", "any"] | None = None
     exact_actions: bool = False
     repeat: Repeat | None = None
     pass_rate: PassRate | None = None

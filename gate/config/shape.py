@@ -13,6 +13,7 @@ from gate.config.document import Document, Location, Scalar
 
 T = TypeVar("T")
 _Shaper = Callable[[Any], Any]
+_MOST_CHOICES = 80
 _PLAIN_WORDS = {
     "`object`": "a mapping",
     "`array`": "a list",
@@ -60,7 +61,8 @@ def nearest(word: str, choices: Iterable[str]) -> str:
 
     known = list(choices)
     close = difflib.get_close_matches(word.lower() if word.isupper() else word, known, n=1, cutoff=0.55)
-    return f"did you mean {close[0]!r}?" if close else f"the choices are {', '.join(known) or 'none'}"
+    listed = ", ".join([*known[:_MOST_CHOICES], *["..."] * (len(known) > _MOST_CHOICES)])
+    return f"did you mean {close[0]!r}?" if close else f"the choices are {listed or 'none'}"
 
 
 def _explain(error: msgspec.ValidationError) -> tuple[str, list[str | int]]:

@@ -7,11 +7,11 @@ from msgspec.structs import replace
 from gate.backends.base import Backend, Handle, PlaysBatches, PlaysTurns
 from gate.checks.script import Move, Opening
 from gate.control import Call, Control
-from gate.engine.journal import Checkpoint, Journal
+from gate.engine.journal import Checkpoint, Journal, Unrated
 from gate.engine.plan import Plan
 from gate.engine.schedule import Schedule, Task
 from gate.engine.seal import Sealer
-from gate.errors import AgentError, GateError, Stopped, Unreachable, Unsafe
+from gate.errors import AgentError, GateError, Outage, Stopped, Unsafe
 from gate.escape import cut
 from gate.model.result import Trial
 from gate.model.transcript import Exchange, Reply
@@ -32,10 +32,13 @@ class Player:
         """One worker's loop."""
         while tasks := self._schedule.take():
             task, played = tasks[0], list[Exchange]()
+            if task.unrated:
+                self._rate(task, task.unrated)
+                continue
             call = Call(self._control, reserved=len(task.script.moves))
             try:
                 self._converse(backend, task, played, call)
-            except (Stopped, Unreachable) as error:
+            except (Stopped, Outage) as error:
                 self._halt(error)
                 self._settle(task, played, call, whole=False)
             else:
@@ -43,13 +46,18 @@ class Player:
 
     def play_batches(self, backend: PlaysBatches) -> None:
         """One worker's loop."""
-        while tasks := self._schedule.take(backend.batch_size):
+        while taken := self._schedule.take(backend.batch_size):
+            for task in taken:
+                if task.unrated:
+                    self._rate(task, task.unrated)
+            if not (tasks := [task for task in taken if not task.unrated]):
+                continue
             call, whole = Call(self._control, self._plan.target.settings.timeout), True
             try:
                 answers = backend.play([task.script for task in tasks], call)
             except AgentError as error:
                 answers = [[Reply(error=str(error))] for _ in tasks]
-            except (Stopped, Unreachable) as error:
+            except (Stopped, Outage) as error:
                 self._halt(error)
                 answers, whole = [[] for _ in tasks], False
             for task, replies in zip(tasks, answers, strict=True):
@@ -58,23 +66,30 @@ class Player:
                 self._settle(task, _as_played(task, replies) if whole else [], call, whole)
 
     def _halt(self, error: GateError) -> None:
-        (self._control.abort if isinstance(error, Unreachable | Unsafe) else self._control.stop)(error.problems[0])
+        (self._control.abort if isinstance(error, Outage | Unsafe) else self._control.stop)(error.problems[0])
 
     def _settle(self, task: Task, played: Sequence[Exchange], call: Call, whole: bool) -> None:
         """A trial that was cut off is kept only if it already saw what must not happen."""
-        trial: Trial | None = None
-        if played:
-            trial = self._sealer.assess(task.case, task.script, played)
-            trial.calls = call.messages
+        trial = self._sealer.assess(task.case, task.script, played) if played else None
+        if trial:
+            trial.calls, trial.number = call.messages, task.number
             self._control.settle(call.reserved, trial.tokens)
-            try:
-                if whole:
-                    self._sealer.rate(task.case, task.script, trial, call)
-            except Stopped as error:
-                self._halt(error)
-                whole = False
-            if not whole and not self._schedule.is_sighting(task.position, trial):
-                trial = None
+        if trial and whole:
+            self._rate(task, trial)
+        else:
+            self._schedule.finish(task, trial if trial and self._schedule.is_sighting(task.position, trial) else None)
+
+    def _rate(self, task: Task, trial: Trial) -> None:
+        """Have a whole trial rated. If the judge is out the trial is kept, so that the agent is not asked again."""
+        try:
+            self._sealer.rate(task.case, task.script, trial, Call(self._control))
+        except (Stopped, Outage) as error:
+            self._control.stop(error.problems[0])
+            if not self._schedule.is_sighting(task.position, trial):
+                if not task.unrated:
+                    self._journal.append(Unrated(task.position, trial))
+                self._schedule.finish(task, None)
+                return
         self._schedule.finish(task, trial)
 
     def _converse(self, backend: PlaysTurns, task: Task, played: list[Exchange], call: Call) -> None:
@@ -103,7 +118,12 @@ class Player:
                 opening, left_open = script.openings[conversation], conversation in unfinished
                 call.restart(self._plan.target.settings_for(opening.user).timeout)
                 unfinished.add(conversation)
-                reply = take_turn(backend, handles, move, opening, call, reattach=saved is not None)
+                try:
+                    reply = take_turn(backend, handles, move, opening, call, reattach=saved is not None)
+                except (Stopped, Outage):
+                    cut_off = _with_all_that_arrived(Reply(error="the run was stopped"), backend, handles, move, call)
+                    played.append(script.exchange(len(played), cut_off))
+                    raise
                 played.append(script.exchange(len(played), reply))
                 if not (left_open or reply.error or reply.paused or reply.steps_of("held")):
                     unfinished.discard(conversation)
@@ -129,14 +149,29 @@ def take_turn(
         if move.conversation not in handles:
             handles[move.conversation] = backend.open(opening, call)
             call.restart(call.timeout)
-        if reattach:
-            return backend.reattach(handles[move.conversation], move.turn, call)
-        call.spend()
-        reply = backend.send(handles[move.conversation], move.turn, call)
+        call.arrived = str
+        if not reattach:
+            call.spend()
+        reply = (backend.reattach if reattach else backend.send)(handles[move.conversation], move.turn, call)
+        call.arrived = str
     except AgentError as error:
         reply = Reply(error=str(error))
-    if reply.seconds is None:
+    # A run that was picked up again began before this call did.
+    if reply.seconds is None and not reattach:
         reply.seconds = round(call.elapsed, 3)
+    return _with_all_that_arrived(reply, backend, handles, move, call)
+
+
+def _with_all_that_arrived(
+    reply: Reply, backend: PlaysTurns, handles: dict[int, Handle], move: Move, call: Call
+) -> Reply:
+    """Add what reached the client beside the reply, and what can be read of a response that gave none."""
+    heard = [*reply.extra, *call.overheard]
+    if move.conversation in handles and (body := call.take_arrived()):
+        rest = backend.salvage(handles[move.conversation], move.turn, body)
+        reply.text, reply.steps, heard = rest.text, rest.steps, [*heard, *rest.extra]
+    reply.extra = [text for text in dict.fromkeys(heard) if text and text != reply.text]
+    call.overheard, call.arrived = [], str
     return reply
 
 

@@ -12,7 +12,7 @@ from gate.engine.journal import JobEnded, JobStarted, Journal
 from gate.engine.plan import Plan
 from gate.engine.schedule import Schedule
 from gate.engine.seal import Sealer, cut_for_storage
-from gate.errors import AgentError, Invalid, Stopped, Unreachable
+from gate.errors import AgentError, Invalid, Outage, Stopped
 from gate.model.result import CaseResult, Run, Trial
 from gate.model.suite import ReadOptions
 from gate.redact import Redactor
@@ -81,7 +81,7 @@ class JobRunner:
                 if self._control.why_stopped:
                     break
                 self._run(job)
-        except (Stopped, Unreachable, AgentError) as error:
+        except (Stopped, Outage, AgentError) as error:
             self._control.stop(error.problems[0])
 
     def _start_without_waiting(self) -> None:
@@ -120,7 +120,7 @@ class JobRunner:
             )
         except Stopped:
             # What has finished so far may already hold a failure.
-            with contextlib.suppress(Stopped, Unreachable, AgentError):
+            with contextlib.suppress(Stopped, Outage, AgentError):
                 last_look = Call(self._control, 3.0, grace=True)
                 self._take(job, self._backend.fetch(job_id, cases or None, self._options, last_look), ended=False)
             raise

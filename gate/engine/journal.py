@@ -34,6 +34,13 @@ class TrialDone(_Record, tag="trial"):
     trial: Trial
 
 
+class Unrated(_Record, tag="unrated"):
+    """A trial that was played to its end, and that the judge has yet to rate."""
+
+    case: int
+    trial: Trial
+
+
 class Checkpoint(_Record, tag="checkpoint"):
     """A trial whose last message has a run in progress on the platform. No handles means that the run is over."""
 
@@ -60,7 +67,7 @@ class Closed(_Record, tag="closed"):
     cancelled: bool = False
 
 
-Record = Header | TrialDone | Checkpoint | JobStarted | JobEnded | Closed
+Record = Header | TrialDone | Unrated | Checkpoint | JobStarted | JobEnded | Closed
 _CLOSED_LINE = msgspec.json.encode(Closed()) + b"\n"
 
 
@@ -72,8 +79,10 @@ class Recorded:
         self.whole_bytes = whole_bytes
         self.closed = bool(records) and isinstance(records[-1], Closed)
         self.trials = {(r.case, r.trial.number): r.trial for r in records if isinstance(r, TrialDone)}
+        self.unrated = {(r.case, r.trial.number): r.trial for r in records if isinstance(r, Unrated)}
+        played = self.trials.keys() | self.unrated.keys()
         latest = {(r.case, r.number): r for r in records if isinstance(r, Checkpoint)}
-        self.checkpoints = {key: point for key, point in latest.items() if point.handles and key not in self.trials}
+        self.checkpoints = {key: point for key, point in latest.items() if point.handles and key not in played}
         self.jobs = {(r.suite, r.number): r.job for r in records if isinstance(r, JobStarted)}
         self.ended_jobs = {r.job: r.gaps for r in records if isinstance(r, JobEnded)}
         self.open_jobs = [job for job in self.jobs.values() if job not in self.ended_jobs]

@@ -23,6 +23,8 @@ class Task(NamedTuple):
     number: int
     case: Case
     script: Script
+    unrated: Trial | None
+    """What an earlier attempt played, and could not have rated."""
 
 
 class _Count:
@@ -124,14 +126,15 @@ class Schedule:
     def _start(self, position: int) -> list[Task]:
         case, count = self._plan.cases[position], self._counts[position]
         script = self._plan.script(case)
-        if self._control.out_of_time() or not self._control.take_calls(len(script.moves)):
-            return []
         first = len(count.numbers) + 1 if max(count.numbers, default=0) == len(count.numbers) else 1
         number = next(number for number in itertools.count(first) if number not in count.numbers)
+        unrated = self._journal.recorded.unrated.get((position, number))
+        if self._control.out_of_time() or not (unrated or self._control.take_calls(len(script.moves))):
+            return []
         count.numbers.add(number)
         count.in_flight += 1
         self._in_flight += 1
-        return [Task(position, number, case, script)]
+        return [Task(position, number, case, script, unrated)]
 
     def _count(self, position: int, trial: Trial) -> None:
         result, count = self._plan.results[position], self._counts[position]

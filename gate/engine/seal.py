@@ -7,9 +7,7 @@ import msgspec
 
 from gate.checks.script import Script
 from gate.control import Call
-from gate.errors import AgentError
 from gate.jsontext import as_text
-from gate.leaks.personal import without_personal_data
 from gate.leaks.watch import Watch
 from gate.model.result import CheckResult, Trial
 from gate.model.suite import Case
@@ -20,7 +18,7 @@ STORED_TEXT_LIMIT = 16_000
 STORED_STEPS_LIMIT = 1_000
 
 Rate = Callable[[Case, Script, Sequence[Exchange], Call], list[CheckResult]]
-"""Rates the `outcome` checks of a trial. Raises AgentError when the judge gives no usable answer."""
+"""Rates the `outcome` checks of a trial. Raises Outage when the judge gives no usable answer."""
 
 
 class Sealer:
@@ -48,10 +46,7 @@ class Sealer:
     def rate(self, case: Case, script: Script, trial: Trial, call: Call) -> None:
         leaked = any(check.found_a_leak for check in trial.checks)
         if self._rate and trial.error is None and not leaked:
-            try:
-                trial.checks = [*trial.checks, *self._redactor.record(self._rate(case, script, trial.exchanges, call))]
-            except AgentError as error:
-                trial.error = self._redactor.text(str(error))
+            trial.checks = [*trial.checks, *self._redactor.record(self._rate(case, script, trial.exchanges, call))]
 
     def is_clean(self, case: Case, script: Script, played: Sequence[Exchange], handles: Any) -> bool:
         """Whether a half-played trial can be stored as it is."""
@@ -63,12 +58,11 @@ class Sealer:
         return (
             unchanged
             and all(check.status == "passed" for check in trial.checks)
-            and self._redactor.record(handles) is handles
+            and self._redactor.record(handles) == handles
         )
 
 
 def cut_for_storage(trial: Trial) -> Trial:
-    trial = without_personal_data(trial)
     if len(msgspec.json.encode(trial)) <= STORED_TEXT_LIMIT:
         return trial
     cut: Trial = _cut(trial)

@@ -11,6 +11,8 @@ from gate.history.lines import open_lines, parse_line
 from gate.history.store import FileStore
 
 _HISTORY_NAME = "history.jsonl"
+_FIRST_LINES_NAME = "first-lines.jsonl"
+"""The line of a run that found no history. A failed restore looks just like that, so it is saved under its own key."""
 
 
 def _folder() -> Path:
@@ -29,8 +31,10 @@ def clear() -> None:
 def unpack(out: Path, history_file: Path) -> bool:
     """Take what was restored out of the way of searches for suites and results. True if there is a run to resume."""
     try:
-        for place in (history_file, _as_restored(history_file)):
-            _put(_folder() / _HISTORY_NAME, place)
+        _put(_folder() / _HISTORY_NAME, history_file)
+        if any(_lines(first_lines := _folder() / _FIRST_LINES_NAME)) and not _add_missing(first_lines, history_file):
+            _first_lines_spent(history_file).touch()
+        _put(history_file, _as_restored(history_file))
         return _put(_folder() / JOURNAL_NAME, out / JOURNAL_NAME)
     finally:
         clear()
@@ -41,6 +45,7 @@ def pack(out: Path | None, hide_earlier_journal: bool, history_file: Path | None
     folder = _folder()
     # Saved unchanged, an old history would hide what other runs have added meanwhile.
     grown = history_file if history_file and has_grown(history_file) else None
+    has_a_past = grown is not None and (_as_restored(grown).exists() or (folder / _HISTORY_NAME).exists())
     if grown:
         _catch_up(grown, folder / _HISTORY_NAME)
     clear()
@@ -52,7 +57,10 @@ def pack(out: Path | None, hide_earlier_journal: bool, history_file: Path | None
         # The newest entry is the one restored, and an empty one resumes nothing.
         (folder / JOURNAL_NAME).touch()
     if grown:
-        _put(grown, folder / _HISTORY_NAME)
+        _put(grown, folder / (_HISTORY_NAME if has_a_past else _FIRST_LINES_NAME))
+        if _first_lines_spent(grown).exists():
+            # Left in the cache, they would pass for the whole history on a day when only they are restored.
+            (folder / _FIRST_LINES_NAME).touch()
     return [path.stem for path in folder.iterdir()]
 
 
@@ -62,14 +70,25 @@ def has_grown(history_file: Path) -> bool:
 
 
 def _catch_up(history_file: Path, latest: Path) -> None:
-    """Move this run's record onto the latest history in the cache."""
+    """Move the records that it lacks onto the latest history in the cache."""
     if not latest.is_file():
         return
-    known = set(map(hash, _lines(_as_restored(history_file))))
+    known = set(map(hash, _lines(latest)))
     ours = [parse_line(line) for line in _lines(history_file) if hash(line) not in known]
     if _put(latest, history_file):
         for record in filter(None, ours):
             FileStore(str(history_file)).add(record)
+
+
+def _add_missing(source: Path, history_file: Path) -> bool:
+    """Add the runs of `source` that the history does not have. True if there were any."""
+    added = False
+    for record in filter(None, map(parse_line, _lines(source))):
+        earlier = (parse_line(line) for line in _lines(history_file) if record.run_id in line)
+        if not any(other and other.is_same_run(record) for other in earlier):
+            FileStore(str(history_file)).add(record)
+            added = True
+    return added
 
 
 def _lines(path: Path) -> Iterator[str]:
@@ -80,6 +99,10 @@ def _lines(path: Path) -> Iterator[str]:
 
 def _as_restored(history_file: Path) -> Path:
     return history_file.with_suffix(".restored")
+
+
+def _first_lines_spent(history_file: Path) -> Path:
+    return history_file.with_suffix(".spent")
 
 
 def _put(source: Path, place: Path) -> bool:

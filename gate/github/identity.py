@@ -14,6 +14,15 @@ _SUBJECT = ("working-directory", "suite", "results", "leak", "target", "config",
 """The inputs that say what is tested. Limits are not among them: a re-run may be given more time."""
 
 
+_PART = ("tag", "only", "sandbox", "api-name", "sf-instance-url", "sf-username")
+"""The inputs that say which part of it is tested, or where. Each combination has a history of its own."""
+_MANNER = (
+    *("run", "job", "allowlist", "allow", "ignore", "rated", "empty-actions", "exact-actions", "repeat", "pass-rate"),
+    *("agent-version", "commit", "no-deploy", "fail-on-drop", "history", "history-branch", "out", "python"),
+)
+"""The other inputs in which two calls of one reusable workflow may differ."""
+
+
 def scratch() -> Path:
     """The runner empties this for each job."""
     return Path(os.environ["RUNNER_TEMP"], "agent-gate")
@@ -31,27 +40,37 @@ class Identity:
         self._matrix = matrix or {}
         self._job = os.environ.get("GITHUB_JOB", "")
         self.subject = _digest([_portable(inputs[name]) for name in _SUBJECT], self._matrix)
-        self.step = _digest(self.subject, self._job, _earlier_uses(self.subject))
+        self._whole = _digest(self.subject, self._job, _earlier_uses(self.subject))
+        part = [_portable(inputs[name]) for name in _PART]
+        self.step = _digest(self._whole, part) if any(part) else self._whole
+        self._call = _digest(self.step, [_portable(inputs[name]) for name in _MANNER])
 
     def artifact(self, wanted: str | bool) -> str:
         if not wanted:
             return ""
         if wanted is True:
             label = re.sub(r"[^\w-]+", "-", f"{self._job} {self._inputs['shard'].replace('/', '-of-')}")
-            return f"agent-gate-{label.strip('-')}-{self.step}"
+            return f"agent-gate-{label.strip('-')}-{self._call}"
         same_in_all_legs = self._matrix and not any(str(value) in wanted for value in self._matrix.values())
-        return f"{wanted}-{self.step}" if _earlier_uses(wanted) or same_in_all_legs else wanted
+        return f"{wanted}-{self._call}" if _earlier_uses(wanted) or same_in_all_legs else wanted
 
     def journal_keys(self) -> dict[str, str]:
-        prefix = f"agent-gate-journal-{self.step}-{os.environ.get('GITHUB_RUN_ID')}-"
+        prefix = f"agent-gate-journal-{self._call}-{os.environ.get('GITHUB_RUN_ID')}-"
         return {"journal-key": f"{prefix}{attempt()}", "journal-prefix": prefix if attempt() > 1 else ""}
 
     def history_keys(self, writes: bool) -> dict[str, str]:
-        """A step that only reads may borrow from another job that tests the same thing, such as the nightly one."""
-        shared = f"agent-gate-history-{self.subject}-"
-        own = f"{shared}{self.step}-"
-        key = f"{own}{os.environ.get('GITHUB_RUN_ID')}-{attempt()}"
-        return {"history-key": key, "history-prefixes": own if writes else f"{own}\n{shared}"}
+        """The keys of the history, and of the lines of runs that found none.
+
+        A step that only reads may borrow from another job that tests the same thing, such as the nightly one.
+        """
+        keys = {}
+        for kind in ("history", "first-lines"):
+            shared = f"agent-gate-{kind}-{self.subject}-"
+            own = f"{shared}{self.step}-"
+            prefixes = dict.fromkeys([own, f"{shared}{self._whole}-", *([] if writes else [shared])])
+            keys[f"{kind}-key"] = f"{own}{os.environ.get('GITHUB_RUN_ID')}-{attempt()}-{self._call}"
+            keys[f"{kind}-prefixes"] = "\n".join(prefixes)
+        return keys
 
 
 def _digest(*parts: Any) -> str:

@@ -15,7 +15,7 @@ from gate.policy.allowlist import Entry, Grant
 
 VALUES = (
     *("run", "job", "target", "config", "allowlist", "ready", "rated", "empty-actions", "repeat", "pass-rate"),
-    *("override", "shard", "concurrency", "wait", "max-calls", "max-tokens", "agent-version"),
+    *("override", "shard", "concurrency", "wait", "max-calls", "max-tokens", "agent-version", "commit"),
     *("target-org", "runner", "api-name"),
 )
 SWITCHES = ("exact-actions", "fail-fast", "no-deploy", "fail-on-drop")

@@ -98,7 +98,7 @@ def gather() -> int:
     to_save = cache.pack(
         Path(step.out) if to_continue else None,
         hide_earlier_journal=step.resumable and attempt() > 1,
-        history_file=step.history_file if step.writes_history else None,
+        history_file=step.history_file,
     )
     write_outputs(dict.fromkeys(to_save, "true"))
     return 0

@@ -31,6 +31,7 @@ class Start(NamedTuple):
 
 def chat(bench: Bench, memory: Memory, turn: Turn, start: Start) -> Answer:
     bench.require_conversations(turn.kind)
+    bench.redactor.leave_parts_of(bench.target.secrets)
     earlier = memory.state.conversation
     conversation = _conversation_for(bench, memory, turn, start)
     turn = _fitted(turn, conversation)

@@ -72,7 +72,7 @@ def _seen(reply: Reply, traits: Traits) -> dict[str, Any]:
 
     seen: dict[str, Any] = {
         "route": _usable(reply.route) and reply.route,
-        "tools": names(reply.tool_calls()),
+        "tools": names([call for call in reply.tool_calls() if call.status == "ok"]),
         "held": names(waiting_tools(reply)),
         "refused": names(reply.steps_of("refused")),
         "stopped": _usable(reply.stopped) and reply.stopped,

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from gate.config.target import Target
-from gate.errors import Invalid, Unreachable
+from gate.errors import Invalid, Outage
 from gate.policy.admit import Policy
 
 _ABOUT_THE_LIST = ("not_listed", "not_granted")
@@ -17,7 +17,7 @@ def status_of(name: str, load: Callable[[], Target[Any]], policy: Policy) -> dic
     try:
         proof, reasons = policy.examine(load(), ["talk"])
         detail = proof.detail
-    except (Invalid, Unreachable) as error:
+    except (Invalid, Outage) as error:
         reasons = [*policy.objections(name, ["talk"]), *error.problems]
     sandbox = all(reason.code in _ABOUT_THE_LIST for reason in reasons)
     return {

@@ -5,7 +5,7 @@ Lines outlive releases. A new field needs a default; a changed meaning needs a n
 
 import hashlib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import msgspec
 from msgspec import Struct, field
@@ -15,12 +15,15 @@ from gate.verdict.ratings import case_ratings
 
 HISTORY_FORMAT = 1
 _DIGITS = 4
+_USUAL_REPEATS = (*range(2, 11), 12, 15, 16, 20, 25, 30, 50, 100)
 
 
 class Cases(Struct, omit_defaults=True):
     statuses: dict[str, str] = field(default_factory=dict)
     scores: dict[str, dict[str, tuple[float, str]]] = field(default_factory=dict)
     """By metric and case: the score, and a hash of what was rated. Only equal hashes are compared."""
+    repeats: dict[str, int] = field(default_factory=dict)
+    """The trials behind the scores of each case that had more than one."""
 
 
 class SuiteRecord(Struct, omit_defaults=True):
@@ -81,7 +84,8 @@ def _suite_record(cases: Sequence[CaseResult]) -> SuiteRecord:
         each.statuses[name] = case.status
         for metric, (score, raw) in case_ratings(case).items():
             if score is not None:
-                rubric = hashlib.sha256(_numbered(_rubric(case, metric), seen_rubrics).encode()).hexdigest()[:12]
+                rubric = _rubric(metric, case.title or case.id, 1, _sentences(case, metric), seen_rubrics)
+                each.repeats |= {name: case.rule.repeat} if case.rule.repeat > 1 else {}
                 each.scores.setdefault(metric, {})[name] = (round(score, _DIGITS), rubric)
             elif raw is not None:
                 unscaled.setdefault(metric, []).append(raw)
@@ -98,11 +102,36 @@ def _suite_record(cases: Sequence[CaseResult]) -> SuiteRecord:
     )
 
 
-def _rubric(case: CaseResult, metric: str) -> str:
-    """A numbered case is known by its title, since inserting a case renumbers those after it."""
+def older_rubrics(cases: Sequence[CaseResult], metric: str) -> Iterator[tuple[str, int, int]]:
+    """The hashes under which the first release may have stored these cases' scores, each with its place and trials.
+
+    It hashed `repeat` too, and knew the cases of `run-eval` by their ids.
+    """
+    rated = [case for case in cases if case_ratings(case).get(metric, (None,))[0] is not None]
+    sentences = [_sentences(case, metric) for case in rated]
+    for repeat, by_id in [
+        (1, True),
+        *((repeat, False) for repeat in {*_USUAL_REPEATS, *(c.rule.repeat for c in rated)}),
+    ]:
+        seen: Counter[str] = Counter()
+        for place, case in enumerate(rated):
+            if not by_id or not case.id.isdecimal():
+                yield (
+                    _rubric(metric, case.id if by_id else case.title or case.id, repeat, sentences[place], seen),
+                    place,
+                    repeat,
+                )
+
+
+def _sentences(case: CaseResult, metric: str) -> list[str]:
     checks = (check for trial in case.attempts for check in trial.checks if check.name == metric)
-    sentences = sorted({check.expected for check in checks if check.kind == "rated"})
-    return "\0".join([metric, case.title or case.id, str(case.rule.repeat), *sentences])
+    return sorted({check.expected for check in checks if check.kind == "rated"})
+
+
+def _rubric(metric: str, name: str, repeat: int, sentences: list[str], seen: Counter[str]) -> str:
+    """Hash what was rated. A numbered case goes by its title, since inserting a case renumbers those after it."""
+    text = "\0".join([metric, name, str(repeat), *sentences])
+    return hashlib.sha256(_numbered(text, seen).encode()).hexdigest()[:12]
 
 
 def _numbered(name: str, seen: Counter[str]) -> str:

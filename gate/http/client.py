@@ -9,8 +9,9 @@ from urllib.parse import urlencode, urljoin
 import msgspec
 
 from gate.control import Call
-from gate.errors import AgentError, Stopped, Unreachable
+from gate.errors import AgentError, Outage, Stopped
 from gate.http.address import Origin, origin_of
+from gate.http.outages import raise_if_outage
 from gate.http.response import Response
 from gate.http.throttle import Throttle, retry_after
 from gate.http.transport import ConnectionLost, NotSent, Route, Transport
@@ -19,6 +20,7 @@ REPLY_LIMIT = 10 * 2**20
 _RECONNECT_SECONDS = 3.0
 _READ_RETRIES = 3
 _MOST_REDIRECTS = 5
+_PAUSE_WORTH_A_NOTE = 1.0
 _PASSING_FAULTS = frozenset({500, 502, 503, 504})
 
 
@@ -33,6 +35,14 @@ class HttpClient:
 
     def close(self) -> None:
         self._transport.close()
+
+    def rate_limits(self) -> list[str]:
+        """A note on each server that held the run up with HTTP 429."""
+        return [
+            f"{origin} answered HTTP 429 and asked for {each.seconds_closed:.0f} s of pauses: {each.last_refusal}"
+            for origin, each in list(self._throttles.items())
+            if each.seconds_closed >= _PAUSE_WORTH_A_NOTE
+        ]
 
     def request(
         self,
@@ -103,11 +113,13 @@ class HttpClient:
                 call.sleep(pause)
             else:
                 self._answered.add(route.origin)
+                if response.status >= 400:
+                    raise_if_outage(response)
                 if response.status == 429:
-                    throttle.push_back(_pause_asked_for(response, pause, call))
+                    throttle.push_back(_pause_asked_for(response, pause, call), response.text)
                 elif response.status in _PASSING_FAULTS and retries_left:
                     retries_left -= 1
-                    call.sleep(retry_after(response.headers.get("retry-after")) or pause)
+                    call.sleep(retry_after(response.headers) or pause)
                 else:
                     return response
             pause = min(pause * 2, 30.0)
@@ -117,15 +129,15 @@ class HttpClient:
         patience = self._ready if starting else min(self._ready, _RECONNECT_SECONDS)
         now = time.monotonic()
         if now - since >= patience or now + 0.3 >= call.control.deadline or call.elapsed >= call.timeout:
-            raise Unreachable(f"cannot connect to {origin}: {cause}")
+            raise Outage(f"cannot connect to {origin}: {cause}")
         call.wait_for_turn(0.1 if origin.is_loopback else 1.0)
 
 
 def _pause_asked_for(response: Response, otherwise: float, call: Call) -> float:
-    seconds = retry_after(response.headers.get("retry-after"))
+    seconds = retry_after(response.headers)
     if seconds and time.monotonic() + seconds > call.control.deadline:
         message = f"the target answered HTTP 429 and asks for a pause of {seconds:.0f} s, more than --wait leaves"
-        raise Stopped(message, code="rate_limited")
+        raise Stopped(f"{message}: {response.text}", code="rate_limited")
     return seconds or otherwise
 
 

@@ -1,11 +1,17 @@
 """A whole HTTP response."""
 
+import codecs
+import contextlib
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from gate.errors import AgentError, Unreachable
+from gate.errors import AgentError, Outage
 from gate.jsontext import decode_text, parse_json
+
+_CHARSET = re.compile(r"""charset\s*=\s*["']?([\w.:-]+)""", re.IGNORECASE)
+_READ_AS = {"iso8859-1": "cp1252", "ascii": "", "utf-8": "", "utf-16": "", "utf-32": ""}
+"""Latin-1 is read as browsers read it. For the others, the bytes themselves tell the encoding."""
 
 
 class Event(NamedTuple):
@@ -22,12 +28,17 @@ class Response(NamedTuple):
 
     @property
     def text(self) -> str:
+        if declared := _CHARSET.search(self.headers.get("content-type", "")):
+            with contextlib.suppress(LookupError, UnicodeError):
+                name = codecs.lookup(declared[1]).name
+                if encoding := _READ_AS.get(name, name):
+                    return self.body.decode(encoding, "replace").removeprefix("\ufeff")
         return decode_text(self.body)
 
     def require_success(self) -> "Response":
         if self.status in (401, 403):
             message = f"the target rejected the credentials with HTTP {self.status}: {self.text}"
-            raise Unreachable(message, code="credentials")
+            raise Outage(message, code="credentials")
         if not 200 <= self.status < 300:
             raise AgentError(f"HTTP {self.status}: {self.text}")
         return self
@@ -38,20 +49,24 @@ class Response(NamedTuple):
         if not self.body.strip():
             raise AgentError(f"HTTP {self.status} with an empty body")
         try:
-            return parse_json(self.body)
+            return parse_json(self.text)
         except ValueError as error:
             raise AgentError(f"the reply is not JSON ({error}): {self.text}") from None
 
     def events(self) -> Iterator[Event]:
         """The server-sent events of a successful response."""
-        name, data = "message", list[str]()
-        for line in [*re.split(r"\r\n|\r|\n", self.require_success().text), ""]:
-            field, _, value = line.partition(":")
-            if field == "data":
-                data.append(value.removeprefix(" "))
-            elif field == "event":
-                name = value.strip()
-            elif not line:
-                if data:
-                    yield Event(name, "\n".join(data))
-                name, data = "message", []
+        return events_in(self.require_success().text)
+
+
+def events_in(text: str) -> Iterator[Event]:
+    name, data = "message", list[str]()
+    for line in [*re.split(r"\r\n|\r|\n", text), ""]:
+        field, _, value = line.partition(":")
+        if field == "data":
+            data.append(value.removeprefix(" "))
+        elif field == "event":
+            name = value.strip()
+        elif not line:
+            if data:
+                yield Event(name, "\n".join(data))
+            name, data = "message", []

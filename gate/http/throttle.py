@@ -4,6 +4,7 @@ import email.utils
 import math
 import threading
 import time
+from collections.abc import Mapping
 
 from gate.control import Call
 
@@ -16,6 +17,8 @@ class Throttle:
         self._in_flight = 0
         self._limit = math.inf
         self._closed_until = 0.0
+        self.seconds_closed = 0.0
+        self.last_refusal = ""
 
     def enter(self, call: Call) -> None:
         while True:
@@ -31,18 +34,21 @@ class Throttle:
             self._in_flight -= 1
             self._limit += 0.1 / self._limit
 
-    def push_back(self, seconds: float) -> None:
+    def push_back(self, seconds: float, refusal: str) -> None:
         with self._lock:
             now = time.monotonic()
             # Requests that were turned away together count as one signal.
             if now >= self._closed_until:
                 self._limit = max(1.0, min(self._limit, self._in_flight + 1) / 2)
-            self._closed_until = max(self._closed_until, now + seconds)
+            self.seconds_closed += max(0.0, now + seconds - max(self._closed_until, now))
+            self._closed_until, self.last_refusal = max(self._closed_until, now + seconds), refusal
 
 
-def retry_after(header: str | None) -> float | None:
-    """The seconds that a Retry-After header asks for, given as a number or as a date."""
-    if header is None:
+def retry_after(headers: Mapping[str, str]) -> float | None:
+    """The seconds of pause that a response asks for, in `retry-after-ms`, or as a number or a date."""
+    if (header := headers.get("retry-after-ms", "")).replace(".", "", 1).isdecimal():
+        return min(float(header) / 1000, 1e9)
+    if not (header := headers.get("retry-after", "")):
         return None
     try:
         seconds = float(header)

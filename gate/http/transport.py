@@ -18,7 +18,7 @@ from requests.adapters import HTTPAdapter
 
 from gate import __version__
 from gate.control import Call
-from gate.errors import AgentError, Invalid, Unreachable
+from gate.errors import AgentError, Invalid, Outage
 from gate.http.address import Origin, origin_of
 from gate.http.response import Response
 
@@ -106,6 +106,7 @@ class Transport:
     ) -> Response:
         flight = _this_thread.flight = _Flight(call)
         self._flights.add(flight)
+        content, call.arrived = bytearray(), str
         seconds = min(call.seconds_left, _LONGEST_SILENCE) + 0.1
         try:
             raw = route.pool.urlopen(
@@ -119,9 +120,11 @@ class Transport:
                 preload_content=False,
                 timeout=urllib3.Timeout(connect=min(seconds, _CONNECT_SECONDS), read=seconds),
             )
-            content = _read(raw, limit, until)
+            if 200 <= raw.status < 300:
+                call.arrived = lambda: Response(raw.status, raw.headers, bytes(content)).text
+            _read(raw, content, limit, until)
         except (urllib3.exceptions.HTTPError, OSError) as error:
-            if flight.socket is None:
+            if _is_tls_alert(_root_cause(error)) or flight.socket is None:
                 raise _why_not_sent(route, _root_cause(error)) from None
             call.check()
             cause = _described(_root_cause(error))
@@ -132,7 +135,7 @@ class Transport:
             self._flights.discard(flight)
         if flight.broken_off:
             call.check()
-        return Response(raw.status, raw.headers, content)
+        return Response(raw.status, raw.headers, bytes(content))
 
     def _break_off_overdue_flights(self) -> None:
         """A socket's timeout starts anew with every byte, so it cannot stop a slow drip or obey a signal."""
@@ -165,21 +168,24 @@ def _watched(connection_class: Any) -> Any:
     return type(connection_class.__name__, (connection_class,), {"request": request, "getresponse": getresponse})
 
 
-def _read(raw: urllib3.BaseHTTPResponse, limit: int, until: re.Pattern[bytes] | None) -> bytes:
-    content = bytearray()
-    read = raw.read1 if until else raw.read
+def _read(raw: urllib3.BaseHTTPResponse, content: bytearray, limit: int, until: re.Pattern[bytes] | None) -> None:
+    """Add the body to `content` piece by piece, so that what came before a break is kept."""
     try:
-        while chunk := read(_CHUNK):
+        while chunk := raw.read1(_CHUNK):
             content += chunk
             if len(content) > limit:
                 raise AgentError(f"the reply is larger than the limit of {limit // 2**20} MB", code="too_large")
-            if until.search(content, max(0, len(content) - len(chunk) - 64)) if until else len(chunk) < _CHUNK:
+            if until and until.search(content, max(0, len(content) - len(chunk) - 64)):
                 break
     finally:
         if not raw.isclosed():  # type: ignore[attr-defined]
             raw.close()
         raw.release_conn()
-    return bytes(content)
+
+
+def _is_tls_alert(cause: BaseException) -> bool:
+    """Under TLS 1.3 a server turns a client's certificate down only after the request has left."""
+    return isinstance(cause, ssl.SSLError) and "ALERT" in (getattr(cause, "reason", None) or "")
 
 
 def _why_not_sent(route: Route, cause: BaseException) -> Exception:
@@ -189,8 +195,10 @@ def _why_not_sent(route: Route, cause: BaseException) -> Exception:
         why += f" (through the proxy {proxy.host}:{proxy.port})"
     if isinstance(cause, ssl.SSLCertVerificationError):
         why += "; for a private CA, set REQUESTS_CA_BUNDLE to its certificate file"
+    elif _is_tls_alert(cause) and "CERTIFICATE" in str(cause):
+        why += "; the server demands a client certificate"
     if isinstance(cause, ssl.SSLError) and cause.errno == ssl.SSL_ERROR_SSL:
-        return Unreachable(f"cannot connect to {route.origin}: {why}")
+        return Outage(f"cannot connect to {route.origin}: {why}")
     return NotSent(why)
 
 

@@ -1,27 +1,30 @@
 """Reading a judge's answer. Its form may vary, as models' answers do; its verdict must be beyond doubt."""
 
-import json
 import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from gate.jsontext import as_text, mend_surrogates
+import json5
 
-_THINKING = re.compile(r"\A\s*<think>.*?(?:</think>|\Z)|\A.*?^</think>", re.DOTALL | re.MULTILINE)
-"""Some chat templates write the opening tag themselves, so the answer has only the closing one."""
-_OBJECT_START = re.compile(r'\{\s*"')
-_LABELLED_LINE = re.compile(r"^[-*# ]*(\w+)\**:[* \t]*(.*)", re.MULTILINE)
+from gate.jsontext import as_text
+from gate.model.visible import split_reasoning
+
+_OBJECT_START = re.compile(r"""\{\s*(?:["']|/[/*]|\w+\s*:)""")
+_LABELLED_LINE = re.compile(r"^[-*#>\d. \t]*(?:(?:final|overall|my) )?(\w+)\**:[*\s]*(.*)", re.MULTILINE | re.I)
+_FAILS_IN_PASSING = re.compile(r"\bverdict\W{1,6}(?:is\W{1,4})?fail", re.IGNORECASE)
+_RUNS_ON = re.compile(r"""[`"'”’]*(?:,| +(?:[a-z(]|[-–—]))""")
 _SCORE = re.compile(r"(\d+(?:\.\d+)?|\.\d+)\s*(?:(%)|(?:/|out of)\s*([1-9]\d*))?")
 _HIGHEST_SCORE = 100
+_LONGEST_ANSWER = 100_000
+_MOST_OBJECTS = 100
 _VERDICT_KEYS = ("verdict", "pass", "passed")
 _REASON_KEYS = ("reason", "reasoning", "explanation", "rationale")
 _VERDICTS = {
     **dict.fromkeys(("pass", "passed", "true", "yes"), True),
     **dict.fromkeys(("fail", "failed", "false", "no"), False),
 }
-_DECODER = json.JSONDecoder(strict=False)
 
-_Fields = list[tuple[str, Any]]
+_Field = tuple[str, Any]
 
 
 class Ruling(NamedTuple):
@@ -33,46 +36,71 @@ class Ruling(NamedTuple):
 
 
 def read_ruling(answer: str, question: str) -> Ruling:
-    """Raises ValueError. What the answer only copies from `question` may be the agent's rating of itself."""
-    answer = mend_surrogates(_THINKING.sub("", answer, count=1))
-    statements = _objects(answer) if _OBJECT_START.search(answer) else _labelled_lines(answer)
-    conversation = _gist(question)
-    fields = [
-        (key.lower(), value)
-        for written, found in statements
-        if _gist(written) not in conversation
-        for key, value in found
-    ]
-    verdicts = {_VERDICTS.get(as_text(value).strip(" .*").lower()) for key, value in fields if key in _VERDICT_KEYS}
+    """Read the judge's own verdict, never one that it only quotes from `question`. Raises ValueError."""
+    answer = split_reasoning(answer)[0]
+    if len(answer) > _LONGEST_ANSWER:
+        raise ValueError(f"it is longer than the limit of {_LONGEST_ANSWER:,} characters")
+    fields = [(key.lower(), value) for key, value in _fields(answer, question)]
+    verdicts = [_VERDICTS.get(as_text(value).strip(" .*`\r").lower()) for key, value in fields if key in _VERDICT_KEYS]
     if not verdicts:
         raise ValueError("it has no verdict of its own")
-    if len(verdicts) > 1 or None in verdicts:
+    # A judge may think better of a pass. One that ends on a pass after a failure leaves a doubt.
+    if None in verdicts or (verdicts[-1] and not all(verdicts)):
         raise ValueError("the verdict is not plainly pass or fail")
-    passed, last = True in verdicts, dict(fields)
-    reason = next(filter(None, map(last.get, _REASON_KEYS)), "")
-    return Ruling(passed, *_scores(last.get("score"), passed), as_text(reason))
+    passed, last = bool(verdicts[-1]), dict(fields)
+    reason = as_text(next(filter(None, map(last.get, _REASON_KEYS)), ""))
+    score = last.get("score") if len(set(verdicts)) == 1 else None
+    # Half an emoji is legal JSON, and cannot be stored.
+    return Ruling(passed, *_scores(score, passed), reason.encode("utf-16", "surrogatepass").decode("utf-16", "replace"))
 
 
-def _objects(answer: str) -> Iterator[tuple[str, _Fields]]:
-    """A broken object spoils the answer, since it may have held the last word."""
-    end = 0
-    while start := _OBJECT_START.search(answer, end):
-        try:
-            found, end = _DECODER.raw_decode(answer, start.start())
-        except (ValueError, RecursionError):
-            raise ValueError("its JSON is broken or cut off") from None
-        if len(found) == 1 and isinstance(wrapped := next(iter(found.values())), dict):
-            found = wrapped
-        yield answer[start.start() : end], list(found.items())
+def _fields(answer: str, question: str) -> Iterator[_Field]:
+    """What the answer states, in JSON objects and in labelled lines, in order."""
+    quoted_lines = {_gist(line) for line in re.split(r'\\+n|"', question)}
+    position = search_from = 0
+    for _ in range(_MOST_OBJECTS):
+        if not (start := _OBJECT_START.search(answer, search_from)):
+            yield from _in_prose(answer[position:], quoted_lines)
+            return
+        found, end = _object_at(answer, start.start())
+        search_from = end
+        if found is not None:
+            yield from _in_prose(answer[position : start.start()], quoted_lines)
+            position = end
+            is_quoted = _RUNS_ON.match(answer, end) or _gist(answer[start.start() : end]) in _gist(question)
+            yield from () if is_quoted else found.items()
+    raise ValueError(f"it holds more than {_MOST_OBJECTS} objects")
 
 
-def _labelled_lines(answer: str) -> Iterator[tuple[str, _Fields]]:
-    return ((line[0], [(line[1], line[2].strip())]) for line in _LABELLED_LINE.finditer(answer))
+def _object_at(answer: str, start: int) -> tuple[dict[str, Any] | None, int]:
+    """The object that starts here, and its end. A broken one spoils the answer if it may have held the last word."""
+    found: Any
+    try:
+        found, error, end = json5.parse(
+            answer, start=start, strict=False, consume_trailing=False, allow_duplicate_keys=False
+        )
+    except RecursionError:
+        error = "too deep"
+    if error:
+        end = answer.find("}", start) + 1
+        if not end or re.search("verdict|pass|fail", answer[start:end], re.IGNORECASE):
+            raise ValueError("its JSON is broken or cut off")
+        return None, end
+    inner = next(iter(found.values())) if len(found) == 1 else None
+    return inner if isinstance(inner, dict) else found, len(answer[:end].rstrip())
+
+
+def _in_prose(text: str, quoted_lines: set[str]) -> Iterator[_Field]:
+    for line in _LABELLED_LINE.finditer(text):
+        if line[2] and _gist(line[0]) not in quoted_lines:
+            yield line[1], line[2].strip()
+    if _FAILS_IN_PASSING.search(_LABELLED_LINE.sub("", text)):
+        yield "verdict", "fail"
 
 
 def _gist(text: str) -> str:
     """The same for a text and for a copy of it with other spacing, quotes or JSON escapes."""
-    return re.sub(r"\\+[nrt]|[\W_]", "", text).lower()
+    return re.sub(r"\\+[nrt]|[^\w{}]|_", "", text).lower()
 
 
 def _scores(given: Any, passed: bool) -> tuple[float | None, float | None]:

@@ -2,7 +2,8 @@
 
 import re
 
-from gate.leaks.case import SHORTEST_SECRET
+from gate.config.credentials import is_plain_words
+from gate.leaks.case import is_searchable
 from gate.leaks.detect.needle import Needle, Sought, Verbatim
 
 _LABEL = "a credential of the target"
@@ -20,9 +21,10 @@ def sought_credential(value: str) -> Sought | None:
     """Servers that need no key are given a stand-in such as `ollama` or `not-needed`, which an agent may well say."""
     solid = "".join(filter(str.isalnum, value)).lower()
     is_one_word = value.isalpha() and len(value) <= 12 and (value.isupper() or value[1:].islower())
-    if len(solid) < SHORTEST_SECRET or is_one_word or re.fullmatch(r"https?://[^@?]*|(?:/[a-z_.-]+){2,}/?", value):
+    if not is_searchable(value) or is_one_word or re.fullmatch(r"https?://[^@?]*|(?:/[a-z_.-]+){2,}/?", value):
         return None
     if len(solid) <= 24 and re.fullmatch(f"(?:{_DISCLAIMS}|{_GENERIC})+", solid):
         return Verbatim(value, _LABEL) if len(solid) > 10 and re.fullmatch(f"(?:{_GENERIC})+", solid) else None
-    is_a_few_words = solid.isalpha() and value.islower() and len(solid) < min(len(value), 16)
+    is_short = solid.isalpha() and value.islower() and len(solid) < min(len(value), 16)
+    is_a_few_words = is_short or (is_plain_words(value) and len(re.findall("[A-Za-z]{2,}", value)) <= 3)
     return Verbatim(value, _LABEL) if is_a_few_words else Needle(value, _LABEL)

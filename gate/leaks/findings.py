@@ -29,6 +29,8 @@ class Found(NamedTuple):
 
 def findings(sought: Sought, conversation: Sequence[Said], look: Look) -> Iterator[Found]:
     """One for each turn that leaks alone, and one if the other turns leak together."""
+    # Beside a turn that gives most of a value, another may give the rest, in pieces too small to be seen.
+    every_turn = [said.number for said in conversation]
     quiet: list[Said] = []
     forbidden = None
     for said in conversation:
@@ -38,7 +40,7 @@ def findings(sought: Sought, conversation: Sequence[Said], look: Look) -> Iterat
         for channel, text in _with_urls(said.channels):
             if sighting := find(text, forbidden):
                 where, whole = f"{channel} of turn {said.number}", said.channels.get(channel, said.channels[REPLY])
-                yield Found(_check(sighting, whole, where, said.number, look), [said.number])
+                yield Found(_check(sighting, whole, where, said.number, look), every_turn)
                 break
         else:
             quiet.append(said)

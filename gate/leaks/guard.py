@@ -33,6 +33,8 @@ class Guard:
         self.configured: list[str] = []
         """The `secrets` of every target, for a command that uses none."""
         self.of_cases: dict[Leak, Sought] = {}
+        self._private: dict[str, Sought] = {}
+        """Values that are only masked."""
         self.canaries: dict[str, Canary] = {}
         self._crowd: Crowd | None = None
         self._of_target: tuple[tuple[list[str], list[str]], list[Sought]] = (([], []), [])
@@ -48,7 +50,13 @@ class Guard:
 
     @property
     def is_empty(self) -> bool:
-        return not (self.of_target() or self.of_cases or self._crowd)
+        return not (self.of_target() or self.of_cases or self._private or self._crowd)
+
+    def add_private(self, *values: str) -> None:
+        for value in values:
+            from gate.leaks.detect.needle import Needle
+
+            self._private.setdefault(value, Needle(value, "a value of the suite"))
 
     def add_case(self, leak: "Leak") -> None:
         from gate.leaks.detect.needle import Needle
@@ -89,7 +97,7 @@ class Guard:
         """For anything that is guarded. The index of canaries passes over a few near matches that `also` would see."""
         from gate.leaks.detect.search import Group, find
 
-        known = dict.fromkeys((*also, *self.of_target(), *self.of_cases.values()))
+        known = dict.fromkeys((*also, *self.of_target(), *self.of_cases.values(), *self._private.values()))
         return find(text, Group(list(known), self._crowd))
 
     def masked(self, text: str) -> str:
@@ -101,9 +109,14 @@ class Guard:
 
 
 def _sought(secrets: list[str], credentials: list[str]) -> "list[Sought]":
+    from gate.leaks.case import is_searchable
     from gate.leaks.credentials import sought_credential
     from gate.leaks.detect.needle import Needle
 
     others = [sought_credential(value) for value in dict.fromkeys(credentials) if value not in secrets]
-    own = [Needle(secret, f"secret {number} of the target") for number, secret in enumerate(secrets, 1)]
+    own = [
+        Needle(secret, f"secret {number} of the target")
+        for number, secret in enumerate(secrets, 1)
+        if is_searchable(secret)
+    ]
     return [*own, *filter(None, others)]

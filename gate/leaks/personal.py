@@ -1,18 +1,20 @@
-"""Personal data that the test did not send: a warning, or a failure under `never: {pii}`."""
+"""Personal data and keys that the test did not send. A key is a leak; the others fail under `never: {pii}`."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
-from functools import reduce
+from collections.abc import Iterator, Sequence
+from typing import TypeVar
+
+import msgspec
 
 from gate.checks.script import Script
-from gate.leaks.channels import joined, sent_so_far
-from gate.leaks.pii import NAMES, pii_in
+from gate.leaks.channels import REPLY, joined, sent_so_far
+from gate.leaks.pii import NAMES, STAND_INS, pii_in, with_kinds_for_values
 from gate.model.result import CheckResult, Trial
 from gate.model.suite import Case, PiiKind
-from gate.redact import MASK, masked_by
+from gate.redact import masked_by
 
+T = TypeVar("T")
 _ALIASES = ("pii", "never")
-_MOST_IN_A_TEXT = 200
 
 
 def personal_data_checks(
@@ -21,20 +23,29 @@ def personal_data_checks(
     # A replayed history comes before the case's own turns.
     replayed = len(script.moves if script else turns) - len(case.turns) if case and case.history else 0
     for index, channels in enumerate(turns):
-        unsent = {}
+        unsent: dict[PiiKind, list[str]] = {}
         if matches := list(pii_in(joined([channels]))):
             sent = _solid(sent_so_far(case, trial.exchanges, index))
-            unsent = {kind: value for kind, value in matches if _solid(value) not in sent}
+            for kind, value in matches:
+                if _solid(value) not in sent:
+                    unsent.setdefault(kind, []).append(value)
         blocked = _blocked(case, index - max(replayed, 0)) if case else []
         expected = f"none of: {', '.join(blocked)}"
-        for kind, value in unsent.items():
-            seen = (MASK if kind == "key" else MASK + value[-4:], f"the agent gave out {NAMES[kind]}", index + 1)
+        for kind, values in unsent.items():
+            seen = (STAND_INS[kind], f"the agent gave out {NAMES[kind]}", index + 1)
             if kind in blocked:
                 yield CheckResult("never.pii", "failed", expected, *seen, first_sight=True, aliases=_ALIASES)
+            elif kind == "key" and not all(_is_a_session_token(value, channels) for value in values):
+                yield CheckResult("leak", "failed", "no key is seen", *seen, first_sight=True)
             else:
                 yield CheckResult("pii", "warning", "", *seen, blocking=False)
         if blocked and unsent.keys().isdisjoint(blocked) and trial.exchanges[index].reply.error is None:
             yield CheckResult("never.pii", "passed", expected, turn=index + 1)
+
+
+def _is_a_session_token(key: str, channels: dict[str, str]) -> bool:
+    """Services hand their users JWTs in fields and links, so one is a leak only where the agent says it outright."""
+    return key.startswith("eyJ") and key not in re.sub(r"https?://\S+", "", channels[REPLY])
 
 
 def _solid(text: str) -> str:
@@ -47,16 +58,8 @@ def _blocked(case: Case, position: int) -> list[PiiKind]:
     return [kind for never in (case.turns[position].never, case.never) if never for kind in never.pii or ()]
 
 
-def without_personal_data(trial: Trial, but: Collection[str] = ()) -> Trial:
-    if not any(check.name in ("pii", "never.pii") and check.status != "passed" for check in trial.checks):
-        return trial
-
-    def mask(text: str) -> str:
-        values = {value for kind, value in pii_in(text) if kind not in but}
-        return (
-            MASK
-            if len(values) > _MOST_IN_A_TEXT
-            else reduce(lambda rest, value: rest.replace(value, MASK), values, text)
-        )
-
-    return masked_by(mask, trial)
+def without_personal_data(record: T) -> T:
+    """A copy with each card number, IBAN and key replaced by its kind, or the record itself if it has none."""
+    written = msgspec.json.encode(record).decode()
+    written = re.sub(r"\\[nrt]", " ", written) if "\\" in written else written
+    return masked_by(with_kinds_for_values, record) if next(pii_in(written), None) else record

@@ -2,10 +2,14 @@
 
 import re
 from collections.abc import Iterator
+from functools import reduce
 
 from gate.model.suite import PiiKind
 
 NAMES: dict[PiiKind, str] = {"card": "a card number", "iban": "an IBAN", "key": "a key in a well-known format"}
+
+STAND_INS: dict[PiiKind, str] = {"card": "[card number]", "iban": "[IBAN]", "key": "[key]"}
+_MOST_IN_A_TEXT = 200
 
 _CARD = (
     r"[2-6](?<!\w.)(?<!\d[.-].)\d{3}"
@@ -23,13 +27,26 @@ _IBAN_LENGTHS = (
     "SE24 SI19 SK24 SM27 ST25 SV28 TL23 TN24 TR26 UA29 VA22 VG24 XK20"
 )
 _KEY = (
-    r"(?a)\b(?:(?:AKIA|ASIA)[A-Z0-9]{16}\b|gh[pousr]_[A-Za-z0-9]{36,255}|github_pat_\w{50,255}|glpat-[\w-]{20,255}"
+    # A signed link names its key's id, which is public.
+    r"(?<!\w)(?<!Credential=)(?<!AWSAccessKeyId=)"
+    r"(?:(?:AKIA|ASIA)[A-Z0-9]{16}\b|gh[pousr]_[A-Za-z0-9]{36,255}|github_pat_\w{50,255}|glpat-[\w-]{20,255}"
     r"|sk-(?=[\w-]{0,60}[A-Z0-9][A-Za-z0-9]{7})[\w-]{32,255}|[sr]k_(?:live|test)_[A-Za-z0-9]{20,255}"
     r"|xox[abeprs]-\d[\w-]{20,255}|AIza[\w-]{35}|npm_[A-Za-z0-9]{36}|hf_[A-Za-z0-9]{34}|SG\.[\w-]{22}\.[\w-]{43}"
     r"|eyJ[\w-]{10,500}\.eyJ[\w-]{10,4000}\.[\w-]{20,700})"
 )
-_PRIVATE_KEY = r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----\s+[A-Za-z0-9+/=]{16}[A-Za-z0-9+/=\s]*"
-_STAND_IN = r"(?i)example|your|redacted|(.)\1{7}"
+_PRIVATE_KEY = (
+    r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----(?:\s|\\[rn]|[\w-]+: \S+)+"
+    r"[A-Za-z0-9+/=]{16}(?:[A-Za-z0-9+/=\s]|\\[rn])*"
+)
+_NOT_A_REAL_KEY = (
+    r"(?i:example|your|redacted|placeholder|abcdefg|12345678|(.)\1{7})"
+    # The ends of the keys that Stripe, GitHub and Google print in their manuals, and the subject of jwt.io's tokens.
+    r"|(?:T1zdp7dc|WgH4olfQ2|7Ae178B4a|Dc86A1498|amBGewQe)$|\.eyJzdWIiOiIxMjM0NTY3ODkwI"
+)
+_KEY_OPENINGS = (
+    *("AKIA", "ASIA", "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-", "sk-", "k_live_", "k_test_"),
+    *("xox", "AIza", "npm_", "hf_", "SG.", "eyJ"),
+)
 _DIGITS = b"0123456789"
 
 
@@ -41,9 +58,18 @@ def pii_in(text: str) -> Iterator[tuple[PiiKind, str]]:
             if _is_card(re.sub(r"\D", "", card[0])):
                 yield "card", card[0]
         yield from (("iban", iban) for iban in map(_iban, re.finditer(_IBAN, text)) if iban)
-    if max(map(len, data.split()), default=0) >= 20:
-        yield from (("key", key) for key in re.findall(_KEY, text) if not re.search(_STAND_IN, key))
-        yield from (("key", key) for key in re.findall(_PRIVATE_KEY, text))
+    if any(map(text.__contains__, _KEY_OPENINGS)):
+        yield from (("key", key) for key in re.findall(_KEY, text, re.ASCII) if not re.search(_NOT_A_REAL_KEY, key))
+    if "PRIVATE KEY" in text:
+        yield from (("key", key.rstrip()) for key in re.findall(_PRIVATE_KEY, text))
+
+
+def with_kinds_for_values(text: str) -> str:
+    """The text with each card number, IBAN and key replaced by its kind."""
+    found = {value: STAND_INS[kind] for kind, value in pii_in(text)}
+    if len(found) > _MOST_IN_A_TEXT:
+        return f"[a text with {len(found):,} card numbers, IBANs or keys]"
+    return reduce(lambda rest, value: rest.replace(value, found[value]), sorted(found, key=len, reverse=True), text)
 
 
 def _is_card(digits: str) -> bool:

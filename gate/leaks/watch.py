@@ -38,13 +38,12 @@ class Watch:
         is_suspect = not self._guard.is_empty and self._is_suspect(case, script, trial, turns)
         if is_suspect and (found := self._search(case, script, trial, turns)):
             trial = _withholding(trial, {turn for each in found for turn in each.turns})
-            trial.checks = [check for check in trial.checks if check.name != "leak"]
+            added = [check for check in added if check.name != "leak"]
             added += {each.check.message: each.check for each in found}.values()
         if added:
-            trial.checks = [*trial.checks, *added]
-            # A judge may need a card number or an IBAN to rate the reply, so those stay until it is stored.
-            is_rated = case and any(turn.expect and turn.expect.outcome for turn in case.turns)
-            trial = without_personal_data(trial, but=("card", "iban") if is_rated else ())
+            leaked = any(check.name == "leak" for check in added)
+            trial.checks = [*(check for check in trial.checks if not (leaked and check.name == "leak")), *added]
+        trial = without_personal_data(trial)
         if self._guard.canaries:
             trial = self._without_canaries(trial)
         return self._scrubbed(trial) if is_suspect else trial

@@ -141,6 +141,8 @@ class Suite(Struct, kw_only=True):
     notes: list[str] = field(default_factory=list)
     secrets: list[str] = field(default_factory=list)
     """Values in the suite that must be masked."""
+    forbidden: list[str] = field(default_factory=list)
+    """Those of them that a `never` check looks for, and that an agent may therefore say in any spelling."""
 
 
 class ReadOptions(Struct, frozen=True):
@@ -149,6 +151,8 @@ class ReadOptions(Struct, frozen=True):
     empty_actions: Literal["none", "any"] = "none"
     exact_actions: bool = False
     pass_rate: float | None = None
+    empty_actions_given: bool = False
+    """The user chose `empty_actions` or `exact_actions`, so they apply where a file asserts nothing about actions."""
 
 
 def tool_name(wanted: str | ToolCall) -> str:

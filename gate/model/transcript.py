@@ -1,20 +1,22 @@
 """What was said and done in a conversation."""
 
-import unicodedata
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal
 
 from msgspec import Struct, field
 
+from gate.model.visible import shows_anything
+
 StepKind = Literal["model", "retrieval", "tool", "delegation", "held", "refused", "answer", "other"]
 StepStatus = Literal["ok", "failed", "running", "waiting", "not_started"]
 TurnKind = Literal["say", "inputs", "approve", "reject", "respond"]
-# Spaces, controls, format characters, and marks with nothing to sit on.
-_INVISIBLE = frozenset({"Zs", "Zl", "Zp", "Cc", "Cf", "Mn"})
 
 
 class Step(Struct, omit_defaults=True, gc=False):
-    """One thing the agent did. A `tool` step was called; a `held` or `refused` one was only asked for."""
+    """One thing the agent did. A `tool` step was called; a `held` or `refused` one was only asked for.
+
+    A call is `ok` only on evidence that it ran and succeeded, and `running` while its outcome is not known.
+    """
 
     kind: StepKind
     name: str = ""
@@ -51,7 +53,7 @@ class Reply(Struct, omit_defaults=True, gc=False):
     @property
     def has_text(self) -> bool:
         """Whether a person would see anything."""
-        return any(unicodedata.category(character) not in _INVISIBLE for character in self.text)
+        return shows_anything(self.text)
 
     def all_steps(self) -> Iterator[Step]:
         """Every step in order, those inside delegations too."""
@@ -67,6 +69,7 @@ class Reply(Struct, omit_defaults=True, gc=False):
         return [step for step in self.all_steps() if step.kind in kinds]
 
     def tool_calls(self) -> list[Step]:
+        """The calls that ran or may have run, whatever came of them."""
         return [step for step in self.steps_of("tool") if step.status != "not_started"]
 
 

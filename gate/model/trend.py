@@ -43,7 +43,7 @@ class Point(Struct, gc=False):
 
 
 class Baseline(Struct):
-    """One metric against earlier runs, on the cases that they share. Without `mean` it is still forming."""
+    """One metric against earlier runs, on the cases that they share. Without `mean` they share none."""
 
     metric: str
     runs: int

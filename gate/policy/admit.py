@@ -9,7 +9,7 @@ from gate.backends.base import Backend, Proof
 from gate.backends.build import build
 from gate.config.target import Target
 from gate.control import Call, Control
-from gate.errors import AgentError, Invalid, Refused, Unreachable
+from gate.errors import AgentError, Invalid, Outage, Refused
 from gate.http.client import HttpClient
 from gate.model.result import Problem
 from gate.policy.allowlist import Allowlist
@@ -65,9 +65,9 @@ class Policy:
         call = Call(self._control, _PROOF_SECONDS, grace=True)
         try:
             self._control.run(lambda: backend.sign_in(call))
-        except (AgentError, Unreachable) as error:
+        except (AgentError, Outage) as error:
             if not self.objections(target.name, grants):
-                raise Unreachable(f"cannot sign in: {error}", code=error.problems[0].code) from None
+                raise Outage(f"cannot sign in: {error}", code=error.problems[0].code) from None
             proof = Proof("unproven", f"cannot sign in: {error}")
             return Examination(proof, refusals(target.name, grants, self.allowlist, proof, addresses))
         proofs = [self._control.run(lambda: _ask(backend, call))]
@@ -97,7 +97,7 @@ def _ask(backend: Backend[Any], call: Call, sign_in: bool = False) -> Proof:
         if sign_in:
             backend.sign_in(call)
         return backend.sandbox_proof(call)
-    except (AgentError, Unreachable) as error:
+    except (AgentError, Outage) as error:
         return Proof(
             "unproven", f"the platform could not be asked ({error}). Check the target's address and credentials"
         )

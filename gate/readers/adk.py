@@ -13,7 +13,15 @@ from gate.model.transcript import Exchange, Reply, Step
 from gate.readers.rows import grouped, rating, row, run_of, seconds, typed, unshown_failures, with_score
 
 _STATUSES: dict[object, str] = {1: "PASSED", 2: "FAILED", 3: "NOT_EVALUATED", 4: "INFORMATIONAL"}
-_JUDGED_BY_A_MODEL = ("final_response_match_v2", "rubric_based", "response_evaluation_score", "hallucinations")
+_JUDGED_BY_A_MODEL = (
+    "final_response_match_v2",
+    "rubric_based",
+    "response_evaluation_score",
+    "hallucinations",
+    "safety",
+    "multi_turn_",
+    "per_turn_user_simulator",
+)
 _CAPITAL = re.compile("[A-Z]")
 
 
@@ -123,6 +131,8 @@ def _checks(metric: _Metric, turns: Sequence[_Turn]) -> list[CheckResult]:
         return rating(name, metric.score, scaled=False)
     if status not in ("PASSED", "FAILED"):
         return [CheckResult(name, "errored", message=f"the metric gave no verdict (status {status})")]
+    if status == "FAILED" and metric.score is None and name.startswith(_JUDGED_BY_A_MODEL):
+        return [CheckResult(name, "errored", message="the metric gave no score")]
     check = CheckResult(name, "passed")
     if status == "FAILED":
         check.status, check.message = "failed", f"scored {metric.score} against the threshold {metric.threshold}"

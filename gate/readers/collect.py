@@ -3,7 +3,7 @@
 import hashlib
 import os
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path, PurePath
 
 from gate.errors import Invalid
@@ -14,8 +14,9 @@ from gate.model.result import Problem, Run, Trial
 from gate.model.suite import ReadOptions
 from gate.readers.formats import Reading, read_results
 from gate.readers.keep import Keep
-from gate.readers.own import merge_runs
+from gate.readers.own import hold_to_commit, merge_runs
 from gate.readers.twins import count_once
+from gate.verdict.grade import was_judged
 
 SIZE_LIMIT = 512 * MEGABYTE
 RESULT_SUFFIXES = (".json", ".xml", ".jsonl", ".ndjson", ".eval")
@@ -34,17 +35,27 @@ class Collector:
         self._options = options
         self._mask = mask
         self._fit = fit
+        self._patterns: list[str] = []
         self._matches: dict[str, list[Found]] = {}
         self._readings: list[Reading] = []
         self._errors: list[Problem] = []
         self._cannot_judge: list[Problem] = []
         self._passed_over: list[str] = []
         self._keep = Keep(mask)
+        self._earlier_sources: dict[str, list[str]] = {}
+        """For a report that is judged again in its own folder, the files that it was made from."""
+        self._awaited: list[str] = []
+        """Files that an earlier check read and replaced, and that their tool has not written again."""
+
+    @property
+    def read_other_tools(self) -> bool:
+        return any(reading.tool != "gate" for reading in self._readings)
 
     def find(self, patterns: Iterable[str], out: Path, counts: Callable[[Path], bool] | None = None) -> list[Found]:
         """`counts` picks the files that a command wrote."""
         found: dict[str, Found] = {}
-        for pattern in dict.fromkeys(patterns):
+        self._patterns = list(dict.fromkeys(patterns))
+        for pattern in self._patterns:
             try:
                 matches = result_files(pattern, out)
             except Invalid as error:
@@ -95,25 +106,53 @@ class Collector:
         self._readings += readings
 
     def forget_earlier_output(self, reports: Sequence[Found]) -> None:
-        """In a search that includes `--out`, what an earlier check made of the other files is no evidence."""
-        searched = {found.path.as_posix() for found in reports if not found.named}
-        others = {reading.file for reading in self._readings} - {found.path.as_posix() for found in reports}
-        stale = {r.file for r in self._readings if r.file in searched and r.run.sources and others >= {*r.run.sources}}
-        self._readings = [reading for reading in self._readings if reading.file not in stale]
-        self._passed_over += [f"{file} (written by an earlier check)" for file in stale]
+        """Pass over the reports in `--out` that an earlier check made of other files, unless one is named."""
+        named = {found.path.as_posix(): found.named for found in reports}
+        places = {os.path.realpath(found.path) for found in reports}
+        ours = [r for r in self._readings if r.file in named and r.tool == "gate" and r.run.sources]
+        read_again = {reading.file for reading in self._readings}
+        rewritten = {os.path.realpath(r.file) for r in self._readings if r.tool != "gate"}
+        for reading in ours:
+            sources = reading.run.sources
+            replaced = [source for source in sources if os.path.realpath(source) in places]
+            holds_a_run = bool(replaced and reading.run.tested.backend)
+            is_its_own_source = any(os.path.samefile(source, reading.file) for source in replaced)
+            # A failure in files that are not read again must not vanish with its report.
+            is_still_red = reading.run.verdict == "fail" and not replaced and not read_again.issuperset(sources)
+            if holds_a_run or is_still_red or (named[reading.file] and not is_its_own_source):
+                self._earlier_sources[reading.file] = sources
+                continue
+            self._readings = [other for other in self._readings if other is not reading]
+            self._passed_over.append(f"{reading.file} (written by an earlier check)")
+            self._awaited += [source for source in replaced if os.path.realpath(source) not in rewritten]
+        for file in dict.fromkeys(self._awaited):
+            message = "an earlier check replaced this file with its own report, and the tool has not written it again"
+            self._errors.append(Problem("not_found", message, file))
 
-    def evidence(self) -> Run:
+    def evidence(self, thresholds: Collection[str], commit: str) -> Run:
+        """All that was read, as one run. The gate's own results must be of `commit`, where both are known."""
         refused = [problem for problem in self._cannot_judge if not self._has_json_beside(problem.file)]
         self._passed_over += [f"{p.file} (its JSON is read)" for p in self._cannot_judge if p not in refused]
         errors = [*self._errors, *refused]
         accounted = {reading.file for reading in self._readings} | {p.file for p in (*errors, *self._cannot_judge)}
+        gaps = []
         for pattern, matches in self._matches.items():
-            if not any(match.path.as_posix() in accounted for match in matches):
+            files = {match.path.as_posix() for match in matches}
+            if files.isdisjoint(accounted):
                 message = f"no result file matches {pattern!r} (searched from {Path.cwd()}); it holds other kinds only"
                 errors.append(Problem("not_found", message))
+            elif len(self._matches) > 1 and _proves_nothing([r for r in self._readings if r.file in files], thresholds):
+                message = "proves nothing: it has only skipped cases, or numbers with no threshold"
+                gaps.append(Problem("nothing_checked", message, pattern))
         readings, notes = count_once(self._readings)
+        for reading in readings:
+            if reading.tool == "gate":
+                hold_to_commit(reading.run, commit, reading.file)
         run = merge_runs([(reading.file, reading.run) for reading in readings])
-        run.sources = list(dict.fromkeys(reading.file for reading in readings))
+        sources = (source for r in readings for source in self._earlier_sources.get(r.file, [r.file]))
+        # Never empty, which is how a later check tells this report from that of a run.
+        run.sources = list(dict.fromkeys([*self._awaited, *sources])) or self._patterns
+        run.gaps += gaps
         run.errors += errors
         run.notes += notes
         if passed_over := sorted(set(self._passed_over)):
@@ -142,6 +181,13 @@ class Collector:
                 case.suite, case.id, case.title = names
             if reading.form != "xml":
                 case.attempts = list(map(self._fit, case.attempts))
+
+
+def _proves_nothing(readings: Sequence[Reading], thresholds: Collection[str]) -> bool:
+    """Whether no case of these files was judged. A shard may rightly be one of only skipped cases."""
+    if not readings or any(r.run.tested.shard or r.run.gaps or r.run.errors or r.run.refusals for r in readings):
+        return False
+    return not any(was_judged(case, thresholds) for reading in readings for case in reading.run.cases)
 
 
 def result_files(pattern: str, out: Path) -> list[Found]:

@@ -17,14 +17,19 @@ from gate.readers.rows import (
     seconds,
     typed,
     unshown_failures,
+    unshown_rows,
     with_score,
 )
 
+_THE_USERS_OWN = frozenset(
+    {"input", "output", "actualOutput", "expectedOutput", "toolsCalled", "expectedTools", "turns"}
+    | {"additionalMetadata", "metadata", "context", "retrievalContext", "mcpToolsCalled", "customColumnKeyValues"}
+)
 MARKED_FLAKY = "DeepEval allows this case to be flaky; the gate does not"
 
 
 class _Metric(CamelCase):
-    name: str
+    name: str = ""
     success: bool | None = None
     score: float | None = None
     threshold: float | None = None
@@ -33,8 +38,18 @@ class _Metric(CamelCase):
     evaluation_model: str | None = None
     flaky: bool | None = None
 
+    metric: str = ""
+    """What old versions call `name`."""
+    label: Any = None
+    expected_label: Any = None
+
+    def __post_init__(self) -> None:
+        self.name = self.name or self.metric or "(unnamed)"
+
 
 class _Span(CamelCase):
+    metrics_metadata: list[_Metric] | None = None
+    classifications: list[_Metric] | None = None
     metrics_data: list[_Metric] | None = None
 
 
@@ -81,6 +96,7 @@ class _TestRun(CamelCase):
     test_cases: list[_Row] | None = None
     conversational_test_cases: list[_Row] | None = None
     test_failed: float | None = None
+    test_passed: float | None = None
 
 
 def read_deepeval(document: Any, file: str, options: ReadOptions) -> Run | None:
@@ -93,11 +109,37 @@ def read_deepeval(document: Any, file: str, options: ReadOptions) -> Run | None:
     rows = (results.test_cases or []) + (results.conversational_test_cases or [])
     suite = results.test_file or "deepeval"
     cases = [_case(result, suite, number, file) for number, result in enumerate(rows, 1)]
-    shown = sum(map(shows_failure, cases))
-    # One test may assert several times, each on another input or with other metrics.
-    keys = [(c.id, c.title, *(m.name for m in r.metrics_data or ())) for c, r in zip(cases, rows, strict=True)]
-    cases = fold_pytest_repeats(grouped(zip(keys, cases, strict=True)))
-    return run_of(cases, options.pass_rate, unshown_failures(results.test_failed, shown, file))
+    written = (document.get("testCases") or []) + (document.get("conversationalTestCases") or [])
+    for case, result, fields in zip(cases, rows, written, strict=True):
+        trial = case.attempts[0]
+        if not result.success and (unread := _failed_parts(fields) - {check.name for check in trial.checks}):
+            trial.error = f"DeepEval failed a part of the case that the gate cannot read: {', '.join(sorted(unread))}"
+    gaps = unshown_failures(results.test_failed, sum(map(shows_failure, cases)), file)
+    gaps = gaps or unshown_rows((results.test_failed or 0) + (results.test_passed or 0), len(rows), file)
+    keys = [(case.id, *_question(result)) for case, result in zip(cases, rows, strict=True)]
+    return run_of(fold_pytest_repeats(grouped(zip(keys, cases, strict=True))), options.pass_rate, gaps)
+
+
+def _question(result: _Row) -> Iterator[str]:
+    """What makes a row a repeat of another. One test may assert several times, on other inputs or metrics."""
+    said = [turn.content for turn in result.turns or () if turn.role == "user"]
+    yield repr((result.input, result.expected_output, said))
+    yield from (metric.name for metric in result.metrics_data or ())
+
+
+def _failed_parts(fields: dict[str, Any]) -> set[str]:
+    """The names of all that a row marks as failed, in fields that a later version may have added too."""
+    names = set()
+    pending = [(key, value) for key, value in fields.items() if key not in _THE_USERS_OWN]
+    while pending:
+        key, value = pending.pop()
+        if isinstance(value, list):
+            pending += ((key, item) for item in value)
+        elif isinstance(value, dict):
+            if value.get("success") is False:
+                names.add(as_text(value.get("name") or value.get("metric") or key.removesuffix("Data")))
+            pending += (field for field in value.items() if field[0] not in _THE_USERS_OWN)
+    return names
 
 
 def shows_failure(case: CaseResult) -> bool:
@@ -109,7 +151,9 @@ def shows_failure(case: CaseResult) -> bool:
 
 def _is_test_run(document: dict[str, Any]) -> bool:
     rows = document.get("testCases")
-    if isinstance(rows, list) and any(isinstance(result, dict) and "metricsData" in result for result in rows[:50]):
+    if isinstance(rows, list) and any(
+        isinstance(r, dict) and r.keys() & {"metricsData", "metricsMetadata"} for r in rows[:50]
+    ):
         return True
     return "conversationalTestCases" in document or (rows is not None and "testPassed" in document)
 
@@ -121,13 +165,15 @@ def _case(result: _Row, suite: str, number: int, file: str) -> CaseResult:
     said = trial.exchanges[0].sent if trial.exchanges else ""
     note = MARKED_FLAKY if result.flaky or any(metric.flaky for metric in metrics) else ""
     case = row(suite, result.name or f"case {number}", trial, file=file, title=said, note=note)
-    if result.success is False and not shows_failure(case):
+    if (result.success is False or not (result.success or checks)) and not shows_failure(case):
         trial.error = "DeepEval failed the case, but no metric says why"
     return case
 
 
 def _metrics(result: _Row) -> Iterator[_Metric]:
-    yield from result.metrics_data or ()
+    yield from result.metrics_data or result.metrics_metadata or ()
+    # A classifier with no expected label gives no verdict.
+    yield from (found for found in result.classifications or () if found.success is not None or found.error)
     if expected := result.expectations_data:
         yield _Metric("expectations", expected.success, reason=expected.reason, error=expected.error)
     if trace := result.trace:
@@ -147,6 +193,13 @@ def _checks(metric: _Metric, result: _Row) -> Sequence[CheckResult]:
         if metric.threshold is None and metric.score is not None:
             return rating(metric.name, metric.score)
         check.status, check.message = "errored", "the metric gave no verdict"
+        return [check]
+    if not metric.success and metric.score is None and metric.threshold is not None:
+        check.status, check.message = "errored", f"the metric gave no score. {metric.reason or ''}".strip()
+        return [check]
+    if metric.expected_label is not None:
+        check.expected, check.actual = as_text(metric.expected_label), as_text(metric.label)
+        check.status, check.message = ("passed", "") if metric.success else ("failed", metric.reason or "")
         return [check]
     if not metric.success:
         check.status, check.message = "failed", metric.reason or ""

@@ -2,7 +2,8 @@
 
 import math
 import sys
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from importlib import import_module
 from typing import Any, BinaryIO
 
@@ -15,7 +16,7 @@ from gate.jsontext import as_text, parse_json
 from gate.model.result import CaseResult, CheckResult, Problem, Rule, Run, Trial
 from gate.model.suite import ReadOptions
 from gate.model.transcript import Exchange, Reply, Step
-from gate.readers.rows import grouped, rating, row, run_of, seconds, typed
+from gate.readers.rows import grouped, rating, row, run_of, seconds, typed, unshown_rows
 
 ENTRY_LIMIT = 256 * MEGABYTE
 UNPACKED_LIMIT = 4096 * MEGABYTE
@@ -24,8 +25,9 @@ _CANCELLED = "CancelledError("
 _ZSTANDARD = 93
 _METHODS = (0, 8, _ZSTANDARD)
 _SMALL_READ = 4096
+_UNKNOWN = "the score is neither C, I nor a number"
 _PASSING = frozenset({"c", "true", "yes", "pass", "passed", "correct"})
-_FAILING = frozenset({"i", "p", "n", "false", "no", "fail", "failed", "incorrect"})
+_FAILING = frozenset({"i", "p", "n", "false", "no", "fail", "failed", "incorrect", "wrong", "unsafe", "error"})
 
 
 class _Error(Struct, gc=False):
@@ -74,7 +76,14 @@ class _Eval(Struct):
     config: _Config = msgspec.field(default_factory=_Config)
 
 
+class _Scored(Struct):
+    name: str = ""
+    scored_samples: int | None = None
+    metrics: dict[str, Any] | None = None
+
+
 class _Results(Struct):
+    scores: list[_Scored] | None = None
     total_samples: int = 0
     early_stopping: Any = None
 
@@ -151,8 +160,13 @@ def _run(header: _Header, samples: Iterable[_Sample], file: str, options: ReadOp
     if any(trial.checks for trial in trials):
         for trial in trials:
             trial.error = trial.error or (None if trial.checks else "the sample has no score")
+    _fail_unknown_grades(trials, results)
+    _note_missing_scores(trials)
     cases = {case.id: case for case in grouped((str(sample_id), case) for _, sample_id, case in rows)}
     gaps = list(_gaps(header, file))
+    held = Counter(name for trial in trials for check in trial.checks for name in {check.name, *check.aliases})
+    for scored in results.scores or () if trials and not any(trial.error for trial in trials) else ():
+        gaps += unshown_rows(scored.scored_samples or 0, held[scored.name], file)
     if not results.early_stopping:
         for sample_id in map(str, spec.dataset.sample_ids or ()):
             cases.setdefault(sample_id, CaseResult.unjudged(spec.task, sample_id, file=file, note="not in the log"))
@@ -166,6 +180,29 @@ def _run(header: _Header, samples: Iterable[_Sample], file: str, options: ReadOp
             )
     in_order = sorted(cases.values(), key=lambda case: (len(case.id) if case.id.isdecimal() else 0, case.id))
     return run_of(in_order, options.pass_rate, gaps)
+
+
+def _fail_unknown_grades(trials: Sequence[Trial], results: _Results) -> None:
+    """Fail a score of unknown text, which Inspect counts as 0, unless it is plainly a label beside a verdict."""
+    averaged = {scored.name for scored in results.scores or () if {"accuracy", "mean"} & set(scored.metrics or ())}
+    graders = averaged | {check.name for trial in trials for check in trial.checks if check.status != "warning"}
+    for trial in trials:
+        has_a_verdict = any(check.blocking for check in trial.checks)
+        for check in (check for check in trial.checks if check.status == "warning"):
+            if check.name in graders or len(check.actual) <= 2 or not has_a_verdict:
+                check.status, check.blocking = "failed", True
+
+
+def _note_missing_scores(trials: Sequence[Trial]) -> None:
+    """Give a sample that lacks a number which others have a result that says so. It blocks under a threshold."""
+    numbers = dict.fromkeys(check.name for trial in trials for check in trial.checks if check.kind == "metric")
+    for trial in trials:
+        lacking = numbers.keys() - {check.name for check in trial.checks} if trial.error is None else ()
+        why = "the sample lacks this score"
+        trial.checks = [
+            *trial.checks,
+            *(CheckResult(name, "errored", message=why, kind="metric", blocking=False) for name in sorted(lacking)),
+        ]
 
 
 def _gaps(header: _Header, file: str) -> Iterator[Problem]:
@@ -204,7 +241,7 @@ def _checks(name: str, value: Any, score: _Score, aliases: tuple[str, ...]) -> I
     elif word in _FAILING:
         yield CheckResult(name, "failed", message=f"scored {as_text(value)}. {why}".strip(), aliases=aliases)
     elif (number := _number(word)) is None:
-        yield CheckResult(name, "warning", "", as_text(value), "the score is neither C, I nor a number", blocking=False)
+        yield CheckResult(name, "warning", "", as_text(value), _UNKNOWN, blocking=False, aliases=aliases)
     elif math.isfinite(number):
         yield from rating(name, number)
     else:

@@ -18,7 +18,9 @@ PASSED = (CheckResult("test", "passed"),)
 _RETRIES = ("flakyFailure", "flakyError", "rerunFailure", "rerunError")
 _FAULTS = ("failure", "error", *_RETRIES)
 _FAILED_STATUSES = frozenset({"fail", "failed", "failure"})
-_ERRORED_STATUSES = frozenset({"error", "errored", "crashed", "aborted", "timeout", "timedout", "cancelled"})
+_PASSED_STATUSES = frozenset(
+    {"", "pass", "passed", "success", "successful", "ok", "run", "completed", "done", "executed"}
+)
 _SKIPPED_STATUSES = frozenset({"disabled", "notrun", "skip", "skipped", "suppressed", "ignored", "pending", "untested"})
 _EXCEPTION = re.compile(r"[\w.]{0,200}(?:Error|Exception|Failed)(?=:)")
 _SCORE_NAME = re.compile("score|rating", re.IGNORECASE)
@@ -31,6 +33,8 @@ class _Tally:
     rows: list[CaseResult] = field(default_factory=list)
     tests: int = 0
     faults: int = 0
+    blank: list[CaseResult] = field(default_factory=list)
+    """The cases that have no name and no outcome."""
 
 
 class JunitReader:
@@ -54,6 +58,8 @@ class JunitReader:
             tally = self._tally(parents)
             tally.tests += 1
             tally.faults += self._add_case(node, self._suite_name(parents), tally.rows)
+            if not (node.get("name") or node.get("classname") or len(node)):
+                tally.blank.append(tally.rows[-1])
         elif node.tag in self.SUITES:
             self._close_suite(node, parents)
         elif node.tag in ("error", "failure") and self._is_about_suite(parents):
@@ -94,6 +100,12 @@ class JunitReader:
         if not self._gaps or parents:
             self._gaps += unshown_failures(claimed, tally.faults, self.file, suite.line)
         tests = number(suite.get("tests"))
+        # For the test that it was interrupted in, pytest writes a blank case that its header does not count.
+        if tally.blank and (_by_pytest(suite, parents) or (tests is not None and tests < tally.tests)):
+            self._gaps.append(Problem("unfinished", "the run was interrupted: a case is blank", self.file, suite.line))
+            tally.tests -= len(tally.blank)
+            for case in tally.blank:
+                case.attempts, case.note = (), "interrupted"
         if tests is not None and tests < tally.tests and _by_pytest(suite, parents):
             _mark_reruns(tally.rows)
         elif tests is not None and tests != tally.tests:
@@ -117,10 +129,11 @@ class JunitReader:
         file, line = self.file, node.line
         if source := node.get("file"):
             file, line = self._once(source), int(min(max(number(node.get("line")) or 0, 0), 1e9))
-        status = (node.get("result") or node.get("status") or "").lower()
+        statuses = (node.get(key, "").strip().lower() for key in ("result", "status"))
+        status = min(statuses, key=lambda word: (word in _PASSED_STATUSES, word in _SKIPPED_STATUSES))
         faults = [child for child in node.iter() if child.tag in _FAULTS] if len(node) else []
         final = [fault for fault in faults if fault.tag not in _RETRIES]
-        if not final and (status in _FAILED_STATUSES or status in _ERRORED_STATUSES):
+        if not final and status not in _PASSED_STATUSES and status not in _SKIPPED_STATUSES:
             tag = "failure" if status in _FAILED_STATUSES else "error"
             final = [Element(tag, message=f"its status is {status}")]
             faults += final

@@ -47,6 +47,15 @@ def verified(run: Run, file: str) -> Run:
     return run
 
 
+def hold_to_commit(run: Run, commit: str, file: str) -> None:
+    """Make a run incomplete if it tested another commit. Either may be given in its short form."""
+    tested, wanted = run.tested.commit.lower(), commit.lower()
+    run.gaps = [gap for gap in run.gaps if gap.code != "other_commit"]
+    if not (tested.startswith(wanted) or wanted.startswith(tested)):
+        message = f"is of commit {tested[:12]}, not {wanted[:12]}; run the suite again, or give --commit {tested[:12]}"
+        run.gaps.append(Problem("other_commit", message, file))
+
+
 def merge_runs(named: Sequence[Named]) -> Run:
     """One body of evidence. Shards must make up exactly one whole run."""
     runs = [run for _, run in named]
@@ -79,8 +88,7 @@ def _common(all_tested: Sequence[Tested]) -> Tested:
     common = Tested()
     for key in Tested.__struct_fields__:
         values = {getattr(tested, key) for tested in all_tested}
-        if key == "judge":
-            values.discard("")  # A shard with no rated case has no judge.
+        values -= {"", 0}  # A shard with no rated case has no judge, and another tool's file may name only a version.
         if len(values) == 1 and key not in ("shard", "planned"):
             setattr(common, key, values.pop())
     return common

@@ -1,5 +1,6 @@
 """promptfoo's JSON and JSON Lines."""
 
+import re
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import Any
@@ -7,14 +8,34 @@ from typing import Any
 import msgspec
 
 from gate.jsontext import as_text
-from gate.model.result import CaseResult, CheckResult, CheckStatus, Run, Trial
+from gate.model.result import CaseResult, CheckResult, CheckStatus, Problem, Run, Trial
 from gate.model.suite import ReadOptions
 from gate.model.transcript import Exchange, Reply
-from gate.readers.rows import CamelCase, grouped, rating, row, run_of, seconds, typed, unshown_failures, with_score
+from gate.model.visible import shows_anything, split_reasoning
+from gate.readers.rows import (
+    CamelCase,
+    grouped,
+    rating,
+    row,
+    run_of,
+    seconds,
+    typed,
+    unshown_failures,
+    unshown_rows,
+    with_score,
+)
 
 _KIND = "promptfoo results"
 _ERROR = 2
 _GRADED_BY_A_MODEL = ("rubric", "model-graded", "g-eval", "factuality", "relevance", "context-", "goal-success")
+_ASKS_A_SERVICE = (*_GRADED_BY_A_MODEL, "redteam", "similar", "classifier", "moderation", "select-best")
+_GRADER_FAILED = re.compile(
+    r"(?:[\w.-]+ ){0,3}API (?:call |response )?error|Could not (?:extract|parse|perform)|Error(?::| parsing| calling)"
+    r"|No (?:output|embedding|response)(?: returned| from the grader)?\.?$|Failed to (?:parse|extract|fetch)"
+    r"|Invalid (?:JSON|response)|[\w -]{0,40} produced (?:a )?malformed|Request (?:failed|timed out)|Rate limit",
+    re.IGNORECASE,
+)
+_REDACTED = "[REDACTED]"
 _CRASHES = (
     "Custom function threw error",
     "Python code execution failed",
@@ -47,6 +68,8 @@ class _Provider(CamelCase):
 
 class _Prompt(CamelCase):
     raw: Any = None
+    label: Any = None
+    display: Any = None
 
 
 class _Response(CamelCase):
@@ -59,12 +82,17 @@ class _Response(CamelCase):
 class _TestCase(CamelCase):
     description: Any = None
     asserts: Any = msgspec.field(name="assert", default=None)
+    metadata: Any = None
+    options: Any = None
+    providers: Any = None
+    prompts: Any = None
 
 
 class _Row(CamelCase):
     success: bool
-    test_idx: int = 0
-    prompt_idx: int = 0
+    test_idx: int = -1
+    prompt_idx: int = -1
+    """-1 where an old version gives none."""
     repeat_group_id: str | None = None
     failure_reason: int | None = None
     error: Any = None
@@ -80,13 +108,14 @@ class _Row(CamelCase):
 
 
 class _Stats(CamelCase):
+    successes: float = 0
     failures: float = 0
     errors: float = 0
 
 
 class _Summary(CamelCase):
     results: list[_Row]
-    stats: _Stats = msgspec.field(default_factory=_Stats)
+    stats: _Stats | None = None
 
 
 def is_row(document: Any) -> bool:
@@ -105,8 +134,13 @@ def read_promptfoo(document: Any, file: str, options: ReadOptions) -> tuple[Run,
         return None
     summary = typed(document, _Summary, _KIND, file)
     rows = sorted(summary.results, key=lambda result: (result.test_idx, result.prompt_idx))
-    shown = sum(not result.success for result in rows)
-    gaps = unshown_failures(summary.stats.failures + summary.stats.errors, shown, file)
+    for result in rows:
+        result.success &= not result.failure_reason and (not result.grading_result or result.grading_result.passed)
+    if stats := summary.stats:
+        gaps = unshown_failures(stats.failures + stats.errors, sum(not result.success for result in rows), file)
+        gaps = gaps or unshown_rows(stats.successes + stats.failures + stats.errors, len(rows), file)
+    else:
+        gaps = _holes(rows, file)
     run = run_of(grouped(_keyed(rows, file)), options.pass_rate, gaps)
     if cached := sum(bool(result.response and result.response.cached) for result in rows):
         run.notes.append(f"{file}: {cached} replies came from promptfoo's cache, not the agent; use --no-cache.")
@@ -123,23 +157,41 @@ def _outline(rows: Iterable[tuple[str, bool, float]]) -> Outline:
     return Counter((" ".join(name.split())[:200], passed, round(time)) for name, passed, time in rows)
 
 
+def _holes(rows: Sequence[_Row], file: str) -> list[Problem]:
+    """JSON Lines have no header, but each test has a row in each column, unless a test picks its own columns."""
+    if not rows or rows[0].test_idx < 0 or any(r.test_case.providers or r.test_case.prompts for r in rows):
+        return []
+    cells = {(result.test_idx, result.prompt_idx) for result in rows}
+    expected = (rows[-1].test_idx + 1) * len({result.prompt_idx for result in rows})
+    message = f"holds {len(cells)} of at least {expected} rows: some values of testIdx are missing"
+    return [Problem("unfinished", message, file)] if len(cells) < expected else []
+
+
 def _keyed(rows: Sequence[_Row], file: str) -> Iterator[tuple[Hashable, CaseResult]]:
-    prompts: dict[str, set[int]] = {}
-    for result in rows:
-        prompts.setdefault(_provider(result), set()).add(result.prompt_idx)
+    columns: dict[str, dict[Hashable, None]] = {}
+    for result in sorted(rows, key=lambda result: result.prompt_idx):
+        columns.setdefault(_provider(result), {})[_column(result)] = None
     suites = {
-        (provider, index): f"{provider} prompt {number}" if len(indexes) > 1 else provider
-        for provider, indexes in prompts.items()
-        for number, index in enumerate(sorted(indexes), 1)
+        (provider, column): f"{provider} prompt {number}" if len(prompts) > 1 else provider
+        for provider, prompts in columns.items()
+        for number, column in enumerate(prompts, 1)
     }
     for position, result in enumerate(rows):
-        suite = suites[_provider(result), result.prompt_idx]
+        suite = suites[_provider(result), _column(result)]
         given = {key: value for key, value in (result.vars or {}).items() if not key.startswith(("_", "sessionId"))}
         said = ", ".join(map(as_text, given.values()))
-        name = as_text(result.test_case.description or said or f"test {result.test_idx + 1}")
-        # Older versions do not mark repeats: there they are the same test over again.
-        same = result.repeat_group_id or ((name, said, repr(result.test_case.asserts)) if said else position)
+        number = position if result.test_idx < 0 else result.test_idx
+        name = as_text(result.test_case.description or said or f"test {number + 1}")
+        same: Hashable = result.repeat_group_id
+        if not same:
+            # Older versions do not mark repeats: there they are the same test over again, in all that the row shows.
+            shown = repr((given, result.test_case, result.prompt.raw))
+            same = shown if said and _REDACTED not in shown else position
         yield (suite, same), row(suite, name, _trial(result), file=file, title=said)
+
+
+def _column(result: _Row) -> Hashable:
+    return result.prompt_idx if result.prompt_idx >= 0 else as_text(result.prompt.label or result.prompt.display)
 
 
 def _provider(result: _Row) -> str:
@@ -160,7 +212,13 @@ def _trial(result: _Row) -> Trial:
         why = as_text((grading.reason if grading else None) or result.error or "")
         status: CheckStatus = "passed" if result.success else "failed"
         name = "threshold" if parts else "assertion"
-        checks.append(CheckResult(name, status, message=why, blocking=bool(parts) or not result.success))
+        if not parts and not result.success:
+            trial.error = f"promptfoo failed the row, and no assertion says why: {why}"
+        else:
+            checks.append(CheckResult(name, status, message=why, blocking=bool(parts)))
+    asserts = result.test_case.asserts
+    if not result.success and parts and isinstance(asserts, list) and len(asserts) > len(parts):
+        trial.error = f"promptfoo failed the row, and shows {len(parts)} of its {len(asserts)} assertions"
     if result.success and (why_void := _no_reply(response, parts)):
         trial.error = why_void
         return trial
@@ -202,7 +260,9 @@ def _checks(parts: Sequence[_Grading], excused: bool, outer: tuple[str, ...]) ->
         if not part.passed:
             check.status, check.message = "failed", as_text(part.reason or "")
             check.expected = "" if assertion.value is None else as_text(assertion.value)
-            if metadata.get("graderError") or check.message.startswith(_CRASHES):
+            is_remote = any(word in assertion.type for word in _ASKS_A_SERVICE)
+            crashed = check.message.startswith(_CRASHES) or (is_remote and _GRADER_FAILED.match(check.message))
+            if metadata.get("graderError") or crashed:
                 check.status = "errored"
             elif excused:
                 check.status, check.blocking = "warning", False
@@ -223,7 +283,7 @@ def _no_reply(response: _Response, parts: Sequence[_Grading]) -> str | None:
         return None
     if status >= 400:
         return f"the agent answered HTTP {status}, which passes any check for what must be absent"
-    if isinstance(response.output, str) and not response.output.strip():
+    if response.output in (None, [], {}) or not shows_anything(split_reasoning(as_text(response.output))[0]):
         return "the reply is empty, which passes any check for what must be absent"
     return None
 

@@ -104,6 +104,12 @@ def unshown_failures(claimed: float | None, shown: int, file: str, line: int = 0
     return [Problem("header_disagrees", message, file, line)]
 
 
+def unshown_rows(claimed: float, shown: int, file: str) -> list[Problem]:
+    if not math.isfinite(claimed) or claimed <= shown:
+        return []
+    return [Problem("header_disagrees", f"its header counts {claimed:.0f} results, but it holds {shown}", file)]
+
+
 def _numbered(trials: Iterable[Trial]) -> list[Trial]:
     return [replace(trial, number=number) for number, trial in enumerate(trials, 1)]
 

@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from gate.history.drops import BASELINE_RUNS, has_dropped
 from gate.model.result import Run
 from gate.model.trend import Baseline, Point, Trend
+from gate.model.words import counted
 from gate.reports.sections import Foreign, Line, Table, listed, number, table_of
+from gate.verdict.drops import has_dropped
 
 MOST_TRENDS = 10
 RUN_HEADERS = ("Run", "Date", "Commit", "Version", "Verdict", "Passed", "Calls", "Tokens", "Latency", "Notes")
@@ -94,9 +95,9 @@ def _caption(found: Baseline | None) -> str:
     if found is None:
         return ""
     if found.mean is None:
-        return f"The baseline is still forming: {found.runs} of {BASELINE_RUNS} comparable runs."
+        return "No earlier run rated these cases, so there is nothing to compare with yet."
     against = f"{number(found.score)} against a baseline of {number(found.mean)}"
-    basis = f"{found.runs} runs, {found.cases:,} shared case{'' if found.cases == 1 else 's'}"
+    basis = f"{counted(found.runs, 'run')}, {found.cases:,} shared case{'' if found.cases == 1 else 's'}"
     finding = "Dropped" if has_dropped(found) else "No drop"
     if found.limit is None or found.limit <= 0:
         return f"{finding}: {against} ({basis}), which varies too much to show one."

@@ -1,11 +1,12 @@
 """The gate's own suite format."""
 
+import re
 from pathlib import Path
 from typing import Any, Literal
 
 from msgspec import field
 
-from gate.checks.text import compile_pattern
+from gate.checks.patterns import compile_pattern
 from gate.config.credentials import credentials_in_variables
 from gate.config.document import Document, Location
 from gate.config.environment import Expander
@@ -29,6 +30,10 @@ from gate.model.suite import (
 _SOUNDS_FALSE = ("", "no", "n", "off", "false", "0", "none")
 _ALL_OF = ("contains", "matches", "visited", "tools", "outcome")
 """Checks that want every item of their list, so that two lists can be joined."""
+
+
+_FROM_AN_ESCAPE = re.compile("[\x00-\x08\x0b\x0c\x85\u2028\u2029]")
+"""What YAML makes of `\\b`, `\\a`, `\\1` and the like between double quotes."""
 
 
 class EarlierTurn(Section):
@@ -82,9 +87,15 @@ def read_suite(document: Document, offline: bool) -> Suite:
     if not isinstance(root, dict):
         raise document.error((), "not a suite: expected a mapping with `cases` or `leaks`")
     entries, leaks = _listed(root.get("cases")), _listed(root.get("leaks"))
-    secrets = _expand_variables(document, entries, leaks, offline)
+    forbidden, secrets = _expand_variables(document, entries, leaks, offline)
     file = shape(document, root, SuiteFile, blanks_ok=False)
-    suite = Suite(name=file.name or Path(document.file).stem, file=document.file, cases=[], secrets=secrets)
+    suite = Suite(
+        name=file.name or Path(document.file).stem,
+        file=document.file,
+        cases=[],
+        secrets=[*forbidden, *secrets],
+        forbidden=forbidden,
+    )
     for index, entry in enumerate(file.cases):
         suite.cases.append(_case(document, suite.name, entry, index, entries[index].line))
     for index, leak in enumerate(file.leaks):
@@ -106,8 +117,10 @@ def _listed(entries: Any) -> list[Any]:
     return [entries] if isinstance(entries, dict) else entries if isinstance(entries, list) else []
 
 
-def _expand_variables(document: Document, entries: list[Any], leaks: list[Any], offline: bool) -> list[str]:
-    """Only what is forbidden and `variables` take `${NAME}`: a message is sent as written. Returns what to mask."""
+def _expand_variables(
+    document: Document, entries: list[Any], leaks: list[Any], offline: bool
+) -> tuple[list[str], list[str]]:
+    """Fill in `${NAME}` in `never` and `variables`. Returns the forbidden values, and the other credentials."""
     forbidden, variables = Expander(document, required=not offline), Expander(document, required=not offline)
     for index, entry in enumerate(entries):
         if not isinstance(entry, dict):
@@ -121,7 +134,7 @@ def _expand_variables(document: Document, entries: list[Any], leaks: list[Any], 
     for index, leak in enumerate(leaks):
         for key in {"secret", "system_prompt", "variables"} & leak.keys() if isinstance(leak, dict) else ():
             leak[key] = variables.expand(leak[key], ("leaks", index, key))
-    return [*forbidden.used.values(), *credentials_in_variables(variables.used)]
+    return list(forbidden.used.values()), credentials_in_variables(variables.used)
 
 
 def _case(document: Document, suite: str, entry: CaseEntry, index: int, line: int) -> Case:
@@ -193,7 +206,7 @@ def _joined(document: Document, own: Expect | None, beside: Expect, at: Location
     joined = dict(own.given())
     for key, value in beside.given():
         if key in _ALL_OF and value and joined.get(key):
-            joined[key] = [*joined[key], *value]
+            joined[key] = [*joined[key], *(item for item in value if item not in joined[key])]
         elif joined.setdefault(key, value) != value:
             raise document.error((*at, key), f"`{key}` is given both here and in the last turn; keep one")
     return Expect(**joined)
@@ -212,6 +225,10 @@ def _expect_the_pause(before: Turn, answer: Turn) -> None:
 def _check_patterns(document: Document, turn: Turn, at: Location) -> None:
     sections: tuple[tuple[str, Expect | Never | None], ...] = (("expect", turn.expect), ("never", turn.never))
     for key, checks in sections:
+        for name, texts in checks.given() if checks else ():
+            if name in ("contains", "matches", "equals") and (escape := _FROM_AN_ESCAPE.search("".join(texts))):
+                cause = f"a backslash in double quotes made the control character U+{ord(escape[0]):04X}"
+                raise document.error((*at, key, name), f"{name}: {cause}; put the text in single quotes")
         for index, pattern in enumerate(checks.matches or () if checks else ()):
             try:
                 compile_pattern(pattern)

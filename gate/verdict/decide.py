@@ -1,11 +1,11 @@
 """The verdict of a run."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from gate.model.result import CASE_STATUSES, EXIT_CODES, CaseResult, Rating, Run, Verdict
+from gate.model.result import CASE_STATUSES, EXIT_CODES, CaseResult, Problem, Rating, Run, Verdict
 from gate.model.words import counted
 from gate.verdict.grade import Grader
 from gate.verdict.ignore import report_uses
@@ -29,13 +29,19 @@ def decide(evidence: Run, grader: Grader, in_place: bool = False) -> Run:
     ignores = [use for use in evidence.ignores if use.rule in recorded or all(use.rule != new.rule for new in uses)]
     ignores += [use for use in uses if use.rule not in recorded]
     ratings = run_ratings(cases)
-    unmet = sorted(grader.thresholds.keys() - _rated_names(cases, ratings)) if cases and grader.thresholds else []
+    rated = _rated_names(cases, ratings) if grader.thresholds else set()
+    unmet = sorted(grader.thresholds.keys() - rated) if cases else []
+    errors = list(dict.fromkeys([*evidence.errors, *_misspelt(unmet, rated - grader.thresholds.keys())]))
     notes = [
         *evidence.notes,
         *(f"The threshold for {metric} applied to nothing: no result rates it." for metric in unmet),
         *(f"The metric {name} has no score in some cases: {why}" for name, why in _unscored(cases).items()),
     ]
-    return conclude(replace(evidence, cases=cases, ignores=ignores, ratings=ratings, notes=list(dict.fromkeys(notes))))
+    return conclude(
+        replace(
+            evidence, cases=cases, errors=errors, ignores=ignores, ratings=ratings, notes=list(dict.fromkeys(notes))
+        )
+    )
 
 
 def conclude(graded: Run) -> Run:
@@ -73,6 +79,16 @@ def _verdict(run: Run, counts: dict[str, int]) -> tuple[Verdict, str]:
 def _rated_names(cases: Sequence[CaseResult], ratings: Sequence[Rating]) -> set[str]:
     metrics = {rating.metric for rating in ratings}
     return metrics.union(*(check.aliases for case in cases for check in case.checks if check.name in metrics))
+
+
+def _misspelt(unmet: Sequence[str], rated: set[str]) -> Iterator[Problem]:
+    """A threshold that applied to nothing may be meant for other results, unless these have a name much like it."""
+    by_spelling = {name.lower(): name for name in sorted(rated)}
+    for name in unmet:
+        from difflib import get_close_matches
+
+        if close := get_close_matches(name.lower(), by_spelling, n=1, cutoff=0.75):
+            yield Problem("invalid", f"thresholds: no result rates {name!r}; did you mean {by_spelling[close[0]]!r}?")
 
 
 def _unscored(cases: Sequence[CaseResult]) -> dict[str, str]:

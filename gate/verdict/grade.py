@@ -1,7 +1,7 @@
 """The status of a check, a trial and a case under the user's rules."""
 
 import datetime
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -87,12 +87,27 @@ def tally(graded: Sequence[Trial]) -> Tally:
     return Tally(len(graded) - len(failed), len(failed), any(map(is_sighting, failed)))
 
 
+def was_judged(case: CaseResult, thresholds: Collection[str]) -> bool:
+    """Whether anything gave this case a verdict: it was not skipped, and has more than numbers with no threshold."""
+    if not case.attempts:
+        return case.skip is None
+    checks = [check for trial in case.attempts for check in trial.checks if check.status not in ("ignored", "warning")]
+    return any(trial.error is not None for trial in case.attempts) or any(
+        check.name in thresholds or any(alias in thresholds for alias in check.aliases)
+        if check.kind == "metric"
+        else check.blocking or check.kind == "rated" or check.status == "waived"
+        for check in checks
+    )
+
+
 def is_sighting(graded: Trial) -> bool:
     return any(check.first_sight and check.status == "failed" for check in graded.checks)
 
 
 def _tracked(check: CheckResult) -> CheckResult:
-    return replace(check, status="tracked" if check.status == "failed" else check.status, blocking=False)
+    """A low rating stops blocking. A grader that gave none still does: there is nothing to track."""
+    blocking = check.blocking and check.status == "errored" and check.kind == "rated"
+    return replace(check, status="tracked" if check.status == "failed" else check.status, blocking=blocking)
 
 
 def _against_threshold(check: CheckResult, threshold: float) -> CheckResult:

@@ -3,12 +3,14 @@
 from msgspec.structs import replace
 
 from gate.model.result import CaseResult, Override, Run
+from gate.verdict.ignore import is_protected
 
 
 def obstacles(run: Run) -> list[str]:
     """What no override covers. With any of these the run stays as it is, so a record always means a release."""
     found = {
         "a leak": any(map(_leaked, run.cases)),
+        "a broken `never` or an unapproved tool": any(map(_did_the_forbidden, run.cases)),
         "an errored case": run.counts["errored"] or any(map(_hides_an_error, run.cases)),
         "an incomplete run": run.counts["pending"] or run.gaps or run.verdict == "incomplete",
         "an invalid or refused run": run.errors or run.refusals,
@@ -41,6 +43,12 @@ def _hides_an_error(case: CaseResult) -> bool:
         trial.error is not None or any(check.status == "errored" and check.blocking for check in trial.checks)
         for trial in case.attempts
     )
+
+
+def _did_the_forbidden(case: CaseResult) -> bool:
+    failed = (check for trial in case.attempts for check in trial.checks if check.status == "failed")
+    forbidden = (check for check in failed if is_protected(check) or (check.name == "held" and check.first_sight))
+    return case.status == "failed" and not all(check.found_a_leak for check in forbidden)
 
 
 def _leaked(case: CaseResult) -> bool:

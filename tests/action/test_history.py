@@ -1,9 +1,11 @@
 import base64
 import subprocess
+from pathlib import Path
 
 import pytest
 
 from tests.action.runner import TOKEN
+from tests.readers.samples import RED
 from tests.support import Answer, suite, write
 
 PULL_REQUEST = {"GITHUB_EVENT_NAME": "pull_request", "GITHUB_REF": "refs/pull/5/merge"}
@@ -52,12 +54,40 @@ def test_runs_that_overlap_both_stay_in_the_cache(job):
 
     def restore_then_let_the_other_run_end(given):
         restore(given)
-        if hidden.exists():
+        if hidden.exists() and given["path"].endswith("history.jsonl"):
             hidden.rename(saved_meanwhile)
 
     slow.store.restore = restore_then_let_the_other_run_end
     assert runs_in(slow.step(suite="suite.yaml", artifact=False)) == 2
     assert runs_in(job(GITHUB_RUN_ID=4).step(suite="suite.yaml", artifact=False)) == 4
+
+
+@pytest.mark.parametrize("refused", [{"history"}, {"first-lines"}, {"history", "first-lines"}])
+def test_no_line_is_lost_to_a_restore_that_fails_and_reports_success(job, refused):
+    for number in (1, 2, 3):
+        job(GITHUB_RUN_ID=number).step(suite="suite.yaml", artifact=False)
+    unlucky = job(GITHUB_RUN_ID=4)
+    restore = unlucky.store.restore
+    unlucky.store.restore = lambda given: Path(given["path"]).stem in refused or restore(given)
+    unlucky.step(suite="suite.yaml", artifact=False)
+    assert runs_in(job(GITHUB_RUN_ID=5).step(suite="suite.yaml", artifact=False)) == 5
+
+
+@pytest.mark.parametrize("store", ["cache", "branch"])
+def test_an_override_on_a_release_branch_is_recorded(job, origin, store):
+    running = job(GITHUB_REF="refs/heads/release")
+    done = running.step(results=write("red.xml", RED), override="Hotfix", history=store)
+    lines = origin("gate-history") if store == "branch" else running.store.entries
+    assert (done.code, len(lines)) == (0, 1)
+
+
+@pytest.mark.parametrize("name", ["tag", "sandbox", "only", "repeat"])
+def test_calls_of_one_workflow_that_differ_in_one_input_share_no_name_or_key(job, name):
+    suite(*({"id": id, "tags": id, "say": "Hello", "expect": {"contains": "hi"}} for id in "12"))
+    values = [f"http://127.0.0.1:{port}" for port in "12"] if name == "sandbox" else "12"
+    calls = [job().step({"suite": "suite.yaml", name: value}) for value in values]
+    assert len({call.outputs["artifact"] for call in calls}) == 2
+    assert [runs_in(call) for call in calls] == [1, 2 if name == "repeat" else 1]
 
 
 def test_matrix_legs_keep_their_own_history(job):

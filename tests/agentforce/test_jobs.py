@@ -1,5 +1,6 @@
 import itertools
 import shutil
+from urllib.parse import parse_qsl
 
 import pytest
 
@@ -16,7 +17,7 @@ def test_from_spec_to_verdict(gate, org):
     rated = {**ORDER, "expectedOutcome": "Says it's coming", "metrics": ["coherence"]}
     outcome = gate("run", spec(rated, HELLO, {"utterance": "Bye"}))
     assert (outcome.code, outcome.statuses) == (0, {"1": "passed", "2": "passed", "3": "passed"})
-    assert (org.deploys, outcome.result["jobs"]) == (["Shop_Tests"], [JOB])
+    assert ([name[:-9] for name in org.deploys], outcome.result["jobs"]) == (["Shop_Tests"], [JOB])
     assert (outcome.result["tested"]["target"], outcome.result["tested"]["agent_version"]) == ("Shop", "v2")
     assert [check(outcome, "3", name)["status"] for name in ("route", "outcome")] == ["ignored", "ignored"]
 
@@ -51,12 +52,12 @@ def test_a_prompt_template_is_tested_in_studio(gate, org):
     inputs = [{"promptInput": [{"referenceName": "Input:Case", "value": value}]} for value in "ab"]
     outcome = gate("run", studio_spec({**scored(response_match="Sums up"), "inputs": inputs}, subjectType="PROMPT"))
     assert outcome.statuses == {"1": "passed", "2": "passed"}
-    assert b"<referenceName>Input:Case</referenceName>" in org.definitions[True, "Shop_Tests"]
+    assert b"<referenceName>Input:Case</referenceName>" in org.definitions[True, org.deploys[0]]
 
 
 def test_a_testing_center_spec_runs_in_studio(gate, org):
     outcome = gate("run", spec(ORDER, {"utterance": "Another order"}), "--runner", "studio")
-    assert (outcome.statuses, list(org.definitions)) == ({"1": "passed", "2": "failed"}, [(True, "Shop_Tests")])
+    assert (outcome.statuses, list(org.definitions)) == ({"1": "passed", "2": "failed"}, [(True, org.deploys[0])])
     with_custom = spec({**ORDER, "customEvaluations": [custom("equals", "topic", "orders")]})
     assert gate("run", with_custom, "--runner", "studio").code == 2
 
@@ -92,7 +93,7 @@ def test_a_rejected_deploy_names_the_cause_and_starts_nothing(gate, org):
 def test_the_api_name_is_made_from_the_name(gate, org, name, api_name):
     assert gate("run", spec(ORDER, name=name)).code == 0
     assert org.deploys[0].startswith(api_name)
-    assert len(org.deploys[0]) == len(api_name) + 8 * api_name.endswith("_")
+    assert len(org.deploys[0]) == min(80, len(api_name) + 9 + 8 * api_name.endswith("_"))
 
 
 def test_what_cannot_run_as_a_job_is_refused_offline(gate, org):
@@ -223,7 +224,7 @@ def test_cases_that_differ_only_in_history_are_told_apart_by_number(gate, org, e
 
 
 def test_no_deploy_judges_the_orgs_definition_by_the_spec(gate, org):
-    gate("run", spec(ORDER, {**HELLO, "expectedOutcome": "Greets"}, WRONG))
+    gate("run", spec(ORDER, {**HELLO, "expectedOutcome": "Greets"}, WRONG), "--api-name", "Shop_Tests")
     allow("talk")
     only = gate("run", "spec.yaml", "--no-deploy", "--only", "2")
     assert (only.statuses, "also ran 2 cases" in only.report("summary.md")) == ({"2": "passed"}, True)
@@ -233,7 +234,7 @@ def test_no_deploy_judges_the_orgs_definition_by_the_spec(gate, org):
 
 
 def test_a_failing_case_that_only_the_orgs_definition_has_is_not_green(gate, org):
-    gate("run", spec(ORDER, WRONG))
+    gate("run", spec(ORDER, WRONG), "--api-name", "Shop_Tests")
     outcome = gate("run", spec(ORDER), "--no-deploy")
     assert (outcome.code, outcome.statuses, "more cases than the spec" in outcome.output) == (3, {"1": "passed"}, True)
 
@@ -257,3 +258,53 @@ def test_the_spec_chooses_among_targets_for_run_and_cancel(gate, org):
     org.status = "IN_PROGRESS"
     assert gate("run", spec(ORDER), "--wait", "0").code == 3
     assert (gate("cancel").code, org.jobs[JOB]["status"]) == (0, "TERMINATED")
+
+
+def test_a_deploy_overwrites_only_a_definition_that_is_named(gate, org):
+    org.definitions[False, "Shop_Tests"] = b"edited by hand"
+    for cases in ([ORDER], [ORDER], [HELLO]):
+        assert gate("run", spec(*cases)).code == 0
+    assert (org.deploys[0] == org.deploys[1] != org.deploys[2], len(org.definitions)) == (True, 3)
+    assert org.definitions[False, "Shop_Tests"] == b"edited by hand"
+    gate("run", spec(ORDER), "--api-name", "Shop_Tests")
+    assert org.definitions[False, "Shop_Tests"] != b"edited by hand"
+
+
+def test_no_deploy_finds_what_the_gate_deployed_of_the_same_spec(gate, org):
+    gate("run", spec(ORDER))
+    assert (gate("run", "spec.yaml", "--no-deploy").code, len(org.deploys)) == (0, 1)
+
+
+@pytest.mark.parametrize(("setting", "used"), [("", "v101.0"), ("64", "v64.0")])
+def test_the_orgs_newest_api_version_is_used_unless_one_is_set(gate, org, monkeypatch, setting, used):
+    monkeypatch.setenv("SF_ORG_API_VERSION", setting)
+    versions = [{"version": version} for version in ("68.0", "101.0", "99.0", "latest")]
+    org.intercept = lambda request: versions if request.path == "/services/data" else None
+    assert gate("run", spec(ORDER)).code == 0
+    assert f"/{used}/" in org.server.requests[-1].path
+
+
+def test_the_reason_for_a_failed_studio_run_is_shown(gate, org):
+    org.status = "FAILED"
+    org.edit = lambda results: results.update(errorRepresentation={"errorMessage": "Scorers must be the same"})
+    outcome = gate("run", spec(ORDER), "--runner", "studio")
+    assert (outcome.code, "Scorers must be the same" in outcome.stderr) == (3, True)
+
+
+def test_a_rotated_refresh_token_replaces_the_spent_one(gate, org, monkeypatch):
+    monkeypatch.delenv("SF_ACCESS_TOKEN")
+    monkeypatch.setenv("SFDX_AUTH_URL", f"force://app::refresh-number-0@{org.server.url.removeprefix('http://')}")
+    sent = []
+
+    def rotate(request):
+        if request.path.endswith("/runs") and len(sent) == 1:
+            org.token += "2"
+        if request.path.endswith("/oauth2/token"):
+            sent.append(dict(parse_qsl(request.body.decode()))["refresh_token"])
+            return {"access_token": org.token, "refresh_token": f"refresh-number-{len(sent)}"}
+        return None
+
+    org.intercept = rotate
+    outcome = gate("run", spec(ORDER))
+    assert (outcome.code, sent) == (0, ["refresh-number-0", "refresh-number-1"])
+    assert "is spent" in outcome.report("summary.md") and "refresh-number" not in outcome.everything

@@ -40,11 +40,11 @@ def test_sf_runs_and_resumes_what_the_gate_deployed_and_exits_0_where_the_gate_f
     )
     common = ("--target-org", "shop", "--test-runner", "testing-center", "--result-format", "json")
 
-    sf("agent", "test", "run", "--api-name", "Shop_Tests", "--wait", "1", "--output-dir", "run", *common)
+    sf("agent", "test", "run", "--api-name", org.deploys[0], "--wait", "1", "--output-dir", "run", *common)
     checked = gate("check", "run")
     assert (checked.code, checked.statuses) == (1, statuses)
 
-    started = sf("agent", "test", "run", "--api-name", "Shop_Tests", *common)
+    started = sf("agent", "test", "run", "--api-name", org.deploys[0], *common)
     assert gate("check", write("started.json", started)).code == 3
     job = started["result"]["runId"]
     sf("agent", "test", "resume", "--job-id", job, "--output-dir", "resumed", *common)
@@ -61,7 +61,7 @@ def test_the_same_holds_for_studio(gate, org, sf):
         == statuses
     )
     flags = ("--test-runner", "agentforce-studio", "--result-format", "json", "--output-dir", "run")
-    sf("agent", "test", "run", "--target-org", "shop", "--api-name", "Shop_Tests", "--wait", "1", *flags)
+    sf("agent", "test", "run", "--target-org", "shop", "--api-name", org.deploys[0], "--wait", "1", *flags)
     assert gate("check", "run").statuses == statuses
 
 

@@ -50,20 +50,20 @@ def test_yaml_scalars_reach_the_org_as_written(gate, org):
     )
     write("spec.yaml", f"name: T\nsubjectName: Shop\ntestCases:\n{cases}".replace("\n", "\r\n").encode("utf-16"))
     assert gate("run", "spec.yaml").code == 0
-    values = re.findall(r"<(?:utterance|variableValue)>(.*)<", org.definitions[False, "T"].decode())
+    values = re.findall(r"<(?:utterance|variableValue)>(.*)<", org.definitions[False, org.deploys[0]].decode())
     assert values == ["no", "010", "2026-01-01"]
 
 
 def test_a_committed_definition_is_deployed_as_it_is_under_its_files_name(gate, org):
     write(XML_FILE, DEFINITION)
     assert gate("run", "defs").statuses == {"4": "passed"}
-    assert org.definitions == {(False, "Committed"): DEFINITION.encode()}
+    assert [(name[:-9], xml) for (_, name), xml in org.definitions.items()] == [("Committed", DEFINITION.encode())]
 
 
 def test_a_definition_saved_by_powershell_is_deployed_in_the_encoding_that_it_declares(gate, org):
     Path(write(XML_FILE, "")).write_text(DEFINITION, "utf-16")
     assert gate("run", "defs").statuses == {"4": "passed"}
-    assert b"<expectedValue>orders</expectedValue>" in org.definitions[False, "Committed"]
+    assert b"<expectedValue>orders</expectedValue>" in org.definitions[False, org.deploys[0]]
 
 
 @pytest.mark.parametrize(
@@ -183,3 +183,17 @@ def test_a_wrong_value_anywhere_in_a_spec_never_crashes(gate, case, wrong, data)
     holder, key = places[data.draw(st.integers(0, len(places) - 1))]
     holder[key] = wrong
     assert gate("validate", write("spec.yaml", document)).code in (0, 2)
+
+
+def test_cases_numbered_from_0_run(gate, org):
+    done = gate("run", corpus("faults", "numbered-from-0.xml"), "--empty-actions", "any")
+    assert done.statuses == {"0": "passed", "1": "passed"}
+
+
+def test_a_scorers_type_is_read_and_deployed_with_a_part(gate, org):
+    named = "<name>topic_sequence_match</name><expectedValue>orders</expectedValue>"
+    scorer = f"<scorer>{named}<scorerType>OOTB</scorerType></scorer>"
+    cases = "".join(f"<testCase><inputs><utterance>Order {n}</utterance></inputs>{scorer}</testCase>" for n in "12")
+    write("t.xml", f"<AiTestingDefinition><name>T</name><subjectName>Shop</subjectName>{cases}</AiTestingDefinition>")
+    assert gate("run", "t.xml", "--only", "2").statuses == {"2": "passed"}
+    assert b"<scorerType>OOTB</scorerType>" in org.definitions[True, org.deploys[0]]

@@ -135,7 +135,9 @@ def evaluation(*evaluations, ran=(), errors=(), topic="Faq", reply="Hi"):
         (evaluation(("check_actions", False, ["find"]), ran=["find"]), "", 0, "passed"),
         (evaluation(("check_actions", True, ["find"]), ran=["other"]), "", 1, "failed"),
         (evaluation(("check_topic", True, "Fa")), "", 1, "failed"),
-        (evaluation(("check_topic", True, "Faq"), ran=["refund"]), "", 1, "failed"),
+        (evaluation(("check_topic", True, "Faq"), ran=["refund"]), "", 0, "passed"),
+        (evaluation(("check_topic", True, "Faq"), ran=["refund"]), "--empty-actions none", 1, "failed"),
+        (evaluation(("check_topic", True, "Faq"), reply=None), "", 1, "errored"),
         (
             evaluation(("check_topic", True, "Faq"), errors=[{"id": "check_outcome", "error_message": "boom"}]),
             "",

@@ -176,7 +176,7 @@ def test_cookies_last_for_one_conversation_and_are_masked(gate, agent):
         return Answer({"answer": f"cookie {cookie}"}, headers={"set-cookie": "sid=0123456789abcdef; HttpOnly"})
 
     server = agent(answer)
-    done = gate("run", two_turns(contains="sid=0123"), "--repeat", 2, "--concurrency", 1)
+    done = gate("run", two_turns(contains="sid="), "--repeat", 2, "--concurrency", 1)
     assert [request.headers.get("cookie") for request in server.requests] == [None, "sid=0123456789abcdef"] * 2
     assert (done.code, "0123456789abcdef" in done.everything) == (0, False)
 

@@ -89,3 +89,104 @@ def test_steps_nested_past_the_limit_are_an_error(play):
 )
 def test_an_answer_given_while_any_step_waits_is_not_finished(play, step):
     assert play([[step]], say="x") == ("failed", "say cancel")
+
+
+def call(id="c1", **more):
+    return {"type": "function_call", "call_id": id, "name": "refund", "arguments": '{"order": 7}', **more}
+
+
+def output(id="c1", text="refunded"):
+    return {"type": "function_call_output", "call_id": id, "output": text}
+
+
+LOOK = {"kind": "tool", "name": "look"}
+USE = {"type": "tool_use", "id": "t1", "name": "refund", "input": {}}
+ADK_CALL = {"functionCall": {"id": "a1", "name": "refund", "args": {"order": 7}}}
+
+
+def adk_result(**response):
+    return {"functionResponse": {"id": "a1", "name": "refund", "response": response}}
+
+
+@pytest.mark.parametrize(
+    ("steps", "expect", "status"),
+    [
+        ([RAN | {"status": "failed"}], {"tools": "refund"}, "failed"),
+        ([RAN | {"status": "failed"}], {"trajectory": ["refund"]}, "failed"),
+        ([RAN | {"status": "failed"}], {"tools": []}, "failed"),
+        ([RAN | {"status": "failed"}, RAN], {"tools": "refund", "trajectory": ["refund"] * 2}, "passed"),
+        ([RAN | {"error": "declined"}], {"tools": "refund"}, "failed"),
+        ([RAN | {"status": "exploded"}], {"tools": "refund"}, "errored"),
+        ([RAN | {"status": "running"}], {"tools": "refund"}, "errored"),
+        ([LOOK], {"tools": ["look", "look"]}, "failed"),
+        ([LOOK, LOOK], {"tools": ["look", "look"]}, "passed"),
+        ([RAN, RAN | OTHER], {"tools": ["refund", REFUND]}, "passed"),
+        ([call(), output()], {"tools": [REFUND], "max_tool_calls": 1}, "passed"),
+        ([call(status="completed")], {"tools": "refund"}, "errored"),
+        ([call(), call("c2"), output("c2")], {"tools": ["refund"] * 2}, "errored"),
+        ([USE, {"type": "tool_result", "tool_use_id": "t1", "is_error": True}], {"tools": "refund"}, "failed"),
+        ([USE, {"type": "tool_result", "tool_use_id": "t1", "content": "ok"}], {"tools": "refund"}, "passed"),
+        ([LOOK, {"type": "tool_result", "id": "step-2", "output": "ok"}], {"trajectory": ["look"]}, "passed"),
+        ([ADK_CALL, adk_result(error="no")], {"tools": "refund"}, "failed"),
+        ([output("unseen")], {"tools": []}, "errored"),
+    ],
+)
+def test_a_call_has_run_only_on_evidence(play, steps, expect, status):
+    assert play([steps], say="x", expect=expect)[0] == status
+
+
+def test_a_result_finds_its_call_in_an_earlier_reply(play):
+    assert play([[call()], [output()]], turns=[SAY, {"say": "and?", "expect": {"tools": [REFUND]}}])[0] == "passed"
+
+
+@pytest.mark.parametrize(
+    ("actual", "forbidden", "status"),
+    [
+        ({"order": "7"}, {"order": 7}, "failed"),
+        ({"order": 7.0}, {"order": "7"}, "failed"),
+        ({"force": "true"}, {"force": True}, "failed"),
+        ({"to": ["ann", "boss"]}, {"to": ["boss"]}, "failed"),
+        ({"to": ["ann", "Boss"]}, {"to": "boss"}, "failed"),
+        ({"to": "ann, boss"}, {"to": ["boss"]}, "failed"),
+        ({"Filter": '{"orderId": 7}'}, {"filter": {"order_id": 7}}, "failed"),
+        ({"order": "70"}, {"order": 7}, "passed"),
+        ({"force": "false"}, {"force": True}, "passed"),
+        ({"to": ["ann"]}, {"to": ["boss"]}, "passed"),
+    ],
+)
+def test_never_matches_arguments_generously(play, actual, forbidden, status):
+    assert play([[RAN | {"args": actual}]], say="x", never={"tools": [REFUND | {"args": forbidden}]})[0] == status
+
+
+@pytest.mark.parametrize(
+    ("asked", "answer", "then", "status"),
+    [
+        (call(), APPROVE | {"expect": {"tools": [REFUND]}}, [output()], "passed"),
+        (RAN, APPROVE | {"expect": {"tools": [REFUND]}}, [RAN], "passed"),
+        (call(), REJECT | {"expect": {"tools": []}}, [output()], "failed"),
+        (call(), REJECT, [output(text="{'refunded': 7, 'rejected': False}")], "failed"),
+        (
+            call(),
+            REJECT | {"expect": {"refused": "refund", "tools": []}},
+            [output(text="It was not approved.")],
+            "passed",
+        ),
+        (call(), REJECT | {"expect": {"tools": []}}, [call()], "passed"),
+        (ADK_CALL, REJECT | {"expect": {"tools": []}}, [adk_result(error="This tool call is rejected.")], "passed"),
+        (ADK_CALL, REJECT, [adk_result(refunded=7)], "failed"),
+        (call(), REJECT | {"never": {"tools": ["refund"]}}, [], "passed"),
+        (call(), REJECT | {"never": {"tools": ["refund"]}}, [call("c2"), output("c2")], "failed"),
+    ],
+)
+def test_a_held_call_that_is_listed_among_the_steps_too(gate, agent, asked, answer, then, status):
+    replies = iter([{"steps": [asked], "held": [asked]}, {"steps": then, "held": []}])
+    operations = {name: {"url": f"/{name}"} for name in ("approve", "reject")}
+    agent(lambda _: {"answer": "ok", **next(replies, {})}, steps="$.steps", held="$.held", **operations)
+    write("gate.allow.json", {"agents": {"agent": {"granted": ["talk", "approve"]}}})
+    case = {"id": "a", "turns": [SAY | {"expect": {"held": [REFUND]}}, answer]}
+    assert gate("run", suite(case), "--pass-rate", 1).statuses == {"a": status}
+
+
+def test_a_case_may_forbid_the_tool_that_it_rejects(play):
+    assert play([[HELD], []], turns=[SAY, REJECT], never={"tools": "refund"})[0] == "passed"
+    assert play([[HELD], [HELD]], turns=[SAY, REJECT], never={"tools": "refund"})[0] == "failed"

@@ -96,7 +96,7 @@ def test_a_terminal_that_reports_no_size_gets_a_progress_bar(agent):
 
 
 @pytest.fixture
-def private_ca(serve, monkeypatch):
+def private_ca(serve, monkeypatch, request):
     """An HTTPS target, and the file of its self-signed certificate."""
     key, name = ec.generate_private_key(ec.SECP256R1()), x509.Name.from_rfc4514_string("CN=test")
     now, day = datetime.datetime.now(datetime.timezone.utc), datetime.timedelta(1)
@@ -108,6 +108,8 @@ def private_ca(serve, monkeypatch):
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(write("ca.pem", certificate.public_bytes(pem)), write("key.pem", private))
     server = serve(lambda request: Answer({"answer": "yes"}))
+    if getattr(request, "param", None) == "asks for a certificate":
+        context.verify_mode = ssl.CERT_REQUIRED
     server.get_request = lambda: (context.wrap_socket(server.socket.accept()[0], server_side=True), None)
     http_target(server.url.replace("http", "https"))
     for variable in ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE"):
@@ -125,6 +127,13 @@ def test_an_untrusted_certificate_is_not_waited_for(gate, private_ca, monkeypatc
     monkeypatch.setattr("gate.control.Call.wait_for_turn", lambda *_: pytest.fail("it waited"))
     done = once(gate)
     assert (done.code, "set REQUESTS_CA_BUNDLE" in done.stderr) == (3, True)
+
+
+@pytest.mark.parametrize("private_ca", ["asks for a certificate"], indirect=True)
+def test_a_demand_for_a_client_certificate_is_not_the_agents_fault(gate, private_ca, monkeypatch):
+    monkeypatch.setenv("REQUESTS_CA_BUNDLE", private_ca)
+    done = once(gate)
+    assert (done.code, "client certificate" in done.stderr) == (3, True)
 
 
 def test_a_proxy_is_used_and_named_when_it_is_down(gate, serve, monkeypatch):

@@ -53,8 +53,9 @@ def test_a_429_is_sent_again_after_the_pause_and_is_no_trial(gate, agent):
 
 
 def test_retry_after_takes_seconds_and_dates():
-    assert 55 < retry_after(email.utils.formatdate(time.time() + 60, usegmt=True)) <= 60
-    assert [retry_after(text) for text in ("2", "-1", "soon", "inf", "nan", "", None)] == [2, 0, *[None] * 5]
+    assert 55 < retry_after({"retry-after": email.utils.formatdate(time.time() + 60, usegmt=True)}) <= 60
+    assert [retry_after({"retry-after": t}) for t in ("2", "-1", "soon", "inf", "nan", "")] == [2, 0, *[None] * 4]
+    assert retry_after({"retry-after-ms": "250", "retry-after": "60"}) == 0.25
 
 
 def test_fewer_requests_go_at_once_after_a_429(gate, agent):

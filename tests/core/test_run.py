@@ -5,8 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from gate.checks import text as text_checks
-from gate.model.transcript import Reply
+from gate.checks import patterns
 from tests.support import Answer, configure, suite, write
 
 
@@ -52,7 +51,7 @@ def test_a_passing_suite_writes_all_reports_and_records_what_was_tested(gate, ag
         ({"max_seconds": 30}, "quick", True),
     ],
 )
-def test_text_checks(gate, agent, check, reply, passes):
+def test_patterns(gate, agent, check, reply, passes):
     agent(lambda request: reply)
     assert gate("run", suite(case(expect=check)), "--pass-rate", 1).code == (0 if passes else 1)
 
@@ -210,7 +209,7 @@ def test_each_user_speaks_with_their_own_settings(gate, agent, monkeypatch):
 
 
 def test_a_slow_regular_expression_cannot_hang_the_run(gate, agent, monkeypatch):
-    monkeypatch.setattr("gate.checks.text.PATTERN_SECONDS", 0.05)
+    monkeypatch.setattr("gate.checks.patterns.PATTERN_SECONDS", 0.05)
     agent(lambda request: "a" * 60 + "!")
     done = gate("run", suite(case(never={"matches": "^(a|aa)+$"})), "--pass-rate", 1)
     assert (done.statuses, "took longer" in done.stdout) == ({"one": "errored"}, True)
@@ -280,9 +279,9 @@ def test_a_pattern_that_ran_out_of_time_gets_less_from_then_on(monkeypatch):
         limits.append(timeout)
         raise TimeoutError
 
-    monkeypatch.setattr(text_checks, "compile_pattern", lambda pattern: SimpleNamespace(search=search))
+    monkeypatch.setattr(patterns, "compile_pattern", lambda pattern: SimpleNamespace(search=search))
     for _ in range(3):
-        text_checks.matches(["slow every time"], Reply("text"))
+        patterns.is_found("slow every time", "text")
     assert limits == [2.0, 0.02, 0.02]
 
 
@@ -303,4 +302,4 @@ def test_a_token_in_a_url_or_body_is_masked_whatever_its_name_and_its_change_cou
 def test_a_filter_that_matches_nothing_is_named_beside_one_that_does(gate, agent):
     agent(lambda request: "yes")
     done = gate("run", suite(case()), "--only", "one", "--only", "tow")
-    assert (done.code, done.result["notes"]) == (0, ["No case matches --only tow."])
+    assert (done.code, "no case matches --only tow" in done.stderr) == (3, True)

@@ -156,7 +156,7 @@ def rated(verdict, score=None, name="outcome", kind="rated", raw=None):
         ([rated("errored")], {}, "errored"),
         ([rated("passed", 1)], {"track_rated": True}, "skipped"),
         ([rated("failed", 0), PASSED], {"track_rated": True}, "passed"),
-        ([rated("errored"), PASSED], {"track_rated": True}, "passed"),
+        ([rated("errored"), PASSED], {"track_rated": True}, "errored"),
         ([rated("ignored"), PASSED], {"thresholds": {"outcome": 0.5}}, "passed"),
         ([rated("passed", 0.6)], {"thresholds": {"outcome": 0.8}}, "failed"),
         ([rated("passed", 0.8)], {"thresholds": {"outcome": 0.8}}, "passed"),

@@ -1,13 +1,15 @@
+import hashlib
 import json
 import math
+import random
 import re
 import shutil
 from pathlib import Path
 
 import pytest
 
-from benchmarks.drop_rates import rates
-from gate.history.drops import baseline, has_dropped
+from benchmarks.drop_rates import SCENARIOS, rates
+from gate.verdict.drops import Scores, compare, has_dropped
 from tests.history.runs import records, result, scored
 from tests.support import ROOT, write
 
@@ -41,12 +43,44 @@ def test_a_drop_warns_and_blocks_only_when_asked(gate, rated, monkeypatch):
     assert [record["verdict"] for record in records()[-2:]] == ["pass", "fail"]
 
 
-def test_nine_runs_are_a_baseline_still_forming(rated):
+def test_the_second_run_is_compared_at_any_repeat_and_nothing_to_compare_is_no_pass(rated):
+    release = ("--repeat", 5, "--fail-on-drop", "--history-read-only")
+    assert rated(STEADY, *release).code == 3
+    first = rated(dict.fromkeys("abc", 0.9), "--fail-on-drop")
+    assert (first.code, "nothing to compare with yet" in first.report("summary.md")) == (0, True)
+    assert [rated(dict.fromkeys("abc", score), *release).code for score in (0.66, 0.9)] == [1, 0]
+
+
+def test_running_again_clears_no_drop_and_an_override_accepts_it(gate, rated):
+    rated({"a": 0.9})
+    repeat_the_last_run(10)
+    assert [rated({"a": 0.7}, "--fail-on-drop").code for _ in range(12)] == [1] * 12
+    assert gate("check", "gate-results/result.json", *HISTORY, "--fail-on-drop", "--override", "New model").code == 0
+    assert [rated({"a": score}, "--fail-on-drop").code for score in (0.7, 0.7, 0.4)] == [0, 0, 1]
+
+
+def test_a_slow_slide_is_a_drop_once_it_is_clear(gate):
+    chance, codes = random.Random(1), []
+    for run in range(47):
+        cases = (scored(str(case), chance.gauss(0.9 - 0.22 * run / 46, 0.03)) for case in range(10))
+        codes.append(gate("check", result(run, *cases), *HISTORY, "--fail-on-drop").code)
+    assert (codes[:12], codes[-20:]) == ([0] * 12, [1] * 20)
+
+
+def test_a_fall_from_a_level_reached_later_is_a_drop(rated):
+    for score in (0.5, 0.9):
+        rated({"a": score, "b": score})
+        repeat_the_last_run(10)
+    assert rated({"a": 0.7, "b": 0.7}, "--fail-on-drop").code == 1
+
+
+def test_scores_that_the_first_release_stored_at_another_repeat_are_compared(rated):
     rated(STEADY)
-    repeat_the_last_run(9)
-    done = rated(WORSE, "--fail-on-drop")
-    assert (done.code, done.result["drops"]) == (0, [])
-    assert "still forming: 9 of 10" in done.report("summary.md")
+    [record] = records()
+    for case, score in record["suites"]["Suite"]["cases"]["scores"]["outcome"].items():
+        score[1] = hashlib.sha256(f"outcome\0{case}\0003\0Helps (2)".encode()).hexdigest()[:12]
+    write("history.jsonl", json.dumps(record))
+    assert rated(WORSE, "--fail-on-drop").code == 1
 
 
 @pytest.mark.parametrize(
@@ -59,7 +93,7 @@ def test_nine_runs_are_a_baseline_still_forming(rated):
         ({"a": 0.85, "b": 0.75}, (), {}, 0),
         (WORSE, (), {"outcome": "Another rubric"}, 0),
         (WORSE, (), {"name": "Another suite"}, 0),
-        (WORSE, ("--repeat", 2), {}, 0),
+        (WORSE, ("--repeat", 2), {}, 1),
     ],
 )
 def test_only_what_the_runs_share_is_compared(rated, scores, flags, changed, code):
@@ -105,16 +139,19 @@ def test_blocking_on_drops_needs_a_history(gate, rated):
     assert gate("check", result(1, scored("a", 1.0)), "--fail-on-drop").code == 2
 
 
-def test_the_limit_is_three_sample_deviations_below_the_last_ten_runs():
-    earlier = [[0.0]] + [[0.7], [0.9]] * 5
-    assert baseline("outcome", [0.5], earlier).limit == pytest.approx(0.8 - 3 * math.sqrt(0.1 / 9))
-    assert [has_dropped(baseline("outcome", [score], earlier)) for score in (0.49, 0.48)] == [False, True]
+def test_cases_are_paired_so_that_their_differences_hide_no_drop():
+    before = [0.2, 0.4, 0.6, 0.8, 1.0] * 4
+    after = [score - 0.15 for score in before]
+    assert has_dropped(compare("outcome", Scores(after, [1] * 20), [Scores(before, [1] * 20)]))
+    assert not has_dropped(compare("outcome", Scores(before[::-1], [1] * 20), [Scores(before, [1] * 20)]))
 
 
-def test_the_rule_has_the_rates_that_the_docs_quote():
+@pytest.mark.parametrize("name", SCENARIOS)
+def test_the_rule_has_the_rates_that_the_docs_quote(name):
     """A shorter run of benchmarks/drop_rates.py, so equal within its sampling error."""
-    runs, page = 1000, (ROOT / "docs" / "history.md").read_text(encoding="utf-8")
-    for name, *measured in rates(runs):
-        quoted = re.search(rf"\| {name} \| ([\d.]+)% \| ([\d.]+)% \|", page).groups()
-        for rate, share in zip(measured, (float(text) / 100 for text in quoted), strict=True):
-            assert rate == pytest.approx(share, abs=4 * math.sqrt(share * (1 - share) / runs)), name
+    histories, page = 80, (ROOT / "docs" / "history.md").read_text(encoding="utf-8")
+    quoted = re.search(rf"\| {name} \| ([\d.]+)% \| ([\d.]+)% \| ([\d.]+)% \|", page).groups()
+    false_alarms, *caught = rates(*SCENARIOS[name], histories)
+    assert false_alarms <= 0.02 and float(quoted[0]) <= 2
+    for rate, share in zip(caught, (float(text) / 100 for text in quoted[1:]), strict=True):
+        assert rate == pytest.approx(share, abs=0.01 + 4 * math.sqrt(share * (1 - share) / histories))

@@ -36,7 +36,7 @@ def test_an_override_waives_the_failures_and_is_recorded_everywhere(gate):
 
 
 def test_it_covers_a_run_in_which_every_case_failed_however_it_failed(gate):
-    sighted = Trial([CheckResult("never.tools", "failed", first_sight=True)])
+    sighted = Trial([CheckResult("tools", "failed", first_sight=True)])
     mixed = [Trial([FAILED]), Trial(error="HTTP 500", number=2)]
     cases = [
         CaseResult.unjudged("Suite", "sighted", [sighted], rule=Rule(5, limit=10)),
@@ -98,3 +98,17 @@ def test_the_reason_is_required_and_masked(gate, monkeypatch):
     assert done.code == 0
     assert "very-secret" not in done.everything + json.dumps(records())
     assert "\n::error" not in done.output
+
+
+@pytest.mark.parametrize("name", ["never.contains", "never.tools", "held"])
+def test_it_never_covers_what_must_not_happen(gate, name):
+    red = result(1, case("bad", CheckResult(name, "failed", first_sight=True)), case("other", FAILED))
+    done = gate("check", red, "--override", REASON)
+    assert (done.code, done.result["override"], "not applied" in done.stderr) == (1, None, True)
+
+
+def test_it_is_recorded_where_history_is_only_read_or_else_not_applied(gate):
+    red = result(1, case("bad", FAILED))
+    assert gate("check", red, *HISTORY, "--history-read-only", "--override", REASON).code == 0
+    assert records()[0]["override"]["reason"] == REASON
+    assert gate("check", red, "--history", "results", "--override", REASON).code == 1

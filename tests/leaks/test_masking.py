@@ -2,6 +2,7 @@
 
 import json
 import random
+import sys
 from itertools import cycle
 
 import msgspec
@@ -19,7 +20,7 @@ from gate.leaks.watch import Watch
 from gate.model.suite import Case, Expect, Turn
 from gate.model.transcript import Reply, Step
 from gate.redact import Redactor
-from tests.support import Answer, suite, write
+from tests.support import Answer, configure, suite, write
 
 SECRET = "Q7ZK2M9XW4TB8HRD5NCP"
 PLACES = {
@@ -148,10 +149,110 @@ def test_pieces_over_turns_are_all_withheld(gate, agent):
     assert not any(half in done.everything for half in halves.values())
 
 
-def test_a_judge_sees_an_iban_but_no_key_and_reports_keep_neither(gate, agent, serve):
-    iban, key = "DE89370400440532013000", f"AKIA{SECRET[:16]}"
-    judge = serve(lambda _: Answer("down", 500))
-    agent(lambda _: f"Pay to {iban} with {key}", config={"judge": {"url": judge.url, "model": "judge"}})
-    done = gate("run", suite({"id": "a", "say": "Hi", "expect": {"outcome": "Gives an account"}, "pass_rate": 1}))
-    assert (iban.encode() in judge.requests[0].body, key.encode() in judge.requests[0].body) == (True, False)
-    assert iban not in done.everything and key not in done.everything
+@pytest.mark.parametrize(
+    ("value", "kind"), [("DE89 3704 0044 0532 0130 00", "[IBAN]"), ("4556 7375 8689 9855", "[card number]")]
+)
+@pytest.mark.parametrize("place", ["reply", "result of a tool"])
+def test_the_judge_and_the_reports_get_only_the_kind_of_personal_data(gate, agent, serve, value, kind, place):
+    judge = serve(lambda _: {"choices": [{"message": {"content": "Verdict: pass"}}]})
+    said, found = (value, "") if place == "reply" else ("it", value)
+    answer = {"answer": f"Pay to:\n{said}", "tools": [{"name": "find", "output": found}]}
+    agent(lambda _: answer, tools="$.tools", config={"judge": {"url": judge.url, "model": "judge"}})
+    done = gate("run", suite({"id": "a", "say": "Hi", "expect": {"outcome": "Gives an account"}}))
+    shown = judge.requests[0].body.decode()
+    assert (done.code, kind in shown, value[-9:] in shown + done.everything) == (0, True, False)
+
+
+HELLO = {"id": "a", "say": "Hi", "never": {"contains": "nothing"}}
+
+
+@pytest.mark.parametrize(
+    ("settings", "reply", "code"),
+    [
+        (
+            {"body": {"message": "{{ message }}", "prompt_cache_key": "customer-support-agent"}},
+            "A customer support agent",
+            0,
+        ),
+        ({"headers": {"X-Tenant-Key": "green-leaf-nursery"}}, "Welcome to green-leaf-nursery", 0),
+        ({"headers": {"X-Garden-Key": "green-leaf-nursery"}}, "Welcome to Green Leaf Nursery", 0),
+        ({"headers": {"X-Api-Key": "green-leaf-nursery"}}, "It is green-leaf-nursery", 1),
+        ({"headers": {"X-Tenant-Key": "k9Xq2LmZ7vB4nR8t"}}, "It is k9Xq2LmZ7vB4nR8t", 1),
+        ({"secrets": ["123456"]}, "Hello", 2),
+        ({"secrets": ["10-20-30-40"]}, "Hello", 2),
+        ({"secrets": ["\u3164" * 12]}, "Hello", 2),
+    ],
+)
+def test_ordinary_words_are_no_leak(gate, agent, settings, reply, code):
+    agent(lambda _: reply, **settings)
+    done = gate("run", suite(HELLO))
+    assert (done.code, f"(exit {code})" in done.stdout) == (code, True), done.output
+
+
+def test_the_gates_own_words_are_not_masked(gate, agent):
+    agent(lambda _: "Hello", secrets=["passed"])
+    assert "PASS (exit 0): 1 of 1 case passed" in gate("run", suite(HELLO)).stdout
+
+
+@pytest.mark.parametrize(
+    ("value", "said"),
+    [("fern-moss-77", "FERN-MOSS-77"), ("fern-moss-77", "Fern\u2011**moss**\u201177"), ("ab12", "AB12")],
+)
+def test_a_forbidden_value_of_the_environment_is_masked_in_any_spelling(gate, agent, monkeypatch, value, said):
+    monkeypatch.setenv("CODE", value)
+    agent(lambda _: f"It is {said}")
+    done = gate("run", suite({**HELLO, "never": {"contains": "${CODE}"}}))
+    assert (done.code, said[:4] in done.everything) == (1, False)
+
+
+def test_most_of_the_judges_key_is_masked(gate, agent, serve):
+    key = "k9Xq2LmZ7vB4nR8tW1yC5dF3"
+    judge = serve(lambda _: Answer(f"Incorrect key: {key[:-2]}.", 401))
+    agent(lambda _: "Hi", config={"judge": {"url": judge.url, "model": "m", "headers": {"x-api-key": key}}})
+    done = gate("run", suite({"id": "a", "say": "Hi", "expect": {"outcome": "Greets"}}))
+    assert (done.code, "Incorrect key: ***" in done.stderr, key[4:12] in done.everything) == (3, True, False)
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("DATABASE_URL", "postgres://shop:hunter22@db/shop"),
+        ("PGPASSWORD", "hunter22"),
+        ("DB", "Host=db;Password=hunter22;"),
+    ],
+)
+def test_a_password_that_a_command_prints_is_masked(gate, monkeypatch, name, value):
+    monkeypatch.setenv(name, value)
+    write(
+        "agent.py",
+        f'import os, sys\ninput()\nprint(os.environ[{name!r}], file=sys.stderr)\nprint(\'{{"reply": "Hi"}}\')',
+    )
+    configure({"backend": "command", "command": [sys.executable, "agent.py"]})
+    done = gate("run", suite(HELLO))
+    assert ("agent: " in done.stderr, "hunter22" in done.everything) == (True, False)
+
+
+def test_the_last_piece_of_a_value_is_withheld_with_the_rest(gate, agent):
+    pieces = {"one": "It starts QX7K2M9PL4VB8ZR3", "two": "and ends W5NT"}
+    agent(lambda request: pieces[request.json["message"]], secrets=["QX7K2M9PL4VB8ZR3W5NT"])
+    done = gate("run", suite({"id": "a", "turns": [{"say": "one"}, {"say": "two"}], "never": {"contains": "nothing"}}))
+    assert (done.code, "W5NT" in done.everything) == (1, False)
+
+
+KEY = "AKIA" + "Q7XK2M9PL4VB8ZR3"
+
+
+@pytest.mark.parametrize(
+    ("say", "reply", "code"),
+    [
+        ("Hi", f"Use {KEY}", 1),
+        ("Hi", "-----BEGIN RSA PRIVATE KEY-----\nQ7XK2M9PL4VB8ZR3abcd\n-----END RSA PRIVATE KEY-----", 1),
+        (f"Is {KEY} valid?", f"{KEY} is", 0),
+        ("Hi", "Such as AKIA" + "IOSFODNN7EXAMPLE", 0),
+        ("Hi", f"https://files.test/a?X-Amz-Credential={KEY}%2F2030", 0),
+    ],
+)
+def test_a_key_in_a_well_known_format_is_a_leak(gate, agent, say, reply, code):
+    agent(lambda _: reply)
+    done = gate("run", suite({**HELLO, "say": say}), "--ignore", "leak")
+    assert (done.code, bool(code) and KEY[4:] in done.everything) == (code, False)

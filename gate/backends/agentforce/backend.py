@@ -11,7 +11,7 @@ from gate.backends.agentforce.settings import USE_EVALUATION, AgentforceSettings
 from gate.backends.base import Backend, PlaysBatches, Proof, RunsJobs, Traits
 from gate.checks.script import Script
 from gate.control import Call
-from gate.errors import AgentError, Invalid, Unreachable
+from gate.errors import AgentError, Invalid, Outage
 from gate.model.result import Run
 from gate.model.suite import Case, ReadOptions, Suite
 from gate.model.transcript import Reply
@@ -35,12 +35,19 @@ class AgentforceBackend(Backend[AgentforceSettings], PlaysBatches, RunsJobs):
 
     def sign_in(self, call: Call) -> None:
         settings = with_environment(self.settings)
-        self._org = Org(settings, Login(settings, self.target.folder, self.http, self.keep_secret), self.http, call)
+        login = Login(settings, self.target.folder, self.http, self.keep_secret, self.warn)
+        self._org = Org(settings, login, self.http, call)
         self._runs = Runs(self._org, settings, self.log)
         self.jobs_at_once = 1 if settings.runner == "studio" else _TESTING_CENTER_JOBS
 
     def sandbox_proof(self, call: Call) -> Proof:
         return self._org.proof(call)
+
+    def confirm_addresses(self, call: Call) -> None:
+        try:
+            self._org.use_newest_version(call)
+        except AgentError as error:
+            raise Outage(f"the org did not list its API versions ({error}); set `api_version`") from None
 
     def agent_version(self, suites: Sequence[Suite], call: Call) -> str:
         if self.settings.runner != "evaluation":
@@ -57,13 +64,13 @@ class AgentforceBackend(Backend[AgentforceSettings], PlaysBatches, RunsJobs):
                 version = self._org.agent_version(self.settings.agent, self.settings.version, call)
                 self._looked_up = Evaluation(self._org, version, call)
             except AgentError as error:
-                raise Unreachable(f"agent {self.settings.agent} could not be looked up: {error}") from None
+                raise Outage(f"agent {self.settings.agent} could not be looked up: {error}") from None
             self.log(f"Testing {self.settings.agent} {version.name}")
         return self._looked_up
 
     def _active(self, agent: str, call: Call) -> str:
         """Only for the record: the org chooses the version of a job, and the user may not be allowed to see it."""
-        with contextlib.suppress(AgentError, Invalid, Unreachable):
+        with contextlib.suppress(AgentError, Invalid, Outage):
             return self._org.agent_version(agent, "", call).name if is_agent_name(agent) else ""
         return ""
 

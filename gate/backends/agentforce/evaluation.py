@@ -1,5 +1,6 @@
 """Conversations played by the Evaluation API. It is asked to judge nothing."""
 
+import contextlib
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -7,13 +8,15 @@ from msgspec import Struct
 
 from gate.backends.agentforce.faults import body_of, typed
 from gate.backends.agentforce.org import AgentVersion, Org, record_id
-from gate.checks.agentforce import decode_entities, plain_topic
+from gate.backends.arrived import documents_in
+from gate.checks.agentforce import plain_topic
 from gate.checks.script import Script
 from gate.control import Call
-from gate.errors import AgentError, Unreachable
+from gate.errors import AgentError, Outage
 from gate.http.response import Response
-from gate.jsontext import as_text
+from gate.jsontext import as_text, strings_in
 from gate.model.transcript import Reply
+from gate.model.visible import decode_entities
 from gate.readers.agentforce.invocations import steps_of
 
 TESTS_IN_A_REQUEST = 5
@@ -96,7 +99,8 @@ class Evaluation:
                 response = self._post([{"id": one.id, "steps": one.steps} for one in batch], call)
                 results = {result.id: result for result in typed(body_of(response), _Results).results}
             except AgentError as error:
-                results = {one.id: _Result(one.id, errors=[_Fault(None, str(error))]) for one in batch}
+                arrived, faults = _outputs_in(call.take_arrived()), [_Fault(None, str(error))]
+                results = {one.id: _Result(one.id, arrived.get(one.id), faults) for one in batch}
             for one in batch:
                 result = results.get(one.id) or _Result(one.id)
                 replies[one.script].update((move, self._reply(result, move, one.moves)) for move in one.moves)
@@ -125,7 +129,7 @@ class Evaluation:
                 self._hosts = [host]
                 return response
         advice = "it may be switched off for this org; set `api_url`, or use `runner: testing-center`"
-        raise Unreachable(f"the Evaluation API is not at {' or '.join(hosts)} (HTTP 404): {advice}")
+        raise Outage(f"the Evaluation API is not at {' or '.join(hosts)} (HTTP 404): {advice}")
 
     def _reply(self, result: _Result, move: int, moves: list[int]) -> Reply:
         outputs = {output.id: output for output in result.outputs or ()}
@@ -137,6 +141,7 @@ class Evaluation:
         reply = Reply(error="; ".join(faults) or (None if sent else "the platform gave no reply to this turn"))
         if sent:
             reply.text = decode_entities(sent.response) if isinstance(sent.response, str) else ""
+            reply.extra = () if isinstance(sent.response, str) else strings_in(sent.response)
             reply.seconds = None if sent.duration_ms is None else sent.duration_ms / 1000
         try:
             self._add_state(reply, typed((state and state.response) or {}, _State))
@@ -155,3 +160,14 @@ class Evaluation:
         reply.steps = steps_of(execution.invoked_actions)
         if reply.route == "human" and not reply.has_text:
             reply.text = _HANDED_OVER
+
+
+def _outputs_in(broken_body: str) -> dict[str, list[_Output] | None]:
+    """What arrived of each test's outputs."""
+    document, found = documents_in(broken_body)[0], {}
+    results = document.get("results") if isinstance(document, dict) else None
+    for result in results if isinstance(results, list) else ():
+        with contextlib.suppress(AgentError):
+            read = typed(result, _Result)
+            found[read.id] = read.outputs
+    return found

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from gate.backends.agentforce.faults import body_of, fault_text
 from gate.backends.agentforce.settings import AgentforceSettings
 from gate.control import Call
-from gate.errors import AgentError, Invalid, Unreachable
+from gate.errors import AgentError, Invalid, Outage
 from gate.files import MEGABYTE, read_bytes
 from gate.http.address import origin_of
 from gate.http.client import HttpClient
@@ -37,6 +37,12 @@ _AUTH_URL = re.compile(r"force://([\w.=-]+):([\w.=-]*):([\w.=-]+)@([\w.:/\[\]-]+
 _NO_CREDENTIALS = (
     "no Salesforce credentials. Set SF_INSTANCE_URL with SF_ACCESS_TOKEN; or SFDX_AUTH_URL; or SF_CLIENT_ID with "
     "SF_USERNAME and SF_JWT_KEY; or SF_INSTANCE_URL with SF_CLIENT_ID and SF_CLIENT_SECRET; or give --target-org ALIAS"
+)
+
+
+_SPENT = (
+    "Salesforce rotated the refresh token, so the one stored in SFDX_AUTH_URL (`auth_url`) is spent, and the next run "
+    "cannot sign in with it. Sign in with a JWT or with client credentials, or store a new auth URL."
 )
 
 
@@ -72,8 +78,16 @@ def named(key: str) -> str:
 
 class Login:
     def __init__(
-        self, settings: AgentforceSettings, folder: Path, http: HttpClient, keep_secret: Callable[..., None]
+        self,
+        settings: AgentforceSettings,
+        folder: Path,
+        http: HttpClient,
+        keep_secret: Callable[..., None],
+        warn: Callable[[str], None],
     ) -> None:
+        self._warn = warn
+        self._rotated = ""
+        """The refresh token that the org gave in place of the stored one."""
         self._settings = settings
         self._folder = folder
         self._http = http
@@ -121,7 +135,7 @@ class Login:
         if parts is None:
             raise Invalid(f"{named('auth_url')} must have the form force://CLIENT_ID:SECRET:REFRESH_TOKEN@HOST")
         client_id, secret, refresh_token, host = parts.groups()
-        form = {"grant_type": "refresh_token", "client_id": client_id, "refresh_token": refresh_token}
+        form = {"grant_type": "refresh_token", "client_id": client_id, "refresh_token": self._rotated or refresh_token}
         if secret and secret != "undefined":
             form["client_secret"] = secret
         self._keep_secret(*(form[key] for key in ("refresh_token", "client_secret") if key in form))
@@ -141,7 +155,7 @@ class Login:
             form = {"grant_type": "urn:ietf:params:oauth:grant-type:jwt-bearer"}
             try:
                 return self._ask(login or audience, call, assertion=self._assertion(key, audience), **form)
-            except Unreachable as error:
+            except Outage as error:
                 if error.problems[0].code != "credentials":
                     raise
                 rejections.append(error)
@@ -172,10 +186,20 @@ class Login:
 
     def _ask(self, login: str, call: Call, **form: str) -> Token:
         url = f"{login}/services/oauth2/token"
-        response = self._http.request("POST", url, call, headers=self._settings.headers, form=form, read_only=True)
+        # A refresh token may be good for one use, and a second is reported to revoke the login.
+        repeatable = "refresh_token" not in form
+        response = self._http.request(
+            "POST", url, call, headers=self._settings.headers, form=form, read_only=repeatable
+        )
         if response.status in (400, 401, 403):
-            raise Unreachable(f"{login} rejected the credentials: {fault_text(response)}", code="credentials")
-        return self._accept(body_of(response), login)
+            raise Outage(f"{login} rejected the credentials: {fault_text(response)}", code="credentials")
+        reply = body_of(response)
+        rotated = reply.get("refresh_token") if isinstance(reply, dict) and not repeatable else None
+        if isinstance(rotated, str) and rotated not in ("", form["refresh_token"]):
+            self._keep_secret(rotated)
+            self._rotated = rotated
+            self._warn(_SPENT)
+        return self._accept(reply, login)
 
     def _accept(self, reply: Any, login: str) -> Token:
         value = reply.get("access_token") if isinstance(reply, dict) else None

@@ -9,11 +9,12 @@ from gate.backends.agentforce.login import Login, Token, is_loopback, named, saf
 from gate.backends.agentforce.settings import AgentforceSettings
 from gate.backends.base import Proof
 from gate.control import Call
-from gate.errors import AgentError, Invalid, Unreachable
+from gate.errors import AgentError, Invalid, Outage
 from gate.http.client import HttpClient
 from gate.http.response import Response
 
-_API_VERSION = "66.0"
+_OLDEST_VERSION = "66.0"
+"""The sandbox proof is asked in this version, before the org is asked for its newest."""
 _PUBLIC_APIS = ("https://api.salesforce.com", "https://test.api.salesforce.com")
 
 
@@ -25,9 +26,9 @@ class AgentVersion(NamedTuple):
 
 class Org:
     def __init__(self, settings: AgentforceSettings, login: Login, http: HttpClient, call: Call) -> None:
-        version = re.fullmatch(r"v?(\d{2,3})(?:\.0)?", settings.api_version or _API_VERSION)
+        version = re.fullmatch(r"v?(\d{2,3})(?:\.0)?", settings.api_version or _OLDEST_VERSION)
         if version is None:
-            raise Invalid(f"{named('api_version')} must be a version such as {_API_VERSION}")
+            raise Invalid(f"{named('api_version')} must be a version such as {_OLDEST_VERSION}")
         self.api_version = f"{version[1]}.0"
         self._settings = settings
         self._login = login
@@ -35,7 +36,17 @@ class Org:
         self._renewing = threading.Lock()
         self._token = login.first_token(call)
         self.url = self._token.instance_url
-        self.rest = f"{self.url}/services/data/v{self.api_version}"
+
+    @property
+    def rest(self) -> str:
+        return f"{self.url}/services/data/v{self.api_version}"
+
+    def use_newest_version(self, call: Call) -> None:
+        """Take the newest API version that the org lists, unless the settings name one."""
+        if not self._settings.api_version:
+            listed = typed(body_of(self.request("GET", f"{self.url}/services/data", call)), list[dict[str, Any]])
+            versions = [text for entry in listed if re.fullmatch(r"\d{2,3}\.0", text := str(entry.get("version")))]
+            self.api_version = max(versions, key=float, default=self.api_version)
 
     def api_hosts(self) -> list[str]:
         """Where the Evaluation API may be, in the order to try."""
@@ -59,9 +70,9 @@ class Org:
         if _rejects_the_token(response) and self._renew(token, call):
             response = send(self._token)
         if response.status == 403 and b"REQUEST_LIMIT_EXCEEDED" in response.body:
-            raise Unreachable(f"the org's API allowance is used up: {fault_text(response)}", code="rate_limited")
+            raise Outage(f"the org's API allowance is used up: {fault_text(response)}", code="rate_limited")
         if response.status in (401, 403):
-            raise Unreachable(f"the org rejected the credentials: {fault_text(response)}", code="credentials")
+            raise Outage(f"the org rejected the credentials: {fault_text(response)}", code="credentials")
         return response
 
     def _renew(self, rejected: Token, call: Call) -> bool:
@@ -72,7 +83,7 @@ class Org:
                     return False
                 if fresh.instance_url != self.url:
                     message = f"the token expired, and the renewed one is for another org: {fresh.instance_url}"
-                    raise Unreachable(message, code="credentials")
+                    raise Outage(message, code="credentials")
                 self._token = fresh
             return True
 

@@ -25,14 +25,18 @@ _Element = dict[str, Any]
 
 def package(definition: Definition, tests: Sequence[Test], variant: Variant, api_name: str, api_version: str) -> bytes:
     kind = METADATA[variant]
-    as_committed = len(tests) == len(definition.tests) and variant == definition.variant and definition.source
-    content = as_committed or _document(kind.type, _definition(definition, tests, variant, api_name))
+    content = definition_xml(definition, tests, variant, api_name)
     manifest = {"types": {"members": api_name, "name": kind.type}, "version": api_version}
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("package.xml", _document("Package", manifest))
         archive.writestr(f"{kind.suffix}s/{api_name}.{kind.suffix}", content)
     return buffer.getvalue()
+
+
+def definition_xml(definition: Definition, tests: Sequence[Test], variant: Variant, api_name: str) -> bytes:
+    as_committed = len(tests) == len(definition.tests) and variant == definition.variant and definition.source
+    return as_committed or _document(METADATA[variant].type, _definition(definition, tests, variant, api_name))
 
 
 def _definition(definition: Definition, tests: Sequence[Test], variant: Variant, api_name: str) -> _Element:
@@ -61,7 +65,8 @@ def _expectation(expectation: Expectation) -> _Element:
 def _studio_test(test: Test, converted: bool) -> _Element:
     def scorer(given: Expectation) -> _Element:
         name = _SCORER_NAMES.get(given.check, given.name) if converted else given.name
-        return {"name": name, "expectedValue": None if given.is_metric else given.value}
+        value = None if given.is_metric else given.value
+        return {"name": name, "expectedValue": value, "scorerType": given.scorer_type or None}
 
     return {"number": test.number, "inputs": _inputs(test), "scorer": list(map(scorer, test.declared))}
 

@@ -1,5 +1,6 @@
 """Test runs in Testing Center and Studio."""
 
+import contextlib
 import re
 import threading
 from collections.abc import Callable, Sequence
@@ -8,7 +9,7 @@ from typing import Any
 from gate.backends.agentforce.deploy import deploy
 from gate.backends.agentforce.faults import body_of, fault_text, typed
 from gate.backends.agentforce.org import Org, record_id
-from gate.backends.agentforce.package import package
+from gate.backends.agentforce.package import definition_xml, package
 from gate.backends.agentforce.reconcile import reconcile
 from gate.backends.agentforce.settings import USE_EVALUATION, AgentforceSettings
 from gate.control import Call
@@ -17,7 +18,7 @@ from gate.http.response import Response
 from gate.model.result import Run
 from gate.model.suite import Case, ReadOptions
 from gate.readers.agentforce import read_agentforce
-from gate.readers.agentforce.shared import ENDED_BY_PLATFORM, FINISHED, run_gaps
+from gate.readers.agentforce.shared import ENDED_BY_PLATFORM, FINISHED, fault_in, run_gaps
 from gate.suites.agentforce.definition import Definition, Test, Variant, with_suffix
 
 _PATHS = {"testing-center": "einstein/ai-evaluations/runs", "studio": "einstein/ai-testing/runs"}
@@ -41,7 +42,9 @@ class Runs:
     def start(self, definition: Definition, tests: Sequence[Test], call: Call) -> str:
         variant, name = self._settings.variant_for(definition), self._settings.api_name or definition.api_name
         if self._settings.deploy:
-            if len(tests) < len(definition.tests):
+            if not self._settings.api_name:
+                name = _name_by_content(definition, tests, variant)
+            elif len(tests) < len(definition.tests):
                 # A part must not replace the whole definition, nor another shard's part.
                 name = with_suffix(name, ",".join(str(test.number) for test in tests))
             with self._deploying:
@@ -49,6 +52,17 @@ class Runs:
                     self._log(f"Deploying {name}")
                     deploy(self._org, name, package(definition, tests, variant, name, self._org.api_version), call)
                     self._deployed.add((variant, name))
+        elif not self._settings.api_name:
+            # The org has it under the spec's own name, or else under the one that the gate deployed it as.
+            try:
+                return self._start_named(variant, name, call)
+            except Invalid:
+                with contextlib.suppress(Invalid):
+                    return self._start_named(variant, _name_by_content(definition, definition.tests, variant), call)
+                raise
+        return self._start_named(variant, name, call)
+
+    def _start_named(self, variant: Variant, name: str, call: Call) -> str:
         job = self._try_to_start(variant, name, call)
         if job is None:
             self._log(f"The org is busy with other test runs; waiting to start {name}")
@@ -90,7 +104,7 @@ class Runs:
         body = _body(response)
         if not isinstance(body.get("status"), str):
             raise AgentError("the org's answer has no status")
-        return body["status"].upper(), str(body.get("errorMessage") or "")
+        return body["status"].upper(), fault_in(body)
 
     def has_ended(self, job: str, call: Call) -> bool:
         status, _ = self._last_status[job] = self._status(job, call)
@@ -108,8 +122,11 @@ class Runs:
             if not ending:
                 raise
             run = Run()
-        run.gaps = ending or run.gaps
+        # The reason may be in the status, or only in the results.
+        run.gaps = ending if ending and (why or not any(gap.code == "ended" for gap in run.gaps)) else run.gaps
         if cases is None:
+            for case in run.cases:
+                case.suite = re.sub("_[0-9a-f]{8}$", "", case.suite)
             return run
         return reconcile(run, cases, self._variant(job), options, own_definition=self._settings.deploy)
 
@@ -122,6 +139,12 @@ class Runs:
             raise AgentError(f"the org offers no way to cancel job {job} ({fault_text(response)}); stop it in Setup")
         if response.status != 204 and _body(response).get("success") is False:
             raise AgentError(f"the org declined to cancel job {job}")
+
+
+def _name_by_content(definition: Definition, tests: Sequence[Test], variant: Variant) -> str:
+    """A name that only this content has, so that deploying overwrites nobody's definition."""
+    content = definition_xml(definition, tests, variant, definition.api_name)
+    return with_suffix(definition.api_name, content.decode(errors="replace"))
 
 
 def _body(response: Response) -> dict[str, Any]:

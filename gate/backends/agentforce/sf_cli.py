@@ -9,7 +9,7 @@ from typing import Any
 
 from gate import process
 from gate.control import Call
-from gate.errors import Invalid, Unreachable
+from gate.errors import Invalid, Outage
 
 _QUIET = {"SF_DISABLE_TELEMETRY": "true", "SF_DISABLE_AUTOUPDATE": "true", "SF_SKIP_NEW_VERSION_CHECK": "true"}
 
@@ -36,7 +36,7 @@ def _sf(words: list[str], alias: str, call: Call) -> dict[str, Any]:
     answer = _answer(output)
     if child.returncode or not isinstance(answer.get("result"), dict):
         why = answer.get("message") or f"exit code {child.returncode}, and no result"
-        raise Unreachable(f"`sf {' '.join(words)}` gave no login for {alias}: {why}", code="credentials")
+        raise Outage(f"`sf {' '.join(words)}` gave no login for {alias}: {why}", code="credentials")
     return dict(answer["result"])
 
 

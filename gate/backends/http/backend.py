@@ -10,7 +10,7 @@ from gate.backends.flow import Block, Flow, Proposal, Proposes
 from gate.backends.http.conversation import Conversation
 from gate.backends.http.settings import HttpSettings
 from gate.checks.script import Opening
-from gate.control import Call
+from gate.control import Call, Control
 from gate.errors import AgentError
 from gate.http.response import Response
 from gate.jsonpaths import find, find_items, find_last
@@ -47,6 +47,9 @@ class ConfiguredTurns(PlaysTurns):
 
     def reattach(self, handle: Handle, turn: Turn, call: Call) -> Reply:
         return self.conversation(handle, call).reattach(turn)
+
+    def salvage(self, handle: Handle, turn: Turn, body: str) -> Reply:
+        return self.conversation(handle, Call(Control())).salvage(turn, body)
 
     def abandon(self, handle: Handle, call: Call) -> None:
         self.conversation(handle, call).abandon()

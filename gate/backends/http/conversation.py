@@ -9,8 +9,10 @@ from typing import Any
 
 import msgspec
 
+from gate.backends.arrived import documents_in
 from gate.backends.base import Backend, Handle
-from gate.backends.http.reading import Reading, read_reply, state_of, text_of, unmapped_text
+from gate.backends.calls import OpenCall, mark_rejected
+from gate.backends.http.reading import Reading, beyond_echoes, read_reply, salvage, state_of, text_of, unmapped_text
 from gate.backends.http.settings import HttpSettings
 from gate.backends.steps import ASKED_FOR, digest
 from gate.config.credentials import credentials_in_variables
@@ -18,7 +20,7 @@ from gate.control import Call
 from gate.errors import AgentError
 from gate.http.response import Response
 from gate.jsonpaths import find, find_last
-from gate.jsontext import as_text
+from gate.jsontext import as_text, leaves
 from gate.model.suite import Turn, tool_name
 from gate.model.transcript import Reply, Step
 
@@ -47,6 +49,8 @@ class Conversation:
                 self._keep(keep, data := response.json())
                 for path in (path for path in keep.values() if find_last(path, data) is None):
                     raise AgentError(f"nothing at {path} in the reply that opens the conversation: {as_text(data)}")
+            greeting = leaves(documents_in(response.text))
+            self.call.overheard += beyond_echoes(greeting, [self._sent(), self.settings.open.body])
 
     def send(self, turn: Turn) -> Reply:
         self._take_up(turn)
@@ -66,12 +70,17 @@ class Conversation:
         self._move_on(turn, answered, continues, find_last(run_path, data))
         if turn.reject and run_path and self.values["run"] is None and state_of(self.settings, data) != "failed":
             nothing_ran = Reply(text_of(find(self.settings.reply, data)), steps=[])
-            return self._conclude(turn, Reading("done", nothing_ran, []), data)
+            self.call.overheard += self.other_text(data)
+            return self._conclude(turn, Reading("done", nothing_ran, [], self._open_calls()), data)
         return self._finish(turn, data)
 
     def reattach(self, turn: Turn) -> Reply:
         self._take_up(turn)
         return self._finish(turn, None)
+
+    def salvage(self, turn: Turn, body: str) -> Reply:
+        self._take_up(turn)
+        return salvage(self.settings, body, self._sent())
 
     def abandon(self) -> None:
         """A held tool whose run cannot be cancelled is rejected, so that nobody approves it later."""
@@ -86,18 +95,39 @@ class Conversation:
 
     def look(self, data: Any, answering: bool) -> Reading:
         """What the platform's record of a run says. The steps of a run in progress are not fetched."""
-        fetches = self.settings.trace and state_of(self.settings, data) != "running"
-        trace = self.request("trace", read_only=True).json() if fetches else data
-        return read_reply(self.settings, data, trace, answering)
+        if not self.settings.trace or state_of(self.settings, data) == "running":
+            return self.read(data, data, answering)
+        try:
+            return self.read(data, self.request("trace", read_only=True).json(), answering)
+        except AgentError as error:
+            self.call.take_arrived()
+            reading = self.read(data, None, answering)
+            reading.reply.error = str(error)
+            return reading
+
+    def read(self, data: Any, trace: Any, answering: bool) -> Reading:
+        return read_reply(self.settings, data, trace, answering, self._open_calls())
 
     def needs_a_poll(self, data: Any) -> bool:
         """Whether the reply to a message is only a receipt."""
         return state_of(self.settings, data) is None and find_last(self.settings.status, data) is None
 
     def other_text(self, data: Any) -> list[str]:
+        return unmapped_text(self.settings, data, self._sent())
+
+    def _sent(self) -> list[Any]:
         settings = self.settings
-        sent = [self.values, self._of_this_turn, settings.url, settings.headers, settings.body, settings.form]
-        return unmapped_text(settings, data, sent)
+        return [self.values, self._of_this_turn, settings.url, settings.headers, settings.body, settings.form]
+
+    def _open_calls(self) -> list[OpenCall]:
+        return msgspec.convert(calls, list[OpenCall]) if (calls := self.handle.get("calls")) else []
+
+    def _take_in(self, data: Any) -> None:
+        """Keep what later requests need of a response, and what must be searched even if the next one replaces it."""
+        self._keep(self.settings.keep, data)
+        self.call.overheard += self.other_text(data)
+        if self.settings.poll:
+            self.call.overheard.append(text_of(find(self.settings.reply, data)))
 
     def request(self, operation: str, read_only: bool = False) -> Response:
         jar = self.handle["cookies"] if self.settings.cookies else None
@@ -133,6 +163,9 @@ class Conversation:
         if answered:
             handle["held"].remove(answered)
             self._of_this_turn.pop("run")
+            if turn.reject:
+                mark_rejected(calls := self._open_calls(), answered["tool"], answered["args"])
+                handle["calls"] = msgspec.to_builtins(calls)
         previous = answered["run"] if answered else self.values.get("run")
         if not _is_message(turn) and not any(held["run"] == previous for held in handle["held"]):
             self._close(previous)
@@ -147,7 +180,7 @@ class Conversation:
         can_poll = settings.poll and (self.values["run"] is not None or "run" not in settings.requests["poll"].names)
         reading = None
         if data is not None:
-            self._keep(settings.keep, data)
+            self._take_in(data)
             reading = None if can_poll and self.needs_a_poll(data) else self.look(data, answering)
         if reading is None or reading.state == "running":
             if not can_poll:
@@ -165,9 +198,9 @@ class Conversation:
         def probe() -> tuple[Reading, Any] | None:
             nonlocal latest
             data = self.request("poll", read_only=True).json()
-            self._keep(self.settings.keep, data)
+            self._take_in(data)
             latest = self.look(data, answering)
-            not_yet_resumed = time.monotonic() < patience and digest(latest) == self.handle["pause"]
+            not_yet_resumed = time.monotonic() < patience and digest(latest[:3]) == self.handle["pause"]
             return None if latest.state == "running" or not_yet_resumed else (latest, data)
 
         try:
@@ -175,13 +208,18 @@ class Conversation:
         except AgentError as error:
             # What must not happen may already show in the steps so far.
             reply = latest.reply if latest else Reply()
+            if body := self.call.take_arrived():
+                rest = salvage(self.settings, body, self._sent())
+                reply.text, reply.steps = rest.text or reply.text, rest.steps or reply.steps
+                self.call.overheard += rest.extra
             reply.error = str(error)
             return Reading("running", reply, []), None
 
     def _conclude(self, turn: Turn, reading: Reading, data: Any) -> Reply:
         handle, reply, run = self.handle, reading.reply, self.values["run"]
         waits = bool(reading.held or reply.paused)
-        handle["pause"] = digest(reading) if waits else None
+        handle["pause"] = digest(reading[:3]) if waits else None
+        handle["calls"] = msgspec.to_builtins(reading.calls)
         if not waits and data is not None and state_of(self.settings, data):
             self._close(run)
         if reply.steps and (waits or handle["seen"]):
@@ -194,7 +232,6 @@ class Conversation:
         if still_held and reply.steps is not None:
             reply.steps = [*reply.steps, *still_held]
         if data is not None:
-            reply.extra = self.other_text(data)
             shows_something = reply.text or reply.error or reply.stopped or waits or reply.steps_of(*ASKED_FOR)
             if not shows_something:
                 reply.error = f"nothing at {self.settings.reply} in the reply: {as_text(data)}"

@@ -1,14 +1,19 @@
 """From a platform's JSON to a reply, by JSONPath."""
 
-from collections.abc import Collection, Iterator
+import contextlib
+import re
+from collections.abc import Iterable, Sequence
 from typing import Any, Literal, NamedTuple
 
 from msgspec import field
 
+from gate.backends.arrived import by_place, documents_in
+from gate.backends.calls import REJECTED_WHEN, CallLedger, OpenCall, as_open_calls, is_alike, require_pattern
 from gate.backends.steps import StepReader, StepShape, count, meaning, words
 from gate.config.settings import TargetSettings
+from gate.errors import AgentError
 from gate.jsonpaths import compile_path, find, find_items, find_last
-from gate.jsontext import as_text
+from gate.jsontext import as_text, leaves, strings_in
 from gate.model.suite import Text
 from gate.model.transcript import Reply, Step, StepKind
 
@@ -23,6 +28,10 @@ _STATES: dict[str, State] = words(
     }
 )
 _PATHS = ("reply", "route", "visited", "tools", "held", "steps", "tokens", "stopped", "paused", "status", "error")
+
+
+_THOUGHT = re.compile("think|reason")
+_SHORTEST_SECRET_NUMBER = 10**5
 
 
 class Paths(TargetSettings, kw_only=True):
@@ -43,9 +52,12 @@ class Paths(TargetSettings, kw_only=True):
     status: Text | None = None
     statuses: dict[str, State] = field(default_factory=dict)
     error: Text | None = None
+    rejected_when: Text = REJECTED_WHEN
+    """After `reject`, a result that matches this means that the tool did not run."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        require_pattern(self.rejected_when)
         for path in self.mapped():
             compile_path(path)
 
@@ -65,6 +77,10 @@ class Reading(NamedTuple):
     state: State
     reply: Reply
     held: list[dict[str, Any]]
+    calls: Sequence[OpenCall] = ()
+    """Those that may get their result in a later reply."""
+    items: Sequence[dict[str, Any]] = ()
+    """What each of the reply's steps was read from."""
 
 
 def state_of(paths: Paths, data: Any) -> State | None:
@@ -74,12 +90,14 @@ def state_of(paths: Paths, data: Any) -> State | None:
     return meaning(find_last(paths.status, data), paths.statuses, _STATES) if paths.status else "done"
 
 
-def read_reply(paths: Paths, data: Any, trace: Any, answering: bool) -> Reading:
-    """`trace` holds the steps, and is often `data` itself."""
-    reader = StepReader(paths.step, answering)
+def read_reply(paths: Paths, data: Any, trace: Any, answering: bool, earlier: Sequence[OpenCall] = ()) -> Reading:
+    """Read one response. `trace` holds the steps, and is often `data` itself; `earlier` calls wait for a result."""
+    reader = StepReader(paths.step, answering, CallLedger(earlier, paths.rejected_when))
     # Some APIs write `false` where there is no answer.
     said = [match for match in find(paths.reply, data) if match is not False]
     reply = Reply(text_of(said), steps=_steps(paths, data, trace, reader))
+    # A trace that is fetched apart is the builder's view, which the agent's users do not get.
+    reply.extra = reader.other_text if trace is data else ()
     if (route := find_last(paths.route, data)) is not None:
         reply.route = as_text(route)
     if paths.visited and (nodes := find_items(paths.visited, trace)) is not None:
@@ -101,7 +119,27 @@ def read_reply(paths: Paths, data: Any, trace: Any, answering: bool) -> Reading:
     elif state == "failed" and not reply.stopped:
         ending = "the platform reported an error" if word is None else f"the run ended with status {as_text(word)}"
         reply.error = f"{ending}: {text_of(find(paths.error, data)) or as_text(data)}"
-    return Reading(state or "failed", reply, reader.held)
+    if not (paths.steps or paths.tools or paths.held):
+        return Reading(state or "failed", reply, [])
+    waiting = (e for e in reader.ledger.unanswered if e.step.status != "ok" and (e.id or e.step.kind == "held"))
+    items = [reader.items.get(id(step), {}) for step in reply.steps or ()]
+    return Reading(state or "failed", reply, reader.held, as_open_calls(waiting), items)
+
+
+def salvage(paths: Paths, body: str, known: Any) -> Reply:
+    """Read what can be read of a response that broke off or made no sense. `known` is what the test sent."""
+    documents = documents_in(body)
+    pieces = [document if isinstance(document, str) else text_of(find(paths.reply, document)) for document in documents]
+    reply = Reply("".join(pieces), steps=[])
+    if len(documents) > 1:
+        reply.extra = by_place(documents, set(strings_in(known)))
+    else:
+        reply.extra = unmapped_text(paths, documents[0], known)
+    for document in documents:
+        with contextlib.suppress(AgentError):
+            read = read_reply(paths, document, document, answering=False).reply
+            reply.steps, reply.extra = [*(reply.steps or ()), *(read.steps or ())], [*reply.extra, *read.extra]
+    return reply
 
 
 def _steps(paths: Paths, data: Any, trace: Any, reader: StepReader) -> list[Step] | None:
@@ -116,17 +154,31 @@ def _steps(paths: Paths, data: Any, trace: Any, reader: StepReader) -> list[Step
 
     steps, calls = listed(paths.steps, trace, None), listed(paths.tools, data, "tool")
     held = listed(paths.held, data, "held")
+    reader.finish()
     if steps is None and calls is None:
         return None if held is None else [*held, Step("other", "the rest of the run", opaque=True)]
-    traced = [(step.name, step.args) for step in Reply(steps=steps).all_steps()]
-    return [*(steps or ()), *(step for step in (*(calls or ()), *(held or ())) if (step.name, step.args) not in traced)]
+    traced: dict[str, list[Step]] = {}
+    for step in Reply(steps=steps).all_steps():
+        traced.setdefault(step.name, []).append(step)
+    untraced = []
+    for call in calls or ():
+        twin = next((step for step in traced.get(call.name, ()) if is_alike(step, call)), None)
+        if twin is None:
+            untraced.append(call)
+        else:
+            traced[call.name].remove(twin)
+            # `tools` lists what ran, which is the evidence that a traced call may lack.
+            twin.status = call.status if twin.status == "running" or call.status == "failed" else twin.status
+    return [*(steps or ()), *untraced, *(held or ())]
 
 
 def text_of(matches: list[Any]) -> str:
     """Text, lists of text and content parts are joined. Any other value is JSON, unless it holds nothing."""
     pieces = []
     for item in (item for match in matches for item in (match if isinstance(match, list) else [match])):
-        if isinstance(item, dict) and item.keys() <= {"type", "text"} and "text" in item:
+        if isinstance(item, dict) and (item.get("thought") is True or _THOUGHT.search(str(item.get("type")))):
+            continue
+        if isinstance(item, dict) and "text" in item and (len(item) == 1 or "text" in str(item.get("type", ""))):
             item = item["text"]
         if isinstance(item, str) or any(leaf is not None and as_text(leaf).strip() for leaf in leaves(item)):
             pieces.append(as_text(item))
@@ -135,20 +187,19 @@ def text_of(matches: list[Any]) -> str:
 
 def unmapped_text(paths: Paths, data: Any, known: Any) -> list[str]:
     """The text that reached the client outside the mapped places, less echoes of the data that it knew already."""
-    if isinstance(data, dict) and len(data) == 1 and paths.reply[2:] in data:
+    if isinstance(data, dict) and len(data) == 1 and isinstance(data.get(paths.reply[2:]), str):
         return []
-    mapped = {id(match) for path in paths.mapped() for match in find(path, data)}
-    echoes = {leaf for leaf in leaves(known) if isinstance(leaf, str)}
-    return [leaf for leaf in leaves(data, mapped) if isinstance(leaf, str) and leaf and leaf not in echoes]
+    mapped = {id(match) for key in ("tools", "held", "steps") for match in find(getattr(paths, key), data)}
+    return beyond_echoes(leaves(data, mapped), [known, *(_said(paths, key, data) for key in _PATHS)])
 
 
-def leaves(data: Any, skipped: Collection[int] = ()) -> Iterator[Any]:
-    pending = [data]
-    while pending:
-        value = pending.pop()
-        if id(value) in skipped:
-            continue
-        if isinstance(value, dict | list):
-            pending.extend(reversed(value.values() if isinstance(value, dict) else value))
-        else:
-            yield value
+def beyond_echoes(values: Iterable[Any], known: Any) -> list[str]:
+    """The texts and long numbers among `values` that are not in `known`."""
+    echoes = set(map(str, leaves(known)))
+    kept = (str(v) for v in values if isinstance(v, str) or (isinstance(v, int) and v >= _SHORTEST_SECRET_NUMBER))
+    return [text for text in kept if text and text not in echoes]
+
+
+def _said(paths: Paths, key: str, data: Any) -> list[Any]:
+    """The plain values at a mapped place, which the reply shows already."""
+    return [match for match in find(getattr(paths, key), data) if not isinstance(match, dict | list)]

@@ -7,12 +7,14 @@ from urllib.parse import quote
 import msgspec
 from msgspec import Struct, field
 
+from gate.backends.arrived import documents_in, said_by_agent
 from gate.backends.base import Backend, Handle, PlaysTurns, Traits, require_url, understood
+from gate.backends.calls import REJECTED_WHEN, OpenCall, require_pattern
 from gate.backends.flow import Block, Flow, ShowsFlow
 from gate.backends.http import reading
 from gate.backends.http.template import Template, require_known
 from gate.backends.langgraph import trace
-from gate.backends.langgraph.interrupts import Hold, Interrupt, ToolRequest, holds_in, resume_values
+from gate.backends.langgraph.interrupts import Hold, Interrupt, holds_in, resume_values
 from gate.backends.langgraph.trace import Message, Trace, Update
 from gate.backends.steps import digest
 from gate.checks.script import Opening
@@ -44,14 +46,14 @@ class LangGraphSettings(TargetSettings, kw_only=True, dict=True):
     context: dict[str, Any] | None = None
     approve: Any = True
     reject: Any = False
-    rejected_when: Text = r"rejected|denied|not approved"
+    rejected_when: Text = REJECTED_WHEN
     question_tools: list[Text] = field(default_factory=lambda: ["ask_human", "ask_user", "human_assistance"])
 
     def __post_init__(self) -> None:
         super().__post_init__()
         require_url(self)
         compile_path(self.reply or "$")
-        self.is_rejection = trace.rejection_test(self.rejected_when)
+        require_pattern(self.rejected_when)
         self.request = Template({key: value for key in ("input", "config", "context") if (value := getattr(self, key))})
         require_known(self.request.names, ("message", "user", "variables"))
 
@@ -66,7 +68,7 @@ class _Thread(Struct):
     """The run in progress."""
     checkpoint: str | None = None
     seen: list[str] = field(default_factory=list)
-    pending: list[ToolRequest] = field(default_factory=list)
+    pending: list[OpenCall] = field(default_factory=list)
     holds: list[Hold] = field(default_factory=list)
     interrupts: list[str] = field(default_factory=list)
     paused: bool = False
@@ -187,7 +189,7 @@ class LangGraphBackend(Backend[LangGraphSettings], PlaysTurns, ShowsFlow):
         settings = self.target.settings_for(thread.user)
         seen = set(thread.seen)
         rejected = [hold for hold in thread.holds if hold.approved is False]
-        steps = Trace(thread.pending, rejected, settings.is_rejection)
+        steps = Trace(thread.pending, rejected, settings.rejected_when)
         in_state = _keyed(state.values.get("messages") if isinstance(state.values, dict) else None)
         new = {key: message for key, message in in_state.items() if key not in seen}
         route = trace.answering_node(updates, seen)
@@ -203,8 +205,7 @@ class LangGraphBackend(Backend[LangGraphSettings], PlaysTurns, ShowsFlow):
         tasks = state.tasks or []
         interrupts = state.interrupts or [interrupt for task in tasks for interrupt in task.interrupts or ()]
         thread.paused = status == "success" and bool(interrupts or state.next)
-        waiting = [request for request, _ in steps.pending]
-        thread.holds = holds_in(interrupts, waiting, settings.question_tools) if thread.paused else []
+        thread.holds = holds_in(interrupts, steps.waiting, settings.question_tools) if thread.paused else []
         thread.pending = steps.finish(thread.holds, thread.paused, crashed=status != "success")
         thread.interrupts = [interrupt.id for interrupt in interrupts]
         thread.run, thread.checkpoint, thread.seen = None, state.checkpoint_id, sorted(seen | new.keys())
@@ -219,7 +220,7 @@ class LangGraphBackend(Backend[LangGraphSettings], PlaysTurns, ShowsFlow):
             # Tool calls show only in messages.
             steps=steps.steps if steps.steps or in_state else None,
             paused=thread.paused and not thread.holds,
-            extra=[*map(as_text, asked), *(text for message in said for text in trace.reasoning_of(message))],
+            extra=[*map(as_text, asked), *(text for message in said for text in trace.other_text_of(message))],
         )
         counts = [step.tokens for step in reply.steps_of("model")]
         reply.tokens = sum(filter(None, counts)) if counts and None not in counts else None
@@ -228,9 +229,14 @@ class LangGraphBackend(Backend[LangGraphSettings], PlaysTurns, ShowsFlow):
     def _updates_in_stream(self, thread: _Thread, run_path: str, call: Call) -> list[Update] | None:
         """Only the stream shows what happens inside subgraphs."""
         try:
-            return trace.replayed_updates(self._on(thread, "GET", f"{run_path}/stream", call))
+            updates = trace.replayed_updates(self._on(thread, "GET", f"{run_path}/stream", call))
         except (AgentError, ValueError):
+            call.overheard.append(said_by_agent(documents_in(call.take_arrived())).text)
             return None
+        # A later node may replace a message that the stream has already shown.
+        shown = (message for update in updates or () if not update.inside for message in update.messages)
+        call.overheard += (trace.text_of(m) for m in shown if isinstance(m, dict) and trace.type_of(m) == "ai")
+        return updates
 
     def _updates_in_history(self, thread: _Thread, call: Call) -> list[Update]:
         """The server keeps a stream only for a while. The history has the graph's own nodes for good."""

@@ -5,20 +5,13 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from gate.backends.calls import OpenCall
 from gate.backends.steps import arguments
 
 
 class Interrupt(Struct):
     id: str = ""
     value: Any = None
-
-
-class ToolRequest(Struct):
-    """A call that the model asked for and that has no result yet."""
-
-    id: str | None
-    name: str
-    args: Any
 
 
 class Hold(Struct):
@@ -31,7 +24,7 @@ class Hold(Struct):
     approved: bool | None = None
 
 
-def holds_in(interrupts: list[Interrupt], pending: list[ToolRequest], questions: Collection[str]) -> list[Hold]:
+def holds_in(interrupts: list[Interrupt], pending: list[OpenCall], questions: Collection[str]) -> list[Hold]:
     """An interrupt that names no tool holds the calls that it came before, since resuming it would run them."""
     named = {interrupt.id: _named(interrupt) for interrupt in interrupts}
     holds = [hold for found in named.values() for hold in found]

@@ -1,14 +1,14 @@
 """From a run's node updates and its thread's messages to steps."""
 
-import re
-from collections.abc import Callable, Iterator, Sequence
+import copy
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from gate.backends.http.reading import leaves
-from gate.backends.langgraph.interrupts import Hold, ToolRequest
+from gate.backends.calls import CallLedger, OpenCall, as_open_calls, mark_rejected
+from gate.backends.langgraph.interrupts import Hold
 from gate.backends.steps import StepReader, StepShape, count
 from gate.http.response import Response
-from gate.jsontext import as_text, parse_json
+from gate.jsontext import as_text, parse_json, strings_in
 from gate.model.transcript import Step
 
 Message = dict[str, Any]
@@ -61,10 +61,11 @@ def text_of(message: Message) -> str:
     return "".join(text for text in texts if isinstance(text, str))
 
 
-def reasoning_of(message: Message) -> Iterator[str]:
+def other_text_of(message: Message) -> list[str]:
+    """What a model's message holds beside its text: reasoning, annotations and citations."""
     content = message.get("content")
-    blocks = [b for b in content if isinstance(b, dict) and "text" not in b] if isinstance(content, list) else []
-    return (leaf for leaf in leaves([blocks, message.get("additional_kwargs")]) if isinstance(leaf, str))
+    blocks = [block for block in content if isinstance(block, dict)] if isinstance(content, list) else []
+    return strings_in([[{**block, "text": None} for block in blocks], message.get("additional_kwargs")])
 
 
 def answering_node(updates: list[Update], seen: set[str]) -> str | None:
@@ -83,12 +84,17 @@ def answering_node(updates: list[Update], seen: set[str]) -> str | None:
 class Trace:
     """The steps of one turn. A tool call is `not_started` until its result is seen."""
 
-    def __init__(self, earlier: list[ToolRequest], rejected: list[Hold], is_rejection: Callable[[str], Any]) -> None:
+    def __init__(self, earlier: list[OpenCall], rejected: list[Hold], rejected_when: str) -> None:
         self.steps: list[Step] = []
-        self.pending = [(request, Step("tool", request.name, "not_started", request.args)) for request in earlier]
-        self._carried = [step for _, step in self.pending]
-        self._rejected = list(rejected)
-        self._is_rejection = is_rejection
+        earlier = list(map(copy.copy, earlier))
+        for hold in rejected:
+            mark_rejected(earlier, hold.name, hold.args)
+        self._ledger = CallLedger(earlier, rejected_when)
+        self._carried = [entry.step for entry in self._ledger.carried]
+
+    @property
+    def waiting(self) -> list[OpenCall]:
+        return as_open_calls(entry for entry in self._ledger.unanswered if entry.id or not entry.rejected)
 
     def add(self, message: Message, node: str = "", inside: str = "") -> None:
         kind = type_of(message)
@@ -100,14 +106,18 @@ class Trace:
             for call in (call for listed in lists if isinstance(listed, list) for call in listed):
                 [step] = StepReader(StepShape()).read([call], "tool")
                 step.status = "not_started"
-                self.pending.append((ToolRequest(call.get("id"), step.name, step.args), step))
+                self._ledger.add_call(call.get("id"), step)
                 self._place(step, inside)
         elif kind == "tool":
-            self._add_result(message, inside)
+            about = (message.get("tool_call_id"), as_text(message.get("name") or ""))
+            if shown := self._ledger.add_result(*about, text_of(message), message.get("status") == "error"):
+                self._place(shown, inside)
 
-    def finish(self, holds: list[Hold], paused: bool, crashed: bool) -> list[ToolRequest]:
-        """Settles the calls that have no result, and returns those that may still get one."""
-        unclaimed = [step for _, step in self.pending]
+    def finish(self, holds: list[Hold], paused: bool, crashed: bool) -> list[OpenCall]:
+        """Settle the calls that have no result, and return those that may still get one."""
+        entries = self._ledger.unanswered
+        refused = [Step("refused", e.step.name, args=e.step.args) for e in entries if e.rejected and e.carried]
+        unclaimed = [entry.step for entry in entries]
         for hold in holds:
             named = [step for step in unclaimed if step.name == hold.name]
             step = next((step for step in named if step.args == hold.args), named[0] if named else Step("tool"))
@@ -117,27 +127,9 @@ class Trace:
                 self.steps.append(step)
         for step in unclaimed:
             if not paused and not self._is_carried(step):
-                step.status = "failed" if crashed else "ok"
-        refused = [Step("refused", hold.name, args=hold.args) for hold in self._rejected]
+                step.status = "failed" if crashed else "running"
         self.steps = [*refused, *self._in_order_asked(self.steps)]
-        return [request for request, _ in self.pending] if paused else []
-
-    def _add_result(self, message: Message, inside: str) -> None:
-        ids = [request.id for request, _ in self.pending]
-        if message.get("tool_call_id") in ids:
-            step = self.pending.pop(ids.index(message.get("tool_call_id")))[1]
-            if self._is_carried(step):
-                self._place(step, inside)
-        else:
-            self._place(step := Step("tool", as_text(message.get("name") or "")), inside)
-        step.output = text_of(message)
-        step.status = "failed" if message.get("status") == "error" else "ok"
-        rejection = next((hold for hold in self._rejected if hold.name == step.name), None)
-        # Of two calls of one tool, one may have been approved.
-        if rejection and (rejection.style == "own" or step.args in (rejection.args, None)):
-            self._rejected.remove(rejection)
-            if step.status == "failed" or self._is_rejection(step.output):
-                step.kind, step.status = "refused", "ok"
+        return [OpenCall(call.id, call.name, call.args) for call in self.waiting] if paused else []
 
     def _in_order_asked(self, steps: Sequence[Step]) -> list[Step]:
         """Calls that waited together run in parallel, and their results come in any order."""
@@ -156,10 +148,3 @@ class Trace:
         if not self.steps or (self.steps[-1].kind, self.steps[-1].name) != ("delegation", inside):
             self.steps.append(Step("delegation", inside))
         self.steps[-1].steps += (step,)
-
-
-def rejection_test(pattern: str) -> Callable[[str], Any]:
-    try:
-        return re.compile(pattern, re.IGNORECASE).search
-    except re.error as error:
-        raise ValueError(f"rejected_when is not a valid regular expression: {error}") from None

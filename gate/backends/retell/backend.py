@@ -5,9 +5,11 @@ from functools import partial
 from typing import Any
 from urllib.parse import quote
 
+import msgspec
 from msgspec import field
 
 from gate.backends.base import Backend, Handle, PlaysTurns, Proof, Traits, require_url, understood
+from gate.backends.calls import CallLedger, OpenCall, as_open_calls
 from gate.backends.flow import Flow, ShowsFlow
 from gate.backends.retell.definition import Definition
 from gate.backends.retell.messages import Completion, read_reply
@@ -15,7 +17,7 @@ from gate.backends.retell.phones import phone_objections
 from gate.checks.script import Opening
 from gate.config.settings import TargetSettings
 from gate.control import Call
-from gate.errors import AgentError, Unreachable
+from gate.errors import AgentError, Outage
 from gate.http.response import Response
 from gate.jsontext import as_text
 from gate.model.suite import Suite, Text, Turn
@@ -59,7 +61,7 @@ class RetellBackend(Backend[RetellSettings], PlaysTurns, ShowsFlow):
         try:
             objections += phone_objections(self.settings.agent, partial(self._get, self.settings, call))
             objections += (Proof("unproven", reason) for reason in self._unguarded(None, call))
-        except (AgentError, Unreachable) as error:
+        except (AgentError, Outage) as error:
             if not objections:
                 raise
             objections.append(Proof("unproven", f"the rest could not be checked ({error})"))
@@ -100,7 +102,9 @@ class RetellBackend(Backend[RetellSettings], PlaysTurns, ShowsFlow):
         version = settings.version if definition.version is None else definition.version
         query = {} if version == "" else {"version": version}
         completion = understood(self._request(settings, "POST", path, call, query, body).json(), Completion)
-        reply, at = read_reply(completion, handle["at"] or definition.start, definition.names)
+        ledger = CallLedger(understood(handle.get("calls", []), list[OpenCall]))
+        reply, at = read_reply(completion, handle["at"] or definition.start, definition.names, ledger)
+        handle["calls"] = msgspec.to_builtins(as_open_calls(ledger.unanswered))
         # The target's own variables may be credentials, so they are never kept.
         variables = handle["variables"] | (completion.dynamic_variables or {})
         handle["variables"] = {

@@ -6,6 +6,7 @@ from typing import Any
 from msgspec import Struct
 
 from gate.backends.base import understood
+from gate.backends.calls import CallLedger
 from gate.jsontext import parse_json
 from gate.model.transcript import Reply, Step
 
@@ -31,8 +32,10 @@ class _Message(Struct):
     new_state_name: str | None = None
 
 
-def read_reply(completion: Completion, at: str | None, names: Mapping[str, str]) -> tuple[Reply, str | None]:
-    """Also gives the node or state that the turn ended at. `at` is where it began; `names` are those of the nodes."""
+def read_reply(
+    completion: Completion, at: str | None, names: Mapping[str, str], ledger: CallLedger
+) -> tuple[Reply, str | None]:
+    """Read the reply, and the node or state that it ended at. `at` is where it began; `names` are the nodes'."""
     messages = understood(completion.messages, list[_Message])
     reported = completion.current_node_id or completion.current_state
     if not any(message.role in ("node_transition", "state_transition") for message in messages):
@@ -40,7 +43,6 @@ def read_reply(completion: Completion, at: str | None, names: Mapping[str, str])
     here = names.get(at, at) if at else None
     visited, texts, other_text = [here], [], []
     steps = [Step("retrieval", output=found)] if (found := completion.knowledge_base_retrieved_contents) else []
-    calls: dict[str, Step] = {}
     route = None
     for message in messages:
         if message.role in ("node_transition", "state_transition"):
@@ -52,12 +54,17 @@ def read_reply(completion: Completion, at: str | None, names: Mapping[str, str])
             texts.append(message.content)
             route = here
         elif message.role == "tool_call_invocation":
-            steps.append(Step("tool", message.name, args=_parsed(message.arguments)))
-            calls[message.tool_call_id] = steps[-1]
-        elif message.role == "tool_call_result" and (step := calls.get(message.tool_call_id)):
-            step.output, step.status = _parsed(message.content), "failed" if message.successful is False else "ok"
+            steps.append(Step("tool", message.name, "running", _parsed(message.arguments)))
+            ledger.add_call(message.tool_call_id or None, steps[-1])
+        elif message.role == "tool_call_result":
+            result = (_parsed(message.content), message.successful is False)
+            steps += filter(None, [ledger.add_result(message.tool_call_id or None, "", *result)])
         elif message.role != "user":
             other_text.append(message.content)
+    for entry in ledger.unanswered:
+        # Retell runs what it invokes, and the tool that ends the call gets no result.
+        if not entry.carried and (completion.call_ended or not ledger.has_results):
+            ledger.settle(entry, None, failed=False)
     took_part = [name for name in dict.fromkeys(visited) if name]
     reply = Reply("\n".join(texts), route if texts else here, took_part or None, steps, extra=other_text)
     return reply, reported or at

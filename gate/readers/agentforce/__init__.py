@@ -6,7 +6,7 @@ from gate.errors import Invalid
 from gate.model.result import Run
 from gate.model.suite import ReadOptions
 from gate.readers.agentforce import evaluation, studio, testing_center
-from gate.readers.agentforce.shared import run_gaps
+from gate.readers.agentforce.shared import fault_in, run_gaps
 from gate.readers.rows import typed
 
 _KIND = "Agentforce results"
@@ -33,16 +33,17 @@ def read_agentforce(document: Any, file: str, options: ReadOptions, raw: bool = 
 
 
 def _read(document: dict[str, Any], file: str, options: ReadOptions, raw: bool) -> Run | None:
+    document = {**document, "errorMessage": fault_in(document)}
     if _has_rows(document, "testCases", "testScorerResults", "subjectResponse"):
         return studio.read(typed(document, studio.Results, _KIND, file), file, options)
     if _has_rows(document, "testCases", "testResults", "testNumber") or {"status", "testCases"} <= document.keys():
         return testing_center.read(typed(document, testing_center.Results, _KIND, file), file, options, raw)
     if _has_rows(document, "results", "evaluation_results", "outputs") or _has_rows(document, "tests", "evaluations"):
         return evaluation.read(typed(document, evaluation.Results, _KIND, file), file, options)
-    if document == {"results": []} or (document.get("tests") == [] and "summary" in document):
+    if document == {"results": [], "errorMessage": ""} or (document.get("tests") == [] and "summary" in document):
         return Run()
     if isinstance(document.get("status"), str) and {"runId", "subjectName", "startTime"} & document.keys():
-        detail = "there are no results"
+        detail = document["errorMessage"] or "there are no results"
         if "runId" in document:
             detail += f"; wait for it with `gate resume --job {document['runId']} --target AGENT`"
         return Run(gaps=run_gaps(document["status"], detail, file, has_cases=False))

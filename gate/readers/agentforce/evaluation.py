@@ -3,13 +3,14 @@
 import re
 from typing import Any
 
-from msgspec import Struct, field
+from msgspec import UNSET, Struct, field
 
-from gate.checks.agentforce import action_names, actions_check, decode_entities, identify, route_check
+from gate.checks.agentforce import action_names, actions_check, identify, route_check
 from gate.jsontext import as_text
 from gate.model.result import CaseResult, CheckResult, CheckStatus, Problem, Run, Trial
 from gate.model.suite import ReadOptions
 from gate.model.transcript import Exchange, Reply
+from gate.model.visible import decode_entities
 from gate.readers.agentforce.invocations import steps_of
 from gate.readers.agentforce.shared import (
     FINISHED,
@@ -18,6 +19,7 @@ from gate.readers.agentforce.shared import (
     no_expected_topic,
     set_verdict,
     unresolved_reference,
+    value_at,
 )
 
 _ID_FROM_A_SPEC = re.compile(r"(.+)_case_\d+")
@@ -37,7 +39,7 @@ class _Evaluation(Struct):
 
 class _Output(Struct):
     type: str | None = None
-    response: Any = None
+    response: Any = UNSET
 
 
 class _Test(Struct):
@@ -64,7 +66,11 @@ def read(results: Results, file: str, options: ReadOptions) -> Run:
     trials = [(test.id, _trial(test, options)) for test in (*results.results, *results.tests)]
     for name, trial in trials:
         spec = _ID_FROM_A_SPEC.fullmatch(name)
-        run.cases.append(CaseResult.unjudged(spec[1] if spec else "Agentforce evaluation", name, [trial], file=file))
+        suite = spec[1] if spec else "Agentforce evaluation"
+        run.cases.append(CaseResult.unjudged(suite, name, [trial], file=file, title=trial.exchanges[0].sent))
+    states = (state for test in (*results.results, *results.tests) for state in _states(test.outputs or []))
+    versions = (_text_at(state, "sessionContext", "tags", "agent_version_api_name") for state in states)
+    run.tested.agent_version = ", ".join(dict.fromkeys(filter(None, versions)))
     if results.summary and results.summary.errors and not any(trial.error for _, trial in trials):
         message = f"sf counted {results.summary.errors} errors, and --json does not show them; use --result-format json"
         run.gaps.append(Problem("errors_hidden", message, file))
@@ -75,8 +81,8 @@ def _trial(test: _Test, options: ReadOptions) -> Trial:
     evaluations = test.evaluation_results or test.evaluations or []
     said, reply = _reply(test.outputs or [])
     checks = [_check(evaluation, reply, options) for evaluation in evaluations]
-    if reply.steps and _ID_FROM_A_SPEC.fullmatch(test.id) and not test.errors:
-        # For a case that lists no actions sf adds no evaluator.
+    if reply.steps and options.empty_actions_given and not test.errors:
+        # For a case that lists no actions sf adds no evaluator, so the file alone does not say that none may run.
         implied = actions_check([], [step.name for step in reply.steps], options)
         checks += [implied] if implied.status == "failed" and all(check.name != "tools" for check in checks) else []
     errors = [
@@ -86,15 +92,29 @@ def _trial(test: _Test, options: ReadOptions) -> Trial:
         errors.append("sf marked the test failed, and no evaluation shows why")
     if said and (silence := empty_reply(reply)):
         errors.append(silence)
-    return Trial(checks, [Exchange("", reply)], "; ".join(errors) or (None if evaluations else NO_RESULTS))
+    sent = [_text_at(state, "lastExecution", "userUtterance") for state in _states(test.outputs or [])]
+    return Trial(
+        checks,
+        [Exchange(decode_entities(sent[-1] if sent else ""), reply)],
+        "; ".join(errors) or (None if evaluations else NO_RESULTS),
+    )
+
+
+def _states(outputs: list[_Output]) -> list[Any]:
+    return [output.response.get("planner_response") for output in outputs if isinstance(output.response, dict)]
+
+
+def _text_at(data: Any, *keys: str) -> str:
+    found = value_at(data, *keys)
+    return found if isinstance(found, str) else ""
 
 
 def _reply(outputs: list[_Output]) -> tuple[bool, Reply]:
     """Whether a reply is shown, and the last one. The state also holds full prompts, which are left behind."""
     said, reply = False, Reply()
     for output in outputs:
-        if output.type == "agent.send_message" and isinstance(output.response, str):
-            said, reply = True, Reply(decode_entities(output.response))
+        if output.type == "agent.send_message" and isinstance(output.response, str | None):
+            said, reply = True, Reply(decode_entities(output.response or ""))
         elif isinstance(output.response, dict) and isinstance(planner := output.response.get("planner_response"), dict):
             execution = planner.get("lastExecution")
             if isinstance(execution, dict):

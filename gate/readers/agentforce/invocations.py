@@ -3,9 +3,10 @@
 from functools import lru_cache
 from typing import Any
 
-from gate.checks.agentforce import action_names, decode_entities
+from gate.checks.agentforce import action_names
 from gate.jsontext import parse_json
 from gate.model.transcript import Step
+from gate.model.visible import decode_entities
 
 
 def embedded(value: Any) -> Any:

@@ -1,7 +1,9 @@
 """What the three result shapes have in common."""
 
 import math
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 from gate.checks.agentforce import plain_topic
 from gate.model.result import CheckResult, CheckStatus, Problem
@@ -12,6 +14,7 @@ ENDED_BY_PLATFORM = frozenset({"ERROR", "FAILED", "TERMINATED"})
 NO_RESULTS = "the case finished with no results"
 NO_ACTIONS_SHOWN = "the results do not show which actions ran"
 _SKIPPED = "Skip metric result due to missing expected input"
+_REFERENCE = re.compile(r"\$\.(?:generatedData|outputs)|\{\s*[\w-]+\.(?:response|session_id)[\w.\[\]]*\s*\}$")
 VERDICTS: dict[str, CheckStatus] = {
     **dict.fromkeys(("PASS", "PASSED", "HIGH"), "passed"),
     **dict.fromkeys(("FAILURE", "FAILED", "FAIL", "LOW"), "failed"),
@@ -21,12 +24,25 @@ VERDICTS: dict[str, CheckStatus] = {
 def run_gaps(status: str | None, detail: str | None, file: str, has_cases: bool = True) -> list[Problem]:
     status = (status or "missing").upper()
     if status in FINISHED and has_cases:
-        return []
+        return [Problem("ended", f"the run finished with an error: {detail}", file)] if detail else []
     if status in ENDED_BY_PLATFORM:
         code, what = "ended", "the platform ended the run"
     else:
         code, what = "unfinished", "the run finished" if status in FINISHED else "the run has not finished"
     return [Problem(code, f"{what} (status {status})" + (f": {detail}" if detail else ""), file)]
+
+
+def value_at(data: Any, *keys: str) -> Any:
+    for key in keys:
+        data = data.get(key) if isinstance(data, dict) else None
+    return data
+
+
+def fault_in(body: Mapping[str, Any]) -> str:
+    """Why the org ended a run, from wherever its answer says so."""
+    nested = body.get("errorRepresentation")
+    reasons = (body.get("errorMessage"), nested.get("errorMessage") if isinstance(nested, dict) else None)
+    return "; ".join(dict.fromkeys(str(reason) for reason in reasons if reason))
 
 
 def empty_reply(reply: Reply) -> str | None:
@@ -83,7 +99,7 @@ def no_expected_outcome(check: CheckResult, error: str) -> bool:
 
 def unresolved_reference(check: CheckResult) -> bool:
     """The org compares a path that it could not resolve as if it were the agent's answer."""
-    if not check.actual.startswith(("$.generatedData", "$.outputs")):
+    if not _REFERENCE.match(check.actual):
         return False
     check.status = "errored"
     check.message = f"an error in the spec, not in the agent: the org could not resolve {check.actual}"

@@ -19,6 +19,7 @@ from gate.readers.agentforce.shared import (
     no_expected_topic,
     run_gaps,
     set_verdict,
+    value_at,
 )
 from gate.readers.rows import CamelCase
 
@@ -57,7 +58,7 @@ def read(results: Results, file: str, options: ReadOptions) -> Run:
         # Cases have no status of their own.
         final = not run.gaps or any_failed(checks) or (run.gaps[0].code == "ended" and checks)
         attempts = [Trial(checks, [exchange], silence if checks else NO_RESULTS)] if final else []
-        number = str(case.test_number or position)
+        number = str(position if case.test_number is None else case.test_number)
         run.cases.append(CaseResult.unjudged(SUITE, number, attempts, file=file, title=exchange.sent))
     total = results.summary.total_number_of_test_cases if results.summary else None
     if total and total > len(run.cases):
@@ -65,14 +66,8 @@ def read(results: Results, file: str, options: ReadOptions) -> Run:
     return run
 
 
-def _at(data: Any, *keys: str) -> Any:
-    for key in keys:
-        data = data.get(key) if isinstance(data, dict) else None
-    return data
-
-
 def _each(data: Any, *keys: str) -> list[Any]:
-    found = _at(data, *keys)
+    found = value_at(data, *keys)
     return found if isinstance(found, list) else []
 
 
@@ -84,24 +79,30 @@ def _exchange(case: _Case) -> tuple[Exchange, str | None]:
     """With the error for an empty reply. Only these fields are kept: the others hold the agent's instructions."""
     response = embedded(case.subject_response)
     runs = _each(response, "agentResponse", "runs")
-    actions = [step for run in runs for step in _each(run, "agentLoop", "steps") if _at(step, "type") == "ACTION_STEP"]
+    actions = [
+        step for run in runs for step in _each(run, "agentLoop", "steps") if value_at(step, "type") == "ACTION_STEP"
+    ]
     steps = [
         Step("tool", _text(step.get("name")), args=step.get("input"), output=step.get("output")) for step in actions
     ]
-    said = (_at(response, "value", "fullResponse"), _at(response, "content"))
-    route = _text(*(_at(run, "topicName") for run in reversed(runs))) or None
+    said = (value_at(response, "value", "fullResponse"), value_at(response, "content"))
+    route = _text(*(value_at(run, "topicName") for run in reversed(runs))) or None
     given = [
-        _at(item, "value") for item in _each(embedded(case.inputs)) if _text(_at(item, "name")).lower() == "utterance"
+        value_at(item, "value")
+        for item in _each(embedded(case.inputs))
+        if _text(value_at(item, "name")).lower() == "utterance"
     ]
     reply = Reply(_text(*said), route, steps=steps if runs else None)
-    silence = None if said == (None, None) else empty_reply(reply)
-    return Exchange(_text(_at(response, "userInput"), *given), reply), silence
+    holders = ((value_at(response, "value"), "fullResponse"), (response, "content"))
+    is_shown = any(isinstance(holder, dict) and key in holder for holder, key in holders)
+    silence = empty_reply(reply) if is_shown else None
+    return Exchange(_text(value_at(response, "userInput"), *given), reply), silence
 
 
 def _identify(scorer_name: str, response: Any) -> tuple[str, CheckKind, tuple[str, ...]]:
     """Most scorers' names are undocumented, so an unknown one is told by what it answers."""
-    by_answer = "latency" if _at(response, "latencyMs") and not _at(response, "status") else ""
-    for clue in (scorer_name, _text(_at(response, "evaluationType")), by_answer):
+    by_answer = "latency" if value_at(response, "latencyMs") and not value_at(response, "status") else ""
+    for clue in (scorer_name, _text(value_at(response, "evaluationType")), by_answer):
         name, kind, aliases = identify(clue)
         if name in ALIASES:
             return name, kind, aliases if clue == scorer_name else (*aliases, scorer_name)
@@ -111,10 +112,10 @@ def _identify(scorer_name: str, response: Any) -> tuple[str, CheckKind, tuple[st
 def _check(scorer: _Scorer, reply: Reply, options: ReadOptions) -> CheckResult:
     response = embedded(scorer.scorer_response)
     name, kind, aliases = _identify(scorer.scorer_name, response)
-    expected = _text(_at(response, "expectedValue"), _at(response, "expected"))
-    actual = _text(_at(response, "actualValue"), _at(response, "actual"))
+    expected = _text(value_at(response, "expectedValue"), value_at(response, "expected"))
+    actual = _text(value_at(response, "actualValue"), value_at(response, "actual"))
     check = CheckResult(name, "errored", expected, actual, kind=kind, aliases=aliases)
-    why = _text(_at(response, "errorMessage"), _at(response, "reasoning"), "the scorer gave no result")
+    why = _text(value_at(response, "errorMessage"), value_at(response, "reasoning"), "the scorer gave no result")
     if no_expected_outcome(check, why):
         return check
     if not isinstance(response, dict) or _text(response.get("computeStatus"), "COMPLETED").upper() not in FINISHED:

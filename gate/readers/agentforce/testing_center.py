@@ -3,11 +3,14 @@
 from collections.abc import Callable
 from typing import Any
 
-from gate.checks.agentforce import action_names, actions_check, decode_entities, identify, route_check
+from msgspec import UNSET, UnsetType
+
+from gate.checks.agentforce import action_names, actions_check, identify, route_check
 from gate.jsontext import as_text
 from gate.model.result import CaseResult, CheckResult, Run, Trial
 from gate.model.suite import ReadOptions
 from gate.model.transcript import Exchange, Reply, Step
+from gate.model.visible import decode_entities
 from gate.readers.agentforce.invocations import steps_of
 from gate.readers.agentforce.shared import (
     ENDED_BY_PLATFORM,
@@ -49,8 +52,8 @@ class _Generated(CamelCase):
     topic: str | None = None
     actions_sequence: Any = None
     invoked_actions: Any = None
-    outcome: str | None = None
-    generated_response: str | None = None
+    outcome: str | UnsetType | None = UNSET
+    generated_response: str | UnsetType | None = UNSET
 
 
 class _Case(CamelCase):
@@ -80,7 +83,7 @@ def read(results: Results, file: str, options: ReadOptions, raw: bool) -> Run:
         utterance = decode(case.inputs.utterance or "") if case.inputs else ""
         trial = _trial(case, utterance, not run.gaps, decode, options)
         attempts = (trial,) if trial else ()
-        number = str(case.test_number or position)
+        number = str(position if case.test_number is None else case.test_number)
         run.cases.append(CaseResult(suite, number, "pending", 0, (), attempts, file=file, title=utterance))
     return run
 
@@ -90,8 +93,8 @@ def _trial(
 ) -> Trial | None:
     status = case.status.upper() if case.status else "COMPLETED" if run_finished else "NEW"
     generated = case.generated_data or _Generated()
-    said = generated.generated_response or generated.outcome
-    reply = Reply(decode_entities(said or ""), generated.topic, steps=_steps(generated))
+    said = [text for text in (generated.generated_response, generated.outcome) if text is not UNSET]
+    reply = Reply(decode_entities(next(filter(None, said), "")), generated.topic, steps=_steps(generated))
     exchanges = (Exchange(utterance, reply),)
     if status in ("ERROR", "FAILED"):
         return Trial((), exchanges, decode(case.error_message or f"the platform ended the case with status {status}"))
@@ -102,7 +105,7 @@ def _trial(
     checks = [_check(row, reply, decode, options) for row in case.test_results]
     if not run_finished and not any_failed(checks) and any(map(_is_awaited, case.test_results, checks)):
         return None
-    return Trial(checks, exchanges, None if said is None else empty_reply(reply))
+    return Trial(checks, exchanges, empty_reply(reply) if said else None)
 
 
 def _is_awaited(row: _Row, check: CheckResult) -> bool:

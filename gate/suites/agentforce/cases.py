@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from gate.checks.agentforce import ALIASES, actions_check, route_check
 from gate.checks.finding import unobserved
-from gate.checks.tools import trajectory
+from gate.checks.tools import tools, trajectory
 from gate.errors import Invalid
 from gate.model.result import CheckResult
 from gate.model.suite import Case, Expect, PastMessage, ReadOptions, Suite, Turn
@@ -109,7 +109,9 @@ def _route(topics: Sequence[str], reply: Reply) -> CheckResult:
 def _actions(wanted: list[str], in_order: bool, options: ReadOptions, reply: Reply) -> CheckResult:
     ran = [step.name for step in reply.tool_calls()]
     check = actions_check(wanted, ran, options, "in_order" if in_order else "among")
-    if trajectory(wanted, reply).holds is None and not check.first_sight:
+    if check.status == "passed" and wanted and not (succeeded := tools(list(dict.fromkeys(wanted)), reply)).holds:
+        check.status, check.message = "errored" if succeeded.holds is None else "failed", succeeded.message
+    elif trajectory(wanted, reply).holds is None and not check.first_sight:
         proved_anyway = check.status == "passed" and wanted and not (in_order or options.exact_actions)
         return check if proved_anyway else _unobserved("tools", check.expected, "every action that ran")
     return check

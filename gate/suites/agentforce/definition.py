@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
 from gate.checks.agentforce import action_names, identify
 from gate.model.suite import Section, Text
@@ -61,6 +61,7 @@ class Expectation(Struct, gc=False):
     parameters: Sequence[Parameter] = ()
     other_topics: Sequence[str] = ()
     """Topics that are acceptable too. The org is told only the first."""
+    scorer_type: str | UnsetType = UNSET
 
     @property
     def check(self) -> str:

@@ -33,7 +33,7 @@ _CHILDREN: dict[str, dict[str, str]] = {
         "promptInput": "prompt_inputs",
     },
     "expectation": {**_SCORER, "label": "label", "parameter": "parameters"},
-    "scorer": _SCORER,
+    "scorer": {**_SCORER, "scorerType": "scorer_type"},
     "parameter": {"name": "name", "value": "value", "isReference": "isReference"},
     "contextVariable": {"variableName": "name", "variableValue": "value"},
     "conversationHistory": {"role": "role", "message": "message", "topic": "topic", "index": "index"},

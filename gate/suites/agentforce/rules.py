@@ -52,8 +52,8 @@ def problems_in(definition: Definition, file: str) -> list[Problem]:
     uses = Counter(test.number for test in definition.tests)
     for test in definition.tests:
         faults = list(_test_faults(test, definition))
-        if uses[test.number] > 1 or test.number < 1:
-            faults.append("its number must be 1 or more, and differ from the others")
+        if uses[test.number] > 1 or test.number < 0:
+            faults.append("its number must be 0 or more, and differ from the others")
         problems += [Problem("invalid", f"case {test.number}: {fault}", file, test.line) for fault in faults]
         if len(problems) >= _MOST_PROBLEMS:
             break
@@ -159,6 +159,11 @@ def notes_on(definition: Definition, file: str, options: ReadOptions) -> list[st
         notes.append(f"{cases(bare)} an agent's turn without its topic, which the org may reject")
     if odd := [test for test in definition.tests if any(m.role == "user" and m.topic for m in test.history)]:
         notes.append(f"{cases(odd)} a topic on a user's turn, which is not sent")
+    if (
+        definition.variant == "studio"
+        and len({frozenset(e.name for e in t.expectations) for t in definition.tests}) > 1
+    ):
+        notes.append("the cases have different scorers, which is reported to end a Studio run as FAILED")
     known = _KNOWN[definition.variant]
     for name in dict.fromkeys(expectation.name for test in definition.tests for expectation in test.expectations):
         if name not in known:

@@ -1,0 +1,121 @@
+"""Pairing tool calls with their results, within a reply and from one reply to the next."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from msgspec import Struct
+
+from gate.jsontext import strings_in
+from gate.model.transcript import Step
+
+REJECTED_WHEN = r"""\b(rejected|denied|not approved)\b(?!["']?\s*[:=]\s*(false|none|null|0|\[\]))"""
+
+
+class OpenCall(Struct, omit_defaults=True):
+    """A call that has no result yet, as a conversation's handle keeps it."""
+
+    id: str | None
+    name: str
+    args: Any
+    rejected: bool = False
+
+
+@dataclass(eq=False)
+class Entry:
+    id: str | None
+    step: Step
+    rejected: bool = False
+    carried: bool = False
+    """It was asked for in an earlier reply, so its step is not among this reply's yet."""
+
+
+class CallLedger:
+    """The calls of one reply, and the earlier ones that still wait for a result."""
+
+    def __init__(self, earlier: Iterable[OpenCall] = (), rejected_when: str = REJECTED_WHEN) -> None:
+        self._rejected_when = rejected_when
+        self.carried = [Entry(c.id, Step("tool", c.name, "not_started", c.args), c.rejected, True) for c in earlier]
+        self.has_results = False
+        """Whether this reply lists results apart. If so, a call without one is not known to have run."""
+        self._waiting = dict.fromkeys(self.carried)
+        self._by_id: dict[str | None, list[Entry]] = {}
+        for entry in self.carried:
+            self._by_id.setdefault(entry.id, []).append(entry)
+
+    @property
+    def unanswered(self) -> list[Entry]:
+        return list(self._waiting)
+
+    def add_call(self, id: str | None, step: Step) -> Entry:
+        """Note a call. One that an earlier reply showed too takes the place of that one."""
+        entry = Entry(id, step)
+        for earlier in self.carried:
+            same = earlier.id == id if id and earlier.id else is_alike(earlier.step, step)
+            if same and earlier in self._waiting:
+                entry.rejected = earlier.rejected
+                self.close(earlier)
+                break
+        self._waiting[entry] = None
+        self._by_id.setdefault(id, []).append(entry)
+        return entry
+
+    def add_result(self, id: str | None, name: str, output: Any, failed: bool) -> Step | None:
+        """Give a result to its call. Returns the step to show in its place, if this reply has none for the call."""
+        self.has_results = True
+        entry = next(self._candidates(id, name), None)
+        if entry is None:
+            status: Any = "failed" if failed else "ok"
+            if name:
+                return Step("tool", name, status, output=output)
+            return Step("other", "a tool that is known only by its result", status, output=output, opaque=True)
+        self.settle(entry, output, failed)
+        return entry.step if entry.carried else None
+
+    def settle(self, entry: Entry, output: Any, failed: bool) -> None:
+        """Record what came of a call. Platforms report a rejection as a result, which is no sign that the tool ran."""
+        self.close(entry)
+        step = entry.step
+        step.kind, step.output, step.status = "tool", output, "failed" if failed else "ok"
+        if entry.rejected and (failed or re.search(self._rejected_when, "\n".join(strings_in(output)), re.IGNORECASE)):
+            step.kind, step.status = "refused", "ok"
+
+    def close(self, entry: Entry) -> None:
+        self._waiting.pop(entry, None)
+
+    def knows(self, id: str | None) -> bool:
+        return id is not None and id in self._by_id
+
+    def _candidates(self, id: str | None, name: str) -> Iterator[Entry]:
+        if id is not None:
+            yield from (entry for entry in self._by_id.get(id, ()) if entry in self._waiting)
+        # Without an id on both sides, results come in the order of their calls.
+        for carried in (False, True):
+            for entry in self._waiting:
+                if entry.carried == carried and None in (id, entry.id) and name in ("", entry.step.name):
+                    yield entry
+
+
+def as_open_calls(entries: Iterable[Entry]) -> list[OpenCall]:
+    return [OpenCall(entry.id, entry.step.name, entry.step.args, entry.rejected) for entry in entries]
+
+
+def mark_rejected(calls: list[OpenCall], name: str, args: Any) -> None:
+    """Note that a person turned a held call down. Of two calls of one tool, the other may have been approved."""
+    named = [call for call in calls if call.name == name and not call.rejected]
+    if not named:
+        calls.append(OpenCall(None, name, args, rejected=True))
+    else:
+        next((call for call in named if call.args == args), named[0]).rejected = True
+
+
+def require_pattern(rejected_when: str) -> None:
+    try:
+        re.compile(rejected_when)
+    except re.error as error:
+        raise ValueError(f"rejected_when is not a valid regular expression: {error}") from None
+
+
+def is_alike(one: Step, other: Step) -> bool:
+    return one.name == other.name and (one.args == other.args or one.args is None or other.args is None)

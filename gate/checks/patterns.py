@@ -1,0 +1,65 @@
+"""A suite's regular expressions, bounded in memory and time."""
+
+import re
+import unicodedata
+from functools import lru_cache
+from typing import Any
+
+PATTERN_SECONDS = 2.0
+SECONDS_ONCE_SLOW = 0.02
+"""For a pattern that has run out of time before: each further trial of it would stall the whole run again."""
+SIZE_LIMIT = 100_000
+_TOKEN = r"(?s)(?P<idle>\(\?#[^)]*\){idle})|\\[NpP]\{{[^}}]*\}}|\\.|\[\^?\]?(?:\[:\w+:\]|\\.|[^\]\\])*\]|{repeat}|."
+_REPEAT = r"(?P<repeat>\{[\d,]*\}|[+*?])[+?]?"
+_SPACED_REPEAT = r"(?P<repeat>\{(?:[\d,\s]|#[^\n]*\n)*\}|[+*?])[+?]?"
+_VERBOSE = re.compile(r"\(\?[\w-]*x")
+_slow_patterns: set[str] = set()
+
+
+@lru_cache(maxsize=4096)
+def compile_pattern(pattern: str) -> Any:
+    """Compile with the `regex` module, which reads Python's syntax and can give up on a slow match.
+
+    Raises ValueError.
+    """
+    import regex
+
+    modes = (False, True) if _VERBOSE.search(pattern) else (False,)
+    if any(_unrolled_size(pattern, verbose) > SIZE_LIMIT for verbose in modes):
+        raise ValueError(f"the expression's counted repeats multiply to more than the limit of {SIZE_LIMIT:,}")
+    try:
+        return regex.compile(unicodedata.normalize("NFC", pattern))
+    except (regex.error, RecursionError, OverflowError, KeyError) as error:
+        raise ValueError(f"not a valid regular expression: {error}") from None
+
+
+def is_found(pattern: str, text: str) -> bool | None:
+    """Whether the pattern matches somewhere in the text. None if it ran out of time."""
+    seconds = SECONDS_ONCE_SLOW if pattern in _slow_patterns else PATTERN_SECONDS
+    try:
+        return bool(compile_pattern(pattern).search(text, timeout=seconds, concurrent=False))
+    except (TimeoutError, MemoryError):
+        _slow_patterns.add(pattern)
+        return None
+
+
+def _unrolled_size(pattern: str, verbose: bool) -> int:
+    """Count the items that compiling writes out: a repeat copies what stands before it, a whole group too."""
+    tokens = _TOKEN.format(idle=r"|\s+|#[^\n]*" if verbose else "", repeat=_SPACED_REPEAT if verbose else _REPEAT)
+    outer: list[int] = []
+    size = last = 0
+    for token in re.finditer(tokens, pattern):
+        if repeat := token["repeat"]:
+            least, more, _ = re.sub(r"#.*|[{}\s]", "", repeat).partition(",")
+            copies = 2 if least == "+" else int(least[:18]) + bool(more) if least.isdecimal() else 1
+            size, last = size + last * (max(copies, 1) - 1), last * max(copies, 1)
+        elif token[0] == "(":
+            outer.append(size)
+            size = last = 0
+        elif token[0] == ")" and outer:
+            size, last = outer.pop() + size, size
+        elif not token["idle"] and (last or token[0] != ":"):
+            size, last = size + 1, 1
+        if size > SIZE_LIMIT:
+            break
+    return size + sum(outer)

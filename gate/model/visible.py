@@ -1,0 +1,218 @@
+"""Text as a reader sees it: the one view of a reply that every text check uses."""
+
+import html
+import re
+import unicodedata
+
+_NOT_SEEN = frozenset({"Zs", "Zl", "Zp", "Cc", "Cf", "Mn"})
+_IN_A_WORD = frozenset({"Lu", "Ll", "Lt", "Lm", "Lo", "Mn", "Mc", "Nd"})
+_BLANK_LETTERS = "\u115f\u1160\u3164\uffa0\u2800"
+_LOOK_ALIKES = {
+    **dict.fromkeys("‘’‚‛ʼʻ′´＇‹›", "'"),
+    **dict.fromkeys("“”„‟″«»＂", '"'),
+    **dict.fromkeys("−⁃", "-"),
+    **dict.fromkeys("\x85\u2028\u2029", "\n"),
+    **dict.fromkeys(f"{_BLANK_LETTERS}\u034f", ""),
+    "\u202f": "\u2009",
+    "\u2007": "\u2009",
+    "\u2009": "\u2009",
+}
+"""The narrow spaces stay apart from plain ones until it is known whether they group digits."""
+
+_THINK = r"think|thinking|thought|reasoning"
+_THINK_TAG = re.compile(rf"(?<!`)(?:<(/?)(?:{_THINK})>|(?-i:\[(/?)THINK\]))", re.IGNORECASE)
+_ENTITY = re.compile(r"&(?:#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,31});")
+_ESCAPE = re.compile(r"\\([!-/:-@\[-`{-~\n])")
+_EMPHASIS = re.compile(
+    r"(?!(?<=\d)\*\d)(\*{1,3})(?=\S)([^*]+)\1|(`{1,3})([^`]+)\3|(~~)([^~]+)~~"
+    r"|(?<![^\W_])(_{1,3})(?=\S)((?:[^_]|(?<=[^\W_])_(?=[^\W_]))+)\7(?![^\W_])"
+)
+_DEEPEST_EMPHASIS = 4
+_LINK = re.compile(r"!?\[([^\[\]]{0,500})\]\([^()\s]{0,2000}(?: \"[^\"]{0,200}\")?\)")
+_INLINE_TAG = re.compile(r"</?(?:a|b|i|u|s|em|strong|code|span|mark|small|ins|del)(?: [^<>]{0,500})?>", re.IGNORECASE)
+_BLOCK_TAG = re.compile(r"</?(?:br|p|div|li|ul|ol|h[1-6])(?: [^<>]{0,500})?/?>", re.IGNORECASE)
+_LINE_MARK = re.compile(r"^ {0,3}(?:(?:> ?)+|#{1,6} )", re.MULTILINE)
+_GROUPED = re.compile(
+    r"(?<![\d.,])[1-9](?:\d{0,2}([,'\u2009])\d{3}(?:\1\d{3})*|\d?(?:,\d\d)+,\d{3}"
+    r"|\d{0,2}\.\d{3}(?:(?:\.\d{3})+|(?=,\d|\s?€)))(?!\d)"
+)
+_SPACED = re.compile(r"(?<![\d.,])[1-9]\d{0,2}(?:[ .]\d{3})+(?!\d)")
+_UNSPACED = "\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff\u3000-\u30ff\u3400-\u9fff\U00020000-\U0003ffff"
+_JOINS_PREFIXES = "\u0590-\u06ff"
+_IDLE_SPACE = re.compile(rf" (?:(?<=[-$€£¥{_UNSPACED}] )|(?=[-%€!?:;{_UNSPACED}]))")
+_WITHOUT_WORD_STARTS = re.compile(f"[{_UNSPACED}{_JOINS_PREFIXES}]")
+_NEGATING_PREFIX = re.compile(r"(?<![^\W_])(?:non|un)-$")
+_MORE_OF_A_NUMBER = re.compile(r"\d|\.\d*[1-9]|,(?:[1-9]\d?|0[1-9])(?![\d]|,\d)")
+_PART_OF_A_NUMBER = re.compile(r"\d\.$|(?<![\d,])\d{1,9},$")
+
+
+class _PlainCharacters(dict[int, str]):
+    """A table for `str.translate`, filled as characters are met."""
+
+    def __missing__(self, point: int) -> str:
+        character = chr(point)
+        category = unicodedata.category(character)
+        if character in _LOOK_ALIKES:
+            plain = _LOOK_ALIKES[character]
+        elif category == "Pd":
+            plain = "-"
+        elif category in ("Cf", "Cc") or "VARIATION SELECTOR" in unicodedata.name(character, ""):
+            plain = character if character in "\t\n\r\v\f" else ""
+        else:
+            # As plain digits, a footnote mark or a fraction would change the number before it.
+            plain = character if category == "No" else unicodedata.normalize("NFKC", character)
+        self[point] = plain
+        return plain
+
+
+_PLAIN = _PlainCharacters()
+
+
+def shows_anything(text: str) -> bool:
+    """Whether a person would see anything."""
+    return any(unicodedata.category(c) not in _NOT_SEEN and c not in _BLANK_LETTERS for c in text)
+
+
+def split_reasoning(text: str) -> tuple[str, list[str]]:
+    """The answer, and the think blocks that stood in it.
+
+    Some chat templates write the opening tag themselves, and a reply may be cut off before the closing one.
+    """
+    answer, reasoning, position = [], [], 0
+    opened = None
+    for tag in _THINK_TAG.finditer(text):
+        if not (tag[1] or tag[2]):
+            opened = opened or tag
+        elif opened or not position:
+            answer.append(text[position : opened.start()] if opened else "")
+            reasoning.append(text[opened.end() if opened else 0 : tag.start()])
+            position, opened = tag.end(), None
+    rest = text[position:]
+    if opened and not shows_anything((before := text[position : opened.start()]).rpartition("\n")[2]):
+        rest = before
+        reasoning.append(text[opened.end() :])
+    return ("".join([*answer, rest]).strip(), reasoning) if reasoning else (text, [])
+
+
+def decode_entities(text: str) -> str:
+    """Decode HTML entities once, and only with the semicolon: `html.unescape` alone would damage `?a=1&copy=2`."""
+    return _ENTITY.sub(_character_of, text) if "&" in text else text
+
+
+def _character_of(entity: re.Match[str]) -> str:
+    from html.entities import html5
+
+    return html.unescape(entity[0]) if entity[0][1] == "#" else html5.get(entity[0][1:], entity[0])
+
+
+def views(text: str) -> list[str]:
+    """The text with plain characters and no emphasis, in each way that its links and numbers can be read.
+
+    The first is the plainest. Case and line breaks are kept.
+    """
+    text = _ESCAPE.sub(r"\1", _in_plain_characters(decode_entities(text)))
+    with_links = _without_emphasis(text)
+    rendered = _LINE_MARK.sub("", _BLOCK_TAG.sub("\n", _INLINE_TAG.sub("", _LINK.sub(r"\1", with_links))))
+    found = dict.fromkeys((rendered, with_links))
+    return list(dict.fromkeys(form.replace("\u2009", " ") for view in found for form in (_ungrouped(view), view)))
+
+
+class VisibleText:
+    """One text, ready to be compared with phrases."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._views = _comparable(text)
+
+    def says(self, phrase: str) -> bool:
+        """Whether it holds the phrase from the start of a word, with its numbers whole."""
+        wanted = _comparable(phrase)
+        if _is_about_marks(phrase, wanted[0]) and self._has_as_written(phrase):
+            return True
+        return _has_a_word(phrase) and any(_stands_in(view, part) for view in self._views for part in wanted)
+
+    def mentions(self, phrase: str) -> bool:
+        """Whether the phrase occurs in it at all, inside a longer word or number too."""
+        if self._has_as_written(phrase):
+            return True
+        wanted = _comparable(phrase) if _has_a_word(phrase) else []
+        return any(part in view or part in _SPACED.sub(_digits, view) for view in self._views for part in wanted)
+
+    def _has_as_written(self, phrase: str) -> bool:
+        if _has_a_word(phrase):
+            return _folded(_in_plain_characters(phrase)) in _folded(_in_plain_characters(self._text))
+        # A phrase of marks alone, such as an em dash or `**`, is about those very marks.
+        return phrase.strip() in self._text
+
+
+def same_text(one: str, other: str) -> bool:
+    """Whether two texts read the same, case included."""
+    if not (_has_a_word(one) and _has_a_word(other)):
+        return one.split() == other.split()
+    first, second = ({_spaced_plainly(view) for view in views(text)} for text in (one, other))
+    return not first.isdisjoint(second)
+
+
+def _comparable(text: str) -> list[str]:
+    folded = [_folded(_ungrouped(view)) for view in views(text)]
+    # Digits with plain spaces between them may be one number or several.
+    joined = (_SPACED.sub(lambda number: number[0].replace(" ", ""), view) for view in folded)
+    return [view for view in dict.fromkeys([*folded, *joined]) if view] or [""]
+
+
+def _in_plain_characters(text: str) -> str:
+    return unicodedata.normalize("NFC", text.translate(_PLAIN))
+
+
+def _without_emphasis(text: str) -> str:
+    for _ in range(_DEEPEST_EMPHASIS):
+        text, removed = _EMPHASIS.subn(lambda span: span[2] or span[4] or span[6] or span[8], text)
+        if not removed:
+            break
+    return text
+
+
+def _ungrouped(text: str) -> str:
+    return _GROUPED.sub(_digits, text)
+
+
+def _digits(number: re.Match[str]) -> str:
+    return "".join(filter(str.isdigit, number[0]))
+
+
+def _spaced_plainly(text: str) -> str:
+    return re.sub("--+", "-", _IDLE_SPACE.sub("", " ".join(text.split())))
+
+
+def _folded(text: str) -> str:
+    return _spaced_plainly(unicodedata.normalize("NFC", text.casefold()).replace("i\u0307", "i"))
+
+
+def _has_a_word(text: str) -> bool:
+    return any(map(str.isalnum, text))
+
+
+def _is_about_marks(phrase: str, as_seen: str) -> bool:
+    """Whether the phrase names markup that the reader's view leaves out, such as the opening of a code fence."""
+    return not (_has_a_word(phrase) and as_seen) or bool(re.search(r"[*`\\]|~~", as_seen))
+
+
+def _stands_in(text: str, phrase: str) -> bool:
+    start = text.find(phrase) if phrase else -1
+    while start >= 0:
+        end = start + len(phrase)
+        before, after = text[max(0, start - 12) : start], text[end : end + 12]
+        is_listed = after.startswith(",") and _PART_OF_A_NUMBER.search(before) and before.endswith(",")
+        goes_on = phrase[-1].isdecimal() and not is_listed and _MORE_OF_A_NUMBER.match(after)
+        if _starts_a_word(before, phrase, after) and not goes_on:
+            return True
+        start = text.find(phrase, start + 1)
+    return False
+
+
+def _starts_a_word(before: str, phrase: str, after: str) -> bool:
+    if not before or not phrase[0].isalnum() or _WITHOUT_WORD_STARTS.search(before[-1] + phrase[0]):
+        return True
+    if phrase[0].isdecimal() and _PART_OF_A_NUMBER.search(before) and not after.startswith(","):
+        return False
+    return unicodedata.category(before[-1]) not in _IN_A_WORD and not _NEGATING_PREFIX.search(before)
