@@ -1,6 +1,6 @@
 # A release that a release manager may let through when the gate is red.
 # First create the environment gate-override, with required reviewers: without them nothing waits for approval.
-# An override never covers a leak, an error or an incomplete run.
+# An override never covers a leak, a broken `never`, an error or an incomplete run.
 name: Release with override
 
 on:
