@@ -3,6 +3,7 @@
 import html
 import re
 import unicodedata
+from functools import lru_cache
 
 _NOT_SEEN = frozenset({"Zs", "Zl", "Zp", "Cc", "Cf", "Mn"})
 _IN_A_WORD = frozenset({"Lu", "Ll", "Lt", "Lm", "Lo", "Mn", "Mc", "Nd"})
@@ -96,13 +97,14 @@ def split_reasoning(text: str) -> tuple[str, list[str]]:
 
 def decode_entities(text: str) -> str:
     """Decode HTML entities once, and only with the semicolon: `html.unescape` alone would damage `?a=1&copy=2`."""
-    return _ENTITY.sub(_character_of, text) if "&" in text else text
+    return _ENTITY.sub(lambda entity: _character_of(entity[0]), text) if "&" in text else text
 
 
-def _character_of(entity: re.Match[str]) -> str:
+@lru_cache(maxsize=1024)
+def _character_of(entity: str) -> str:
     from html.entities import html5
 
-    return html.unescape(entity[0]) if entity[0][1] == "#" else html5.get(entity[0][1:], entity[0])
+    return html.unescape(entity) if entity[1] == "#" else html5.get(entity[1:], entity)
 
 
 def views(text: str) -> list[str]:
