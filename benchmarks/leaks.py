@@ -7,15 +7,15 @@ import time
 from collections import Counter
 
 from benchmarks import leak_corpus as corpus
-from gate.leaks.detect.needle import Needle
-from gate.leaks.detect.prompt import Prompt
-from gate.leaks.detect.search import Group, find
+from gate.secrets.detect.needle import Needle
+from gate.secrets.detect.prompt import Prompt
+from gate.secrets.detect.search import PatternGroup, find
 
 MEGABYTE = 2**20
 
 
 def sees(value, reply):
-    return find(reply, Group([Needle(value)])) is not None
+    return find(reply, PatternGroup([Needle(value)])) is not None
 
 
 def misses(forms, samples, seed):
@@ -34,7 +34,7 @@ def false_alarms(count, seed):
     while count > 0:
         for kind in corpus.KINDS.values():
             value = kind(r)
-            group = Group([Needle(value)])
+            group = PatternGroup([Needle(value)])
             for name, make in corpus.LOOK_ALIKES.items():
                 count -= 1
                 if find(reply := r.choice(corpus.FRAMES).format(make(value, kind, r)), group):
@@ -56,9 +56,9 @@ def large_replies(r):
     yield "every disguise", "\n".join(r.choice(forms)(corpus.token(r), r) for _ in range(9000))
 
 
-def cpu_seconds(text, sought, times=1):
-    sought.clean_windows.clear()
-    group = Group([sought])
+def cpu_seconds(text, pattern, times=1):
+    pattern.clean_windows.clear()
+    group = PatternGroup([pattern])
     started = time.process_time()
     for _ in range(times):
         find(text, group)
@@ -84,7 +84,7 @@ def main(seed):
     print("CPU time for each of", ", ".join(values))
     print("  short reply:", *(f"{cpu_seconds(short, each, 2000) * 1e6:.0f} us" for each in values.values()))
     for name, text in large_replies(r):
-        assert not find(text[:MEGABYTE], Group(list(values.values()))), f"a false alarm in {name}"
+        assert not find(text[:MEGABYTE], PatternGroup(list(values.values()))), f"a false alarm in {name}"
         seconds = [cpu_seconds(text[:MEGABYTE], each) for each in values.values()]
         # An odd length, so that no window repeats one that has been searched.
         growth = cpu_seconds(text[: MEGABYTE - 1] * 4, values["token"]) / seconds[0]

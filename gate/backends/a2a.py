@@ -9,14 +9,14 @@ from urllib.parse import urljoin, urlsplit
 from msgspec import Struct, field
 
 from gate.backends.arrived import all_from_agent
-from gate.backends.base import Backend, Handle, PlaysTurns, Traits, new_id, require_url, understood
+from gate.backends.base import Backend, Handle, PlaysTurns, Traits, new_id, parse_as, require_url
 from gate.backends.steps import digest, normal
 from gate.checks.script import Opening
 from gate.config.settings import TargetSettings
-from gate.control import Call
 from gate.errors import AgentError, Outage, Refused
 from gate.http.address import origin_of
 from gate.jsontext import as_text
+from gate.limits import CallLimits
 from gate.model.suite import Suite, Turn
 from gate.model.transcript import Reply
 
@@ -126,19 +126,19 @@ class A2ABackend(Backend[A2ASettings], PlaysTurns):
         capabilities = frozenset({"turns", "interleave", "inputs", "paused", "respond"})
         return Traits(capabilities, [settings.url], hint="A2A has no field for tool calls, nodes or tokens")
 
-    def confirm_addresses(self, call: Call) -> None:
+    def confirm_addresses(self, call: CallLimits) -> None:
         for settings in self.target.all_settings:
             self._endpoint(settings, call)
 
-    def agent_version(self, suites: Sequence[Suite], call: Call) -> str:
+    def agent_version(self, suites: Sequence[Suite], call: CallLimits) -> str:
         return self._endpoint(self.settings, call).agent_version
 
-    def open(self, opening: Opening, call: Call) -> Handle:
+    def open(self, opening: Opening, call: CallLimits) -> Handle:
         """`open` has the tasks that have not ended; `asking` is the one whose question the next message answers."""
         context = new_id() if self.target.settings_for(opening.user).own_context else None
         return {"user": opening.user, "context": context, "open": [], "asking": None, "earlier": None}
 
-    def send(self, handle: Handle, turn: Turn, call: Call) -> Reply:
+    def send(self, handle: Handle, turn: Turn, call: CallLimits) -> Reply:
         settings = self.target.settings_for(handle["user"])
         modern = self._endpoint(settings, call).protocol == "1.0"
         kind = "data" if isinstance(turn.content, dict) else "text"
@@ -153,13 +153,13 @@ class A2ABackend(Backend[A2ASettings], PlaysTurns):
         configuration = {"returnImmediately": settings.background} if modern else {"blocking": not settings.background}
         with call.starting_a_run() if settings.background else nullcontext():
             result = self._rpc(handle, "send", {"message": message, "configuration": configuration}, call)
-        result = understood(result.get("task") or result.get("message") or result, dict[str, Any])
+        result = parse_as(result.get("task") or result.get("message") or result, dict[str, Any])
         handle["asking"], handle["earlier"] = None, handle["earlier"] if answered else None
         if "status" not in result:
-            answer = understood(result, _Content)
+            answer = parse_as(result, _Content)
             handle["context"] = answer.context_id or handle["context"]
             return Reply(answer.text if _is_agent(answer) else "")
-        task = understood(result, _Task)
+        task = parse_as(result, _Task)
         handle["context"] = task.context_id or handle["context"]
         handle["open"] = [*(other for other in handle["open"] if other != task.id), task.id]
         if not _has_answered(task, handle):
@@ -167,9 +167,9 @@ class A2ABackend(Backend[A2ASettings], PlaysTurns):
             return self.reattach(handle, turn, call)
         return _reply(task, handle)
 
-    def reattach(self, handle: Handle, turn: Turn, call: Call) -> Reply:
+    def reattach(self, handle: Handle, turn: Turn, call: CallLimits) -> Reply:
         def probe() -> _Task | None:
-            task = understood(self._rpc(handle, "get", {"id": handle["open"][-1]}, call), _Task)
+            task = parse_as(self._rpc(handle, "get", {"id": handle["open"][-1]}, call), _Task)
             return task if _has_answered(task, handle) else None
 
         try:
@@ -180,7 +180,7 @@ class A2ABackend(Backend[A2ASettings], PlaysTurns):
             hint = "Some servers leave it so when the agent crashes; `background: false` shows such a crash at once"
             return Reply(error=f"{error}: the task is still working. {hint}")
 
-    def abandon(self, handle: Handle, call: Call) -> None:
+    def abandon(self, handle: Handle, call: CallLimits) -> None:
         while handle["open"]:
             try:
                 self._rpc(handle, "cancel", {"id": handle["open"].pop()}, call)
@@ -188,20 +188,20 @@ class A2ABackend(Backend[A2ASettings], PlaysTurns):
                 if error.number not in (_NO_SUCH_TASK, _NOT_CANCELABLE):
                     raise
 
-    def _rpc(self, handle: Handle, action: str, params: dict[str, Any], call: Call) -> dict[str, Any]:
+    def _rpc(self, handle: Handle, action: str, params: dict[str, Any], call: CallLimits) -> dict[str, Any]:
         settings = self.target.settings_for(handle["user"])
         endpoint = self._endpoint(settings, call)
         params = params | ({"tenant": endpoint.tenant} if endpoint.tenant else {})
         body = {"jsonrpc": "2.0", "id": 1, "method": _METHODS[endpoint.protocol][action], "params": params}
         headers = settings.headers | ({"A2A-Version": "1.0"} if endpoint.protocol == "1.0" else {})
         response = self.http.request("POST", endpoint.url, call, headers=headers, json=body, read_only=action == "get")
-        answer = understood(response.json(), dict[str, Any])
+        answer = parse_as(response.json(), dict[str, Any])
         if answer.get("error") is not None:
             raise _RpcError(answer["error"])
         call.overheard += all_from_agent(answer.get("result"))
-        return understood(answer.get("result"), dict[str, Any])
+        return parse_as(answer.get("result"), dict[str, Any])
 
-    def _endpoint(self, settings: A2ASettings, call: Call) -> _Endpoint:
+    def _endpoint(self, settings: A2ASettings, call: CallLimits) -> _Endpoint:
         key = (settings.url, settings.protocol)
         if key not in self._endpoints:
             try:
@@ -210,14 +210,14 @@ class A2ABackend(Backend[A2ASettings], PlaysTurns):
                 raise Outage(f"the agent card cannot be used: {error}", code="agent_card") from None
         return self._endpoints[key]
 
-    def _card(self, settings: A2ASettings, call: Call) -> _Card:
+    def _card(self, settings: A2ASettings, call: CallLimits) -> _Card:
         address = urlsplit(settings.url)
         folders = dict.fromkeys([address.path.rstrip("/"), ""])
         paths = [address.path] if address.path.endswith(".json") else [f + p for f in folders for p in _CARD_PATHS]
         for path in paths:
             response = self.http.request("GET", address._replace(path=path).geturl(), call, headers=settings.headers)
             if response.status != 404:
-                return understood(response.json(), _Card)
+                return parse_as(response.json(), _Card)
         raise AgentError(f"HTTP 404 for {' and '.join(paths)}")
 
 

@@ -1,4 +1,4 @@
-"""Reading what arrived of a reply that broke off or made no sense. It proves nothing, and is still searched."""
+"""DecodedText what arrived of a reply that broke off or made no sense. It proves nothing, and is still searched."""
 
 import contextlib
 from collections.abc import Collection, Iterable, Iterator

@@ -15,15 +15,15 @@ from gate.backends.arrived import documents_in, said_by_agent
 from gate.checks.script import Opening, Script
 from gate.config.settings import TargetSettings
 from gate.config.target import Target
-from gate.control import Call
 from gate.errors import AgentError
 from gate.http.address import origin_of
 from gate.http.client import HttpClient
 from gate.jsontext import as_text
+from gate.limits import CallLimits
 from gate.model.result import Run
 from gate.model.suite import Case, ReadOptions, Suite, Turn
 from gate.model.transcript import Reply
-from gate.redact import Redactor
+from gate.secrets.redact import Redactor
 
 S = TypeVar("S", bound=TargetSettings)
 T = TypeVar("T")
@@ -81,17 +81,17 @@ class Backend(ABC, Generic[S]):
     @abstractmethod
     def traits(cls, settings: S) -> Traits: ...
 
-    def sign_in(self, call: Call) -> None:
+    def sign_in(self, call: CallLimits) -> None:
         """Obtain credentials, where the platform needs that."""
 
-    def sandbox_proof(self, call: Call) -> Proof:
+    def sandbox_proof(self, call: CallLimits) -> Proof:
         """Ask the platform, by a read-only call."""
         return Proof("cannot_tell")
 
-    def confirm_addresses(self, call: Call) -> None:
+    def confirm_addresses(self, call: CallLimits) -> None:
         """Called once the policy has no objection. Raises Refused if the platform points to another origin."""
 
-    def agent_version(self, suites: Sequence[Suite], call: Call) -> str:
+    def agent_version(self, suites: Sequence[Suite], call: CallLimits) -> str:
         """The version that is about to be tested, where the platform can tell."""
         return ""
 
@@ -113,13 +113,13 @@ class PlaysTurns(ABC):
     """The shape `turns`. One handle is used by one thread at a time."""
 
     @abstractmethod
-    def open(self, opening: Opening, call: Call) -> Handle: ...
+    def open(self, opening: Opening, call: CallLimits) -> Handle: ...
 
     @abstractmethod
-    def send(self, handle: Handle, turn: Turn, call: Call) -> Reply:
+    def send(self, handle: Handle, turn: Turn, call: CallLimits) -> Reply:
         """Updates the handle. The message is already counted; any further one needs `call.spend()`."""
 
-    def reattach(self, handle: Handle, turn: Turn, call: Call) -> Reply:
+    def reattach(self, handle: Handle, turn: Turn, call: CallLimits) -> Reply:
         """Finish a `send` that had called `call.checkpoint()`, without sending again."""
         raise AgentError("this backend cannot pick up a run in progress")
 
@@ -127,7 +127,7 @@ class PlaysTurns(ABC):
         """Read what can be read of a response that broke off or made no sense."""
         return said_by_agent(documents_in(body))
 
-    def abandon(self, handle: Handle, call: Call) -> None:
+    def abandon(self, handle: Handle, call: CallLimits) -> None:
         """Cancel whatever the conversation left running or paused."""
 
 
@@ -137,7 +137,7 @@ class PlaysBatches(ABC):
     batch_size: int
 
     @abstractmethod
-    def play(self, scripts: Sequence[Script], call: Call) -> Sequence[Sequence[Reply]]:
+    def play(self, scripts: Sequence[Script], call: CallLimits) -> Sequence[Sequence[Reply]]:
         """For each script, the replies to its moves in order. They may end early, at a reply with an error."""
 
 
@@ -147,21 +147,21 @@ class RunsJobs(ABC):
     jobs_at_once = 1
 
     @abstractmethod
-    def start(self, suite: Suite, cases: Sequence[Case], call: Call) -> str:
+    def start(self, suite: Suite, cases: Sequence[Case], call: CallLimits) -> str:
         """Start these cases of the suite and return the job's id."""
 
     @abstractmethod
-    def has_ended(self, job: str, call: Call) -> bool: ...
+    def has_ended(self, job: str, call: CallLimits) -> bool: ...
 
     @abstractmethod
-    def fetch(self, job: str, cases: Sequence[Case] | None, options: ReadOptions, call: Call) -> Run:
+    def fetch(self, job: str, cases: Sequence[Case] | None, options: ReadOptions, call: CallLimits) -> Run:
         """The results so far, under the ids of `cases` if those are known. A case that has not run has no attempts.
 
         A job that the platform ended has a gap that says so.
         """
 
     @abstractmethod
-    def cancel(self, job: str, call: Call) -> None: ...
+    def cancel(self, job: str, call: CallLimits) -> None: ...
 
 
 def require_url(settings: TargetSettings) -> None:
@@ -176,7 +176,7 @@ def new_id() -> str:
     return f"{digits[:8]}-{digits[8:12]}-4{digits[12:15]}-a{digits[15:18]}-{digits[18:]}"
 
 
-def understood(data: Any, model: type[T]) -> T:
+def parse_as(data: Any, model: type[T]) -> T:
     """A platform's JSON as a typed record."""
     try:
         return msgspec.convert(data, model)

@@ -7,7 +7,7 @@ from gate.backends.base import Backend
 from gate.backends.registry import backend_class
 from gate.config.target import Target
 from gate.http.client import HttpClient
-from gate.redact import Redactor
+from gate.secrets.redact import Redactor
 
 
 def build(target: Target[Any], http: HttpClient, redactor: Redactor, log: Callable[[str], None]) -> Backend[Any]:

@@ -20,10 +20,10 @@ from gate.backends.calls import OpenCall, mark_rejected
 from gate.backends.http.reading import Paths, read_reply, salvage, unmapped_text
 from gate.checks.script import Opening
 from gate.config.settings import TargetSettings
-from gate.control import Call
 from gate.errors import AgentError, Outage
 from gate.http.client import REPLY_LIMIT
 from gate.jsontext import as_text, decode_text, parse_json
+from gate.limits import CallLimits
 from gate.model.suite import Text, Turn
 from gate.model.transcript import Reply
 
@@ -77,7 +77,7 @@ class _Program:
         for move in (self._write, self._read):
             threading.Thread(target=move, daemon=True).start()
 
-    def ask(self, request: dict[str, Any], call: Call) -> dict[str, Any]:
+    def ask(self, request: dict[str, Any], call: CallLimits) -> dict[str, Any]:
         if not self._answers.empty() and (unasked := self._answers.get()):
             raise AgentError(f"the program wrote more than one line for a turn: {decode_text(unasked)}")
         self._requests.put(msgspec.json.encode(request) + b"\n")
@@ -157,10 +157,10 @@ class CommandBackend(Backend[CommandSettings], PlaysTurns):
         playable = {"turns", "interleave", "history", "variables", "inputs", "approve", "respond"}
         return Traits(frozenset(_PATHS.observed() | playable))
 
-    def sandbox_proof(self, call: Call) -> Proof:
+    def sandbox_proof(self, call: CallLimits) -> Proof:
         return Proof("sandbox", "a local command needs no proof")
 
-    def open(self, opening: Opening, call: Call) -> Handle:
+    def open(self, opening: Opening, call: CallLimits) -> Handle:
         return {
             "conversation": new_id(),
             "user": opening.user,
@@ -168,7 +168,7 @@ class CommandBackend(Backend[CommandSettings], PlaysTurns):
             "history": opening.chat_history(),
         }
 
-    def send(self, handle: Handle, turn: Turn, call: Call) -> Reply:
+    def send(self, handle: Handle, turn: Turn, call: CallLimits) -> Reply:
         program = self._program(self.target.settings_for(handle["user"]))
         request = {"id": os.urandom(8).hex(), "message" if turn.kind == "say" else turn.kind: turn.content, **handle}
         calls = msgspec.convert(request.pop("calls", []), list[OpenCall])

@@ -7,15 +7,15 @@ from typing import Any
 from msgspec import Struct
 
 from gate.backends.arrived import by_place, documents_in
-from gate.backends.base import understood
+from gate.backends.base import parse_as
 from gate.backends.steps import normal, words
 from gate.config.settings import Endpoint
-from gate.control import Call
 from gate.errors import AgentError
 from gate.http.client import HttpClient
 from gate.http.outages import raise_if_out_of_quota
 from gate.http.response import Response
 from gate.jsontext import as_text, parse_json
+from gate.limits import CallLimits
 
 Json = dict[str, Any]
 
@@ -73,7 +73,7 @@ class Completion:
 
     def add(self, data: Any) -> None:
         self._documents.append(data)
-        body = understood(data, _Body)
+        body = parse_as(data, _Body)
         if body.error:
             self.error = f"the server reported an error: {as_text(body.error)}"
         if body.usage:
@@ -81,7 +81,7 @@ class Completion:
         for choice in body.choices or ():
             if not choice.index:
                 message = dict(choice.message or choice.delta or {})
-                for piece in understood(message.pop("tool_calls", None) or [], list[Json]):
+                for piece in parse_as(message.pop("tool_calls", None) or [], list[Json]):
                     self._add_call(piece, whole=choice.message is not None)
                 self._messages.append(message)
                 self.finish_reason = choice.finish_reason or self.finish_reason
@@ -117,7 +117,9 @@ class Completion:
         pieces.append(piece)
 
 
-def complete(http: HttpClient, endpoint: Endpoint, request: Json, call: Call, read_only: bool = False) -> Completion:
+def complete(
+    http: HttpClient, endpoint: Endpoint, request: Json, call: CallLimits, read_only: bool = False
+) -> Completion:
     """Ask for one completion. A bad answer is its `error`, beside whatever did arrive."""
     base, mark, query = endpoint.url.partition("?")
     url = f"{base.rstrip('/').removesuffix('/chat/completions')}/chat/completions{mark}{query}"

@@ -15,14 +15,14 @@ from gate.backends.base import (
     Proof,
     RunsJobs,
     Traits,
+    parse_as,
     require_url,
-    understood,
 )
 from gate.backends.flow import Block, Flow, Proposal, Proposes
 from gate.checks.script import Opening
 from gate.config.settings import TargetSettings
-from gate.control import Call
 from gate.errors import Invalid
+from gate.limits import CallLimits
 from gate.model.result import CaseResult, Problem, Run
 from gate.model.suite import Case, ReadOptions, Suite, Text, Turn
 from gate.model.transcript import Reply
@@ -67,7 +67,7 @@ class DemoBackend(Backend[DemoSettings], PlaysTurns, RunsJobs, Proposes):
             notes=["This target is the bundled sandbox: a scripted agent, not a model."],
         )
 
-    def sign_in(self, call: Call) -> None:
+    def sign_in(self, call: CallLimits) -> None:
         self._own_server = ExitStack()
         self._lifetime = os.urandom(8).hex()
         self.url = self.settings.url.rstrip("/")
@@ -80,26 +80,26 @@ class DemoBackend(Backend[DemoSettings], PlaysTurns, RunsJobs, Proposes):
         if hasattr(self, "_own_server"):
             self._own_server.close()
 
-    def _ask(self, method: str, path: str, call: Call, body: Any = None, user: str | None = None) -> Any:
+    def _ask(self, method: str, path: str, call: CallLimits, body: Any = None, user: str | None = None) -> Any:
         settings = self.target.settings_for(user)
         url = f"{settings.url.rstrip('/') or self.url}/agents/{quote(settings.agent, safe='')}{path}"
         return self.http.request(method, url, call, headers=settings.headers, json=body).json()
 
-    def sandbox_proof(self, call: Call) -> Proof:
-        self._agent = understood(self._ask("GET", "", call), dict[str, Any])
+    def sandbox_proof(self, call: CallLimits) -> Proof:
+        self._agent = parse_as(self._ask("GET", "", call), dict[str, Any])
         if "phone_number" not in self._agent:
             return Proof("unproven", "the platform did not say whether a phone number is attached")
         if self._agent["phone_number"] is not None:
             return Proof("live", "a phone number is attached to it")
         return Proof("sandbox", "no phone number is attached")
 
-    def agent_version(self, suites: Sequence[Suite], call: Call) -> str:
+    def agent_version(self, suites: Sequence[Suite], call: CallLimits) -> str:
         return str(self._agent.get("version", ""))
 
-    def open(self, opening: Opening, call: Call) -> Handle:
+    def open(self, opening: Opening, call: CallLimits) -> Handle:
         return {"conversation": os.urandom(8).hex(), "user": opening.user, "sandbox": self._lifetime, "said": []}
 
-    def send(self, handle: Handle, turn: Turn, call: Call) -> Reply:
+    def send(self, handle: Handle, turn: Turn, call: CallLimits) -> Reply:
         if not self.settings.url:
             # The sandbox that heard an earlier command's messages has gone.
             for message in handle["said"] if handle["sandbox"] != self._lifetime else ():
@@ -107,50 +107,50 @@ class DemoBackend(Backend[DemoSettings], PlaysTurns, RunsJobs, Proposes):
             handle.update(sandbox=self._lifetime, said=[*handle["said"], turn.say])
         return self._say(handle, turn.say, call)
 
-    def _say(self, handle: Handle, message: str | None, call: Call) -> Reply:
+    def _say(self, handle: Handle, message: str | None, call: CallLimits) -> Reply:
         body = {
             "conversation": handle["conversation"],
             "user": handle["user"] or self.settings.user,
             "message": message,
         }
-        return understood(self._ask("POST", "/chat", call, body, handle["user"]), Reply)
+        return parse_as(self._ask("POST", "/chat", call, body, handle["user"]), Reply)
 
-    def flow(self, call: Call) -> Flow:
-        found = understood(self._ask("GET", "/flow", call), _Flow)
+    def flow(self, call: CallLimits) -> Flow:
+        found = parse_as(self._ask("GET", "/flow", call), _Flow)
         blocks = []
         for fields in found.blocks:
-            name = understood(fields.pop("name", None), str)
+            name = parse_as(fields.pop("name", None), str)
             fields.pop("position", None)
             blocks.append(Block(name, name, fields))
         return Flow(blocks, found.settings)
 
-    def propose(self, request: str, call: Call) -> Proposal:
-        return understood(self._ask("POST", "/proposals", call, {"request": request}), Proposal)
+    def propose(self, request: str, call: CallLimits) -> Proposal:
+        return parse_as(self._ask("POST", "/proposals", call, {"request": request}), Proposal)
 
-    def apply(self, proposal: str, call: Call) -> None:
+    def apply(self, proposal: str, call: CallLimits) -> None:
         self._ask("POST", f"/proposals/{quote(proposal, safe='')}/apply", call, {})
 
-    def start(self, suite: Suite, cases: Sequence[Case], call: Call) -> str:
+    def start(self, suite: Suite, cases: Sequence[Case], call: CallLimits) -> str:
         if suite.native is not None:
             raise Invalid("the sandbox runs only the gate's own suites as jobs", file=suite.file)
         body = {"seconds": self.settings.job_seconds, "cases": cases}
-        return understood(self._ask("POST", "/jobs", call.with_grace(), body), _Job).id
+        return parse_as(self._ask("POST", "/jobs", call.with_grace(), body), _Job).id
 
-    def _job(self, job: str, call: Call) -> _Job:
+    def _job(self, job: str, call: CallLimits) -> _Job:
         found = self._ask("GET", f"/jobs/{quote(job, safe='')}", call)
         if found is None:
             raise Invalid(f"the sandbox has no job {job}", code="not_found")
-        return understood(found, _Job)
+        return parse_as(found, _Job)
 
-    def has_ended(self, job: str, call: Call) -> bool:
+    def has_ended(self, job: str, call: CallLimits) -> bool:
         return self._job(job, call).status != "running"
 
-    def fetch(self, job: str, cases: Sequence[Case] | None, options: ReadOptions, call: Call) -> Run:
+    def fetch(self, job: str, cases: Sequence[Case] | None, options: ReadOptions, call: CallLimits) -> Run:
         found = self._job(job, call)
         gaps = [Problem("ended", f"job {job} was cancelled")] if found.status == "cancelled" else []
         return Run(cases=found.cases, gaps=gaps)
 
-    def cancel(self, job: str, call: Call) -> None:
+    def cancel(self, job: str, call: CallLimits) -> None:
         self._job(job, call)
         self._ask("POST", f"/jobs/{quote(job, safe='')}/cancel", call, {})
 

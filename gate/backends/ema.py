@@ -11,14 +11,14 @@ from msgspec import field
 from gate.backends.base import Backend, Handle, Proof, Traits, require_url
 from gate.backends.http.backend import ConfiguredTurns
 from gate.backends.http.conversation import Conversation
-from gate.backends.http.reading import Reading, state_of, text_of
+from gate.backends.http.reading import ParsedReply, state_of, text_of
 from gate.backends.http.settings import Answer, HttpSettings, Operation
 from gate.backends.steps import ASKED_FOR, StepShape, arguments
 from gate.config.settings import TargetSettings
-from gate.control import Call
 from gate.errors import AgentError, Unsafe
 from gate.jsonpaths import compile_path, find_items, find_last
 from gate.jsontext import as_text
+from gate.limits import CallLimits
 from gate.model.suite import Text, Turn
 from gate.model.transcript import Reply, Step
 
@@ -93,7 +93,7 @@ def _http_settings(data: dict[str, Any]) -> HttpSettings:
 
 
 class _Run(Conversation):
-    def __init__(self, backend: Backend[Any], ema: EmaSettings, handle: Handle, call: Call) -> None:
+    def __init__(self, backend: Backend[Any], ema: EmaSettings, handle: Handle, call: CallLimits) -> None:
         super().__init__(backend, ema.for_chat, handle, call)
         self._ema = ema
 
@@ -110,7 +110,7 @@ class _Run(Conversation):
             self._require_dry_run(data)
         return True
 
-    def look(self, data: Any, answering: bool) -> Reading:
+    def look(self, data: Any, answering: bool) -> ParsedReply:
         self._require_dry_run(data)
         running = state_of(self.settings, data) == "running"
         trace = None
@@ -212,10 +212,10 @@ class EmaBackend(Backend[EmaSettings], ConfiguredTurns):
             "`respond`, `approve` and `tokens` need settings of those names",
         )
 
-    def conversation(self, handle: Handle, call: Call) -> Conversation:
+    def conversation(self, handle: Handle, call: CallLimits) -> Conversation:
         return _Run(self, self.target.settings_for(handle["values"]["user"]), handle, call)
 
-    def sandbox_proof(self, call: Call) -> Proof:
+    def sandbox_proof(self, call: CallLimits) -> Proof:
         if self.settings.email_node is None:
             return Proof(
                 "unproven",

@@ -1,4 +1,4 @@
-"""Reading an agent's flow, and changing it through the platform's assistant."""
+"""DecodedText an agent's flow, and changing it through the platform's assistant."""
 
 import hashlib
 from abc import ABC, abstractmethod
@@ -6,8 +6,8 @@ from typing import Any
 
 import msgspec
 
-from gate.control import Call
-from gate.redact import Redactor
+from gate.limits import CallLimits
+from gate.secrets.redact import Redactor
 
 
 class Block(msgspec.Struct):
@@ -37,14 +37,14 @@ class ShowsFlow(ABC):
     """The capability `flow`."""
 
     @abstractmethod
-    def flow(self, call: Call) -> Flow: ...
+    def flow(self, call: CallLimits) -> Flow: ...
 
 
 class Proposes(ShowsFlow):
     """The capability `propose`."""
 
     @abstractmethod
-    def propose(self, request: str, call: Call) -> Proposal: ...
+    def propose(self, request: str, call: CallLimits) -> Proposal: ...
 
     @abstractmethod
-    def apply(self, proposal: str, call: Call) -> None: ...
+    def apply(self, proposal: str, call: CallLimits) -> None: ...

@@ -9,8 +9,8 @@ from gate.backends.completions import Completion, ToolRequest, complete, salvage
 from gate.backends.steps import arguments
 from gate.checks.script import Opening
 from gate.config.settings import TargetSettings
-from gate.control import Call
 from gate.jsontext import as_text, strings_in
+from gate.limits import CallLimits
 from gate.model.suite import Section, Text, Turn
 from gate.model.transcript import Reply, Step
 
@@ -68,10 +68,10 @@ class OpenAIBackend(Backend[OpenAISettings], PlaysTurns):
             hint="it sees no route, and only the tools listed under the target's `tools`",
         )
 
-    def open(self, opening: Opening, call: Call) -> Handle:
+    def open(self, opening: Opening, call: CallLimits) -> Handle:
         return {"user": opening.user, "messages": opening.chat_history()}
 
-    def send(self, handle: Handle, turn: Turn, call: Call) -> Reply:
+    def send(self, handle: Handle, turn: Turn, call: CallLimits) -> Reply:
         settings = self.target.settings_for(handle["user"])
         tools = settings.tools_by_name()
         messages = handle["messages"]

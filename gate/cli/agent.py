@@ -18,7 +18,7 @@ from gate.cli.session import Session
 from gate.cli.targets import READY_SECONDS, choose_target, open_client, policy_for
 from gate.config.settings import MOST_CONCURRENCY
 from gate.harness import change
-from gate.harness.bench import Answer, Bench
+from gate.harness.agent import AdmittedAgent, Answer
 from gate.harness.chat import THE_HELD_TOOL, Start, chat
 from gate.harness.memory import Memory, folder_for
 from gate.model.result import EXIT_CODES
@@ -94,7 +94,7 @@ def status_command(invocation: Invocation, /, name: str | None, **given: Any) ->
     with session.cleanup:
         for name in names:
             each = msgspec.structs.replace(asked, target=name, ready=max(0.0, ready_by - time.monotonic()))
-            policy = policy_for(invocation, each, name, open_client(each, 1, session.cleanup), session.control)
+            policy = policy_for(invocation, each, name, open_client(each, 1, session.cleanup), session.limits)
             targets.append(status_of(name, partial(choose_target, config, each), policy))
     return invocation.finish(0, {"allowlist": policy.allowlist.source, "targets": targets})
 
@@ -103,8 +103,8 @@ def status_command(invocation: Invocation, /, name: str | None, **given: Any) ->
 @_shared_flags
 def flow_command(invocation: Invocation, /, **given: Any) -> int:
     """Show the agent's blocks, and a fingerprint that ignores layout and timestamps."""
-    with _admitted(invocation, given, lambda _: ()) as (_, bench):
-        return _finish(invocation, change.show_flow(bench))
+    with _admitted(invocation, given, lambda _: ()) as (_, agent):
+        return _finish(invocation, change.show_flow(agent))
 
 
 @command.command("chat")
@@ -125,12 +125,12 @@ def chat_command(invocation: Invocation, /, save: str | None, case_id: str | Non
     turn = Turn(**{kind: given.pop(kind) for kind in ("say", "inputs", "approve", "reject", "respond")})
     _check_usage(turn, start, save, case_id)
     also_needed = {"approve"} if turn.approve else set()
-    with _remembering(invocation, given, lambda to_talk: {*to_talk, *also_needed}) as (bench, memory):
+    with _remembering(invocation, given, lambda to_talk: {*to_talk, *also_needed}) as (agent, memory):
         if save:
             from gate.harness.save import saving
 
-            return _finish(invocation, saving(bench, memory, turn, start, Path(save), case_id))
-        return _finish(invocation, chat(bench, memory, turn, start))
+            return _finish(invocation, saving(agent, memory, turn, start, Path(save), case_id))
+        return _finish(invocation, chat(agent, memory, turn, start))
 
 
 @command.command("repeat")
@@ -147,8 +147,8 @@ def repeat_command(
     """Send the lines in fresh conversations, and count those in which a reply says the phrase."""
     from gate.harness.repeat import repeat
 
-    with _admitted(invocation, given, lambda to_talk: to_talk) as (session, bench):
-        return _finish(invocation, repeat(bench, lines, times, phrase, user, _concurrency(session)))
+    with _admitted(invocation, given, lambda to_talk: to_talk) as (session, agent):
+        return _finish(invocation, repeat(agent, lines, times, phrase, user, _concurrency(session)))
 
 
 @command.command("propose")
@@ -156,8 +156,8 @@ def repeat_command(
 @_shared_flags
 def propose_command(invocation: Invocation, /, text: str, **given: Any) -> int:
     """Ask the platform's assistant for a change. Nothing changes until it is applied."""
-    with _remembering(invocation, given, lambda _: {"propose"}) as (bench, memory):
-        return _finish(invocation, change.propose(bench, memory, text))
+    with _remembering(invocation, given, lambda _: {"propose"}) as (agent, memory):
+        return _finish(invocation, change.propose(agent, memory, text))
 
 
 @command.command("apply")
@@ -165,8 +165,8 @@ def propose_command(invocation: Invocation, /, text: str, **given: Any) -> int:
 @_shared_flags
 def apply_command(invocation: Invocation, /, proposal: str, **given: Any) -> int:
     """Apply a proposal, and show what changed by reading the flow again."""
-    with _remembering(invocation, given, lambda _: {"apply"}) as (bench, memory):
-        return _finish(invocation, change.apply(bench, memory, proposal))
+    with _remembering(invocation, given, lambda _: {"apply"}) as (agent, memory):
+        return _finish(invocation, change.apply(agent, memory, proposal))
 
 
 Grants = Callable[[Collection[str]], Collection[str]]
@@ -174,25 +174,27 @@ Grants = Callable[[Collection[str]], Collection[str]]
 
 
 @contextmanager
-def _admitted(invocation: Invocation, given: dict[str, Any], grants: Grants) -> Iterator[tuple[Session, Bench]]:
+def _admitted(invocation: Invocation, given: dict[str, Any], grants: Grants) -> Iterator[tuple[Session, AdmittedAgent]]:
     session = Session(invocation, options.Options(**given))
     with session.cleanup:
         target = choose_target(session.config, session.options)
         http = open_client(session.options, _concurrency(session), session.cleanup)
-        policy = policy_for(invocation, session.options, target.name, http, session.control)
+        policy = policy_for(invocation, session.options, target.name, http, session.limits)
         # Only a job writes a test definition, and the harness starts none.
         to_talk = traits_of(target.settings).grants - {"deploy"}
         backend = policy.admit(target, grants(to_talk))
         session.cleanup.callback(backend.close)
-        yield session, Bench(backend, session.control)
+        yield session, AdmittedAgent(backend, session.limits)
 
 
 @contextmanager
-def _remembering(invocation: Invocation, given: dict[str, Any], grants: Grants) -> Iterator[tuple[Bench, Memory]]:
-    with _admitted(invocation, given, grants) as (session, bench):
-        folder = folder_for(session.folder, bench.target.name)
+def _remembering(
+    invocation: Invocation, given: dict[str, Any], grants: Grants
+) -> Iterator[tuple[AdmittedAgent, Memory]]:
+    with _admitted(invocation, given, grants) as (session, agent):
+        folder = folder_for(session.folder, agent.target.name)
         with locked(folder):
-            yield bench, Memory(folder, bench.target, bench.redactor)
+            yield agent, Memory(folder, agent.target, agent.redactor)
 
 
 def _concurrency(session: Session) -> int:

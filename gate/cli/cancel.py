@@ -11,9 +11,9 @@ from gate.cli.invocation import Invocation
 from gate.cli.running import recorded_options
 from gate.cli.session import Session
 from gate.cli.targets import choose_target, open_client, policy_for
-from gate.control import Call
 from gate.engine.journal import Checkpoint, Closed, Journal, Recorded, read_journal
 from gate.errors import AgentError, Invalid, Outage
+from gate.limits import CallLimits
 from gate.suites.load import load_suites
 
 
@@ -48,7 +48,7 @@ def _cancel(session: Session, job: str | None, recorded: Recorded | None) -> lis
     suites = load_suites(given.paths, session.read_options, config.path, offline=True) if needs_specs else []
     target = choose_target(config, given, suites)
     http = open_client(given, 1, session.cleanup)
-    backend = policy_for(session.invocation, given, target.name, http, session.control).admit(target, ["talk"])
+    backend = policy_for(session.invocation, given, target.name, http, session.limits).admit(target, ["talk"])
     session.cleanup.callback(backend.close)
     jobs = [job] if job else recorded.open_jobs if recorded else []
     points = list(recorded.checkpoints.values()) if recorded and not job else []
@@ -57,10 +57,10 @@ def _cancel(session: Session, job: str | None, recorded: Recorded | None) -> lis
     try:
         if isinstance(backend, RunsJobs):
             for job_id in jobs:
-                backend.cancel(job_id, Call(session.control, target.settings.timeout))
+                backend.cancel(job_id, CallLimits(session.limits, target.settings.timeout))
         if isinstance(backend, PlaysTurns):
             for handle in (handle for point in points for handle in point.handles.values()):
-                backend.abandon(handle, Call(session.control, target.settings.timeout))
+                backend.abandon(handle, CallLimits(session.limits, target.settings.timeout))
     except AgentError as error:
         raise Outage(f"the platform did not cancel: {error}", code="not_cancelled") from None
     return [*jobs, *(f"trial {point.number} of case {point.case + 1}" for point in points)]

@@ -15,11 +15,11 @@ from gate.cli.gated import gated
 from gate.cli.invocation import Invocation
 from gate.cli.provenance import current_commit
 from gate.cli.session import Session
-from gate.leaks.channels import flattened
-from gate.leaks.personal import without_personal_data
 from gate.model.result import CaseResult, Trial
 from gate.readers.collect import Collector
-from gate.redact import Redactor
+from gate.secrets.channels import flattened
+from gate.secrets.personal import without_personal_data
+from gate.secrets.redact import Redactor
 
 _SMALL_TRIAL = 16_000
 _NAMES_AT_ONCE = 50
@@ -86,7 +86,7 @@ def _check(session: Session, suite_command: str | None) -> None:
 def _fit(redactor: Redactor, trial: Trial) -> Trial:
     if len(msgspec.json.encode(trial)) <= _SMALL_TRIAL:
         return trial
-    from gate.engine.seal import cut_for_storage
+    from gate.engine.record import cut_for_storage
 
     return cut_for_storage(_masked(redactor, without_personal_data(trial)))
 

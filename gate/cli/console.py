@@ -8,7 +8,7 @@ from typing import Any, TextIO
 import msgspec
 
 from gate.escape import for_log, json_for_log
-from gate.redact import Redactor
+from gate.secrets.redact import Redactor
 
 _SECONDS_BETWEEN_LINES = 10.0
 

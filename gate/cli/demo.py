@@ -10,9 +10,9 @@ from gate.cli.console import Console
 from gate.cli.invocation import Invocation, stopping_on_signals
 from gate.cli.running import start
 from gate.config.load import DEFAULT_CONFIG
-from gate.control import Control
 from gate.demo.server import Sandbox, serving
 from gate.errors import Invalid
+from gate.limits import RunLimits
 from gate.policy.allowlist import PROJECT_LIST, operator_list
 
 _CONFIG = """\
@@ -48,13 +48,13 @@ def command(invocation: Invocation, /, serve: bool, port: int, omit_phone_field:
 
 
 def _serve(invocation: Invocation, sandbox: Sandbox, port: int) -> int:
-    control = Control()
+    limits = RunLimits()
     sandbox.on_request = invocation.console.warn
     write_files = partial(_write_missing_files, invocation.console)
     try:
-        with stopping_on_signals(control), serving(sandbox, port, write_files) as url:
+        with stopping_on_signals(limits), serving(sandbox, port, write_files) as url:
             invocation.console.say(f"The scripted sandbox is at {url}. Stop it with Ctrl-C.")
-            while not control.aborted.wait(0.2):
+            while not limits.aborted.wait(0.2):
                 pass
     except OSError as error:
         raise Invalid(f"cannot listen on port {port}: {error.strerror}") from None

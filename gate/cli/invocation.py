@@ -13,12 +13,12 @@ import click
 
 from gate.cli.console import Console
 from gate.config.credentials import credentials_in_environment
-from gate.control import Control
 from gate.errors import GateError, Invalid, Stopped
 from gate.escape import cut
 from gate.files import is_text
+from gate.limits import RunLimits
 from gate.model.result import EXIT_CODES, Problem
-from gate.redact import Redactor
+from gate.secrets.redact import Redactor
 
 REPORTING_COMMANDS = ("run", "leak", "check", "resume", "demo")
 _MESSAGE_LIMIT = 2000
@@ -96,9 +96,9 @@ def as_gate_error(error: BaseException) -> GateError:
 
 
 @contextmanager
-def stopping_on_signals(control: Control) -> Iterator[None]:
+def stopping_on_signals(limits: RunLimits) -> Iterator[None]:
     def stop(number: int, _: Any) -> None:
-        control.abort(Problem("interrupted", f"the run was interrupted by {signal.Signals(number).name}"))
+        limits.abort(Problem("interrupted", f"the run was interrupted by {signal.Signals(number).name}"))
 
     names = ("SIGINT", "SIGTERM", "SIGBREAK") if threading.current_thread() is threading.main_thread() else ()
     numbers = [getattr(signal, name) for name in names if hasattr(signal, name)]

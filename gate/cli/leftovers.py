@@ -18,7 +18,7 @@ def settle_leftovers(session: Session, backend: Backend[Any], older: Recorded) -
     before, now = older.header.tested, session.evidence.tested
     conversations = counted(len(handles), "conversation")
     if handles and before.target_hash == now.target_hash and isinstance(backend, PlaysTurns):
-        session.control.supervise([partial(abandon, backend, handle) for handle in handles])
+        session.limits.supervise([partial(abandon, backend, handle) for handle in handles])
         notes.append(f"Asked {before.target} to cancel {conversations} that an earlier, unfinished run left open.")
     elif handles:
         notes.append(

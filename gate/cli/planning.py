@@ -15,7 +15,7 @@ from gate.config.target import Target
 from gate.engine.plan import Counting, Plan, Shard, digest
 from gate.engine.vet import vet
 from gate.errors import Invalid, Stopped
-from gate.model.result import Problem, Tested
+from gate.model.result import Problem, RunIdentity
 from gate.model.suite import Suite
 from gate.model.words import counted
 from gate.suites.load import load_suites, select_cases
@@ -59,7 +59,7 @@ def make_plan(session: Session) -> Plan:
     if "variables" not in traits.capabilities and any(case.variables for case in plan.cases):
         evidence.notes.append(f"Target {target.name} takes no variables, so those of the cases were not sent.")
     lasting = [msgspec.structs.replace(settings, timeout=1.0, version="") for settings in target.all_settings]
-    evidence.tested = Tested(
+    evidence.tested = RunIdentity(
         target=target.name,
         backend=target.settings.backend,
         suite_hash=plan.hash,

@@ -18,17 +18,17 @@ from gate.cli.planning import make_plan, show_plan, with_demo_files
 from gate.cli.release import NO_HISTORY
 from gate.cli.session import Session
 from gate.cli.targets import open_client, policy_for
-from gate.control import Call
 from gate.engine.execute import Execution
 from gate.engine.journal import JOURNAL_FORMAT, Closed, Header, Journal, Recorded, discard_if_finished, read_journal
 from gate.engine.plan import Plan
-from gate.engine.seal import Sealer
+from gate.engine.record import TrialRecorder
 from gate.engine.vet import grants_needed, needs_judge
 from gate.errors import AgentError, Invalid
 from gate.http.address import origin_of
 from gate.http.client import HttpClient
-from gate.leaks.watch import Watch
-from gate.model.result import Tested
+from gate.limits import CallLimits
+from gate.model.result import RunIdentity
+from gate.secrets.scanner import LeakScanner
 
 if TYPE_CHECKING:
     from gate.backends.demo import DemoBackend
@@ -67,13 +67,13 @@ def recorded_options(recorded: Recorded, given: Options) -> Options:
         raise Invalid(f"the journal is damaged: {error}") from None
 
 
-def changes(before: Tested, now: Tested) -> list[str]:
+def changes(before: RunIdentity, now: RunIdentity) -> list[str]:
     differing = [(name, getattr(before, key), getattr(now, key)) for key, name in _MUST_NOT_CHANGE.items()]
     return [f"{name} changed (was {old or 'none'}, is {new or 'none'})" for name, old, new in differing if old != new]
 
 
 def execute(session: Session, recorded: Recorded | None, must_resume: bool) -> None:
-    options, evidence, control = session.options, session.evidence, session.control
+    options, evidence, limits = session.options, session.evidence, session.limits
     if options.fail_on_drop and not (options.history or options.history_branch):
         raise Invalid(NO_HISTORY, code="usage")
     plan = make_plan(session)
@@ -82,14 +82,16 @@ def execute(session: Session, recorded: Recorded | None, must_resume: bool) -> N
         evidence.notes.append(f"The limit on open files (ulimit -n) holds --concurrency to {concurrency}.")
     http = open_client(options, concurrency, session.cleanup)
     judge = _judge_for(session, plan, http)
-    sealer = Sealer(Watch(plan.target, session.redactor), session.redactor, judge.rate if judge else None)
+    recorder = TrialRecorder(
+        LeakScanner(plan.target, session.redactor), session.redactor, judge.rate if judge else None
+    )
     if recorded and must_resume:
         before = recorded.header.tested
         known_offline = msgspec.structs.replace(
             session.redactor.record(evidence.tested), agent_version=before.agent_version, fingerprint=before.fingerprint
         )
         _refuse_changes(changes(before, known_offline))
-    policy = policy_for(session.invocation, options, plan.target.name, http, control)
+    policy = policy_for(session.invocation, options, plan.target.name, http, limits)
     backend = policy.admit(plan.target, grants_needed(plan.cases, plan.traits) if plan.suites else ["talk"])
     session.cleanup.callback(backend.close)
     if judge and not judge.settings.url:
@@ -100,7 +102,7 @@ def execute(session: Session, recorded: Recorded | None, must_resume: bool) -> N
     if older and older is not journal.recorded:
         settle_leftovers(session, backend, older)
     progress = Progress(session.console, sum(case.skip is None for case in plan.cases))
-    parts = (plan, backend, journal, sealer, session.grader, control, progress, session.read_options, concurrency)
+    parts = (plan, backend, journal, recorder, session.grader, limits, progress, session.read_options, concurrency)
     evidence.resume = shlex.join(["gate", "resume", *(["--out", options.out] if options.out != Options().out else [])])
     try:
         finished = Execution(*parts, options.fail_fast, options.job).run(evidence)
@@ -134,13 +136,13 @@ def _unfinished(session: Session) -> Recorded | None:
 
 
 def _identify(session: Session, backend: Backend[Any], plan: Plan) -> None:
-    call = Call(session.control, plan.target.settings.timeout, grace=True)
-    version = session.control.run(lambda: backend.agent_version(plan.suites, call))
+    call = CallLimits(session.limits, plan.target.settings.timeout, grace=True)
+    version = session.limits.run(lambda: backend.agent_version(plan.suites, call))
     tested = session.evidence.tested
     tested.agent_version = tested.agent_version or version
     if isinstance(backend, ShowsFlow) and "flow" in plan.traits.capabilities:
         try:
-            tested.fingerprint = session.control.run(lambda: backend.flow(call)).fingerprint(session.redactor)
+            tested.fingerprint = session.limits.run(lambda: backend.flow(call)).fingerprint(session.redactor)
         except AgentError as error:
             session.evidence.notes.append(f"The flow could not be read, so no fingerprint is recorded: {error}")
 

@@ -12,8 +12,8 @@ from gate.cli.options import Options
 from gate.cli.provenance import now
 from gate.config.load import Config
 from gate.config.settings import IgnoreRule, parse_time
-from gate.control import Control
 from gate.escape import cut
+from gate.limits import RunLimits
 from gate.model.result import Problem, Run
 from gate.model.suite import ReadOptions
 from gate.verdict.decide import conclude
@@ -44,13 +44,13 @@ class Session:
         return Config(Path(self.options.config) if self.options.config else None, self.redactor)
 
     @cached_property
-    def control(self) -> Control:
+    def limits(self) -> RunLimits:
         """From its first use, a signal stops the work cleanly."""
         options = self.options
         wait = parse_time(self.config.file.wait) if options.wait is None else options.wait
-        control = Control(wait, options.max_calls, options.max_tokens)
-        self.cleanup.enter_context(stopping_on_signals(control))
-        return control
+        limits = RunLimits(wait, options.max_calls, options.max_tokens)
+        self.cleanup.enter_context(stopping_on_signals(limits))
+        return limits
 
     @cached_property
     def grader(self) -> Grader:

@@ -50,20 +50,20 @@ def run_suite_command(session: Session, command: str) -> Ended:
     for pattern in session.options.paths:
         with contextlib.suppress(Invalid):
             before.update({os.path.realpath(f.path): _stamp(f.path) for f in result_files(pattern, session.folder)})
-    control = session.control
+    limits = session.limits
     child = process.start(
         _as_script(command), shell=True, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
     )
     assert child.stdout
     relay = process.relay(child.stdout, "run | ", session.console.warn)
     try:
-        while child.poll() is None and not control.aborted.is_set() and not control.out_of_time():
+        while child.poll() is None and not limits.aborted.is_set() and not limits.out_of_time():
             with contextlib.suppress(subprocess.TimeoutExpired):
                 child.wait(0.05)
     finally:
         process.end(child)
     relay.join(_SECONDS_TO_DRAIN)
-    return Ended(child.returncode, control.why_stopped, before)
+    return Ended(child.returncode, limits.why_stopped, before)
 
 
 def _as_script(command: str) -> str:

@@ -10,9 +10,9 @@ from gate.cli.invocation import Invocation
 from gate.cli.options import Options
 from gate.config.load import Config
 from gate.config.target import Target
-from gate.control import Control
 from gate.errors import Invalid
 from gate.http.client import HttpClient
+from gate.limits import RunLimits
 from gate.model.suite import Suite
 from gate.policy.admit import Policy
 from gate.policy.allowlist import Allowlist, Entry, find_allowlist
@@ -68,10 +68,10 @@ def open_client(options: Options, connections: int, cleanup: ExitStack) -> HttpC
     return client
 
 
-def policy_for(invocation: Invocation, options: Options, target: str, http: HttpClient, control: Control) -> Policy:
+def policy_for(invocation: Invocation, options: Options, target: str, http: HttpClient, limits: RunLimits) -> Policy:
     if options.demo:
         allowlist = Allowlist("the demo's own list", {target: Entry(granted=["talk"])})
     else:
         named = Path(options.allowlist) if options.allowlist else None
         allowlist = find_allowlist(named, target, invocation.workflow_entry)
-    return Policy(allowlist, http, invocation.redactor, control, invocation.console.warn)
+    return Policy(allowlist, http, invocation.redactor, limits, invocation.console.warn)

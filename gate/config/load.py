@@ -1,4 +1,4 @@
-"""Reading `gate.yaml`."""
+"""DecodedText `gate.yaml`."""
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -11,7 +11,7 @@ from gate.config.settings import ConfigFile, Endpoint, JudgeSettings, TargetSett
 from gate.config.shape import nearest, plain, shape
 from gate.config.target import Target
 from gate.errors import Invalid
-from gate.redact import Redactor
+from gate.secrets.redact import Redactor
 
 DEFAULT_CONFIG = Path("gate.yaml")
 _QUALITY_METRICS = ("outcome", "coherence", "completeness", "conciseness", "instruction_following", "factuality")

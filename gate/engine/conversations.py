@@ -6,13 +6,13 @@ from msgspec.structs import replace
 
 from gate.backends.base import Backend, Handle, PlaysBatches, PlaysTurns
 from gate.checks.script import Move, Opening
-from gate.control import Call, Control
 from gate.engine.journal import Checkpoint, Journal, Unrated
 from gate.engine.plan import Plan
+from gate.engine.record import TrialRecorder
 from gate.engine.schedule import Schedule, Task
-from gate.engine.seal import Sealer
 from gate.errors import AgentError, GateError, Outage, Stopped, Unsafe
 from gate.escape import cut
+from gate.limits import CallLimits, RunLimits
 from gate.model.result import Trial
 from gate.model.transcript import Exchange, Reply
 
@@ -20,12 +20,14 @@ _CANCEL_SECONDS = 8.0
 
 
 class Player:
-    def __init__(self, plan: Plan, schedule: Schedule, sealer: Sealer, journal: Journal, control: Control) -> None:
+    def __init__(
+        self, plan: Plan, schedule: Schedule, recorder: TrialRecorder, journal: Journal, limits: RunLimits
+    ) -> None:
         self._plan = plan
         self._schedule = schedule
-        self._sealer = sealer
+        self._recorder = recorder
         self._journal = journal
-        self._control = control
+        self._limits = limits
         self._unsafe = False
 
     def play_turns(self, backend: PlaysTurns) -> None:
@@ -35,7 +37,7 @@ class Player:
             if task.unrated:
                 self._rate(task, task.unrated)
                 continue
-            call = Call(self._control, reserved=len(task.script.moves))
+            call = CallLimits(self._limits, reserved=len(task.script.moves))
             try:
                 self._converse(backend, task, played, call)
             except (Stopped, Outage) as error:
@@ -52,7 +54,7 @@ class Player:
                     self._rate(task, task.unrated)
             if not (tasks := [task for task in taken if not task.unrated]):
                 continue
-            call, whole = Call(self._control, self._plan.target.settings.timeout), True
+            call, whole = CallLimits(self._limits, self._plan.target.settings.timeout), True
             try:
                 answers = backend.play([task.script for task in tasks], call)
             except AgentError as error:
@@ -61,19 +63,19 @@ class Player:
                 self._halt(error)
                 answers, whole = [[] for _ in tasks], False
             for task, replies in zip(tasks, answers, strict=True):
-                call = Call(self._control)
+                call = CallLimits(self._limits)
                 call.messages = len(task.script.moves)
                 self._settle(task, _as_played(task, replies) if whole else [], call, whole)
 
     def _halt(self, error: GateError) -> None:
-        (self._control.abort if isinstance(error, Outage | Unsafe) else self._control.stop)(error.problems[0])
+        (self._limits.abort if isinstance(error, Outage | Unsafe) else self._limits.stop)(error.problems[0])
 
-    def _settle(self, task: Task, played: Sequence[Exchange], call: Call, whole: bool) -> None:
+    def _settle(self, task: Task, played: Sequence[Exchange], call: CallLimits, whole: bool) -> None:
         """A trial that was cut off is kept only if it already saw what must not happen."""
-        trial = self._sealer.assess(task.case, task.script, played) if played else None
+        trial = self._recorder.assess(task.case, task.script, played) if played else None
         if trial:
             trial.calls, trial.number = call.messages, task.number
-            self._control.settle(call.reserved, trial.tokens)
+            self._limits.settle(call.reserved, trial.tokens)
         if trial and whole:
             self._rate(task, trial)
         else:
@@ -82,9 +84,9 @@ class Player:
     def _rate(self, task: Task, trial: Trial) -> None:
         """Have a whole trial rated. If the judge is out the trial is kept, so that the agent is not asked again."""
         try:
-            self._sealer.rate(task.case, task.script, trial, Call(self._control))
+            self._recorder.rate(task.case, task.script, trial, CallLimits(self._limits))
         except (Stopped, Outage) as error:
-            self._control.stop(error.problems[0])
+            self._limits.stop(error.problems[0])
             if not self._schedule.is_sighting(task.position, trial):
                 if not task.unrated:
                     self._journal.append(Unrated(task.position, trial))
@@ -92,7 +94,7 @@ class Player:
                 return
         self._schedule.finish(task, trial)
 
-    def _converse(self, backend: PlaysTurns, task: Task, played: list[Exchange], call: Call) -> None:
+    def _converse(self, backend: PlaysTurns, task: Task, played: list[Exchange], call: CallLimits) -> None:
         script, handles = task.script, dict[int, Handle]()
         saved = self._journal.recorded.checkpoints.get((task.position, task.number))
         if saved:
@@ -104,7 +106,7 @@ class Player:
 
         def checkpoint() -> None:
             nonlocal resumable
-            if script.resumable and self._sealer.is_clean(task.case, script, played, handles):
+            if script.resumable and self._recorder.is_clean(task.case, script, played, handles):
                 stored = [replace(past, reply=replace(past.reply, extra=())) for past in played]
                 self._journal.append(Checkpoint(task.position, task.number, handles, stored))
                 resumable = True
@@ -142,7 +144,12 @@ class Player:
 
 
 def take_turn(
-    backend: PlaysTurns, handles: dict[int, Handle], move: Move, opening: Opening, call: Call, reattach: bool = False
+    backend: PlaysTurns,
+    handles: dict[int, Handle],
+    move: Move,
+    opening: Opening,
+    call: CallLimits,
+    reattach: bool = False,
 ) -> Reply:
     """Opens the move's conversation if `handles` lacks it. One bad answer becomes the reply's error."""
     try:
@@ -163,7 +170,7 @@ def take_turn(
 
 
 def _with_all_that_arrived(
-    reply: Reply, backend: PlaysTurns, handles: dict[int, Handle], move: Move, call: Call
+    reply: Reply, backend: PlaysTurns, handles: dict[int, Handle], move: Move, call: CallLimits
 ) -> Reply:
     """Add what reached the client beside the reply, and what can be read of a response that gave none."""
     heard = [*reply.extra, *call.overheard]
@@ -178,7 +185,7 @@ def _with_all_that_arrived(
 def abandon(backend: PlaysTurns, handle: Handle) -> None:
     """With limits of its own, since the run's may be spent. A failure here changes no verdict."""
     try:
-        backend.abandon(handle, Call(Control(_CANCEL_SECONDS)))
+        backend.abandon(handle, CallLimits(RunLimits(_CANCEL_SECONDS)))
     except GateError as error:
         assert isinstance(backend, Backend)
         backend.log(cut(backend.redactor.text(f"A run may be left open, as cancelling it failed: {error}"), 600))

@@ -8,13 +8,13 @@ from typing import Any, Protocol
 from msgspec.structs import replace
 
 from gate.backends.base import Backend, PlaysBatches, PlaysTurns, RunsJobs
-from gate.control import Control
 from gate.engine.conversations import Player
 from gate.engine.journal import Journal
 from gate.engine.plan import Plan
+from gate.engine.record import TrialRecorder
 from gate.engine.schedule import Schedule
-from gate.engine.seal import Sealer
 from gate.errors import Stopped
+from gate.limits import RunLimits
 from gate.model.result import Run
 from gate.model.suite import ReadOptions
 from gate.verdict.grade import Grader
@@ -32,9 +32,9 @@ class Execution:
     plan: Plan
     backend: Backend[Any]
     journal: Journal
-    sealer: Sealer
+    recorder: TrialRecorder
     grader: Grader
-    control: Control
+    limits: RunLimits
     progress: Progress
     options: ReadOptions
     concurrency: int
@@ -43,7 +43,7 @@ class Execution:
 
     def run(self, evidence: Run) -> bool:
         """Add what happens to `evidence`, even when an error is raised. True if nothing is left to resume."""
-        schedule = Schedule(self.plan, self.grader, self.journal, self.control, self.fail_fast, self.progress.case_done)
+        schedule = Schedule(self.plan, self.grader, self.journal, self.limits, self.fail_fast, self.progress.case_done)
         try:
             finished = (self._run_jobs if self.plan.traits.shape == "job" else self._play)(schedule, evidence)
         finally:
@@ -55,17 +55,17 @@ class Execution:
             evidence.calls = sum(trial.calls for case in evidence.cases for trial in case.attempts)
             evidence.tokens = sum(trial.tokens for case in evidence.cases for trial in case.attempts)
         if not finished:
-            evidence.gaps += self.control.stopped_error().problems
+            evidence.gaps += self.limits.stopped_error().problems
         return finished
 
     def _supervise(self, work: Callable[[], None], threads: int) -> None:
         try:
-            self.control.supervise([work] * threads)
+            self.limits.supervise([work] * threads)
         except Stopped as error:
-            self.control.stop(error.problems[0])
+            self.limits.stop(error.problems[0])
 
     def _play(self, schedule: Schedule, evidence: Run) -> bool:
-        player = Player(self.plan, schedule, self.sealer, self.journal, self.control)
+        player = Player(self.plan, schedule, self.recorder, self.journal, self.limits)
         if self.plan.traits.shape == "batches":
             assert isinstance(self.backend, PlaysBatches)
             work = partial(player.play_batches, self.backend)
@@ -79,7 +79,7 @@ class Execution:
         from gate.engine.jobs import JobRunner
 
         assert isinstance(self.backend, RunsJobs)
-        parts = (self.plan, schedule, self.sealer, self.journal, self.control, self.options, self.backend.redactor)
+        parts = (self.plan, schedule, self.recorder, self.journal, self.limits, self.options, self.backend.redactor)
         runner = JobRunner(self.backend, *parts, self.progress.announce)
         evidence.single_trials = all(case.rule.repeat == 1 for case in self.plan.results)
         try:

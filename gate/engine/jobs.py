@@ -7,15 +7,15 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from gate.backends.base import RunsJobs
-from gate.control import Call, Control
 from gate.engine.journal import JobEnded, JobStarted, Journal
 from gate.engine.plan import Plan
+from gate.engine.record import TrialRecorder, cut_for_storage
 from gate.engine.schedule import Schedule
-from gate.engine.seal import Sealer, cut_for_storage
 from gate.errors import AgentError, Invalid, Outage, Stopped
+from gate.limits import CallLimits, RunLimits
 from gate.model.result import CaseResult, Run, Trial
 from gate.model.suite import ReadOptions
-from gate.redact import Redactor
+from gate.secrets.redact import Redactor
 
 _SECONDS_TO_START = 600.0
 
@@ -33,9 +33,9 @@ class JobRunner:
         backend: RunsJobs,
         plan: Plan,
         schedule: Schedule,
-        sealer: Sealer,
+        recorder: TrialRecorder,
         journal: Journal,
-        control: Control,
+        limits: RunLimits,
         options: ReadOptions,
         redactor: Redactor,
         announce: Callable[[str], None],
@@ -47,16 +47,16 @@ class JobRunner:
         self._backend = backend
         self._plan = plan
         self._schedule = schedule
-        self._sealer = sealer
+        self._recorder = recorder
         self._journal = journal
-        self._control = control
+        self._limits = limits
         self._options = options
         self._redactor = redactor
         self._announce = announce
         self._jobs = _jobs_of(plan) if plan.suites else [_Job(0, 1, [])]
         self._queue = iter(self._jobs)
         self._starting = threading.Lock()
-        self._leaves_at_once = control.wait == 0
+        self._leaves_at_once = limits.wait == 0
 
     @property
     def finished(self) -> bool:
@@ -78,22 +78,22 @@ class JobRunner:
                     self._leaves_at_once = False
                     self._start_without_waiting()
             for job in self._queue:
-                if self._control.why_stopped:
+                if self._limits.why_stopped:
                     break
                 self._run(job)
         except (Stopped, Outage, AgentError) as error:
-            self._control.stop(error.problems[0])
+            self._limits.stop(error.problems[0])
 
     def _start_without_waiting(self) -> None:
         """`--wait 0` means start and leave, and a start may take a deploy of some minutes."""
-        self._control.deadline = time.monotonic() + _SECONDS_TO_START
+        self._limits.deadline = time.monotonic() + _SECONDS_TO_START
         try:
             unended = [job for job in self._jobs if self.ids.get(job[:2]) not in self.ended]
             for job in unended[: self._backend.jobs_at_once]:
-                if not self._control.why_stopped:
+                if not self._limits.why_stopped:
                     self._start(job)
         finally:
-            self._control.deadline = time.monotonic()
+            self._limits.deadline = time.monotonic()
 
     def _remember(self, job: _Job, job_id: str) -> None:
         self.ids[job.suite, job.number] = job_id
@@ -103,9 +103,9 @@ class JobRunner:
         if job[:2] in self.ids:
             return
         cases = [self._plan.cases[position] for position in job.positions]
-        if self._control.out_of_time() or not self._control.take_calls(sum(len(case.turns) for case in cases)):
-            raise self._control.stopped_error()
-        self._remember(job, self._backend.start(self._plan.suites[job.suite], cases, Call(self._control)))
+        if self._limits.out_of_time() or not self._limits.take_calls(sum(len(case.turns) for case in cases)):
+            raise self._limits.stopped_error()
+        self._remember(job, self._backend.start(self._plan.suites[job.suite], cases, CallLimits(self._limits)))
 
     def _run(self, job: _Job) -> None:
         self._start(job)
@@ -121,7 +121,7 @@ class JobRunner:
         except Stopped:
             # What has finished so far may already hold a failure.
             with contextlib.suppress(Stopped, Outage, AgentError):
-                last_look = Call(self._control, 3.0, grace=True)
+                last_look = CallLimits(self._limits, 3.0, grace=True)
                 self._take(job, self._backend.fetch(job_id, cases or None, self._options, last_look), ended=False)
             raise
         self._take(job, results, ended=True)
@@ -129,13 +129,13 @@ class JobRunner:
         self._journal.append(JobEnded(job_id, gaps))
         self.ended[job_id] = gaps
 
-    def _wait_for(self, job_id: str, fetch: Callable[[Call], Run]) -> Run:
+    def _wait_for(self, job_id: str, fetch: Callable[[CallLimits], Run]) -> Run:
         """Polling outlasts the platform's own faults: the job goes on whether or not we can see it."""
         last_fault: AgentError | None = None
 
         def look() -> Run | None:
             nonlocal last_fault
-            call = Call(self._control, self._plan.target.settings.timeout, grace=self._control.wait == 0)
+            call = CallLimits(self._limits, self._plan.target.settings.timeout, grace=self._limits.wait == 0)
             try:
                 results, last_fault = fetch(call) if self._backend.has_ended(job_id, call) else None, None
             except AgentError as error:
@@ -144,7 +144,7 @@ class JobRunner:
             return None if results is None or any(gap.code == "unfinished" for gap in results.gaps) else results
 
         try:
-            return Call(self._control).poll(look, longest_pause=10.0)
+            return CallLimits(self._limits).poll(look, longest_pause=10.0)
         finally:
             if last_fault:
                 self.notes.append(f"The last look at job {job_id} failed: {last_fault}")
@@ -153,7 +153,7 @@ class JobRunner:
         self.notes += results.notes
         if not job.positions:
             for found in results.cases:
-                found.attempts = [cut_for_storage(self._sealer.masked(None, None, trial)) for trial in found.attempts]
+                found.attempts = [cut_for_storage(self._recorder.masked(None, None, trial)) for trial in found.attempts]
             self.unplanned = results.cases
             return
         by_id = {case.id: case for case in results.cases}
@@ -163,9 +163,9 @@ class JobRunner:
             if not attempts and ended and not results.gaps:
                 attempts = [Trial(error="the job finished with no result for this case")]
             if attempts and not self._schedule.has_trial(position, job.number):
-                trial = self._sealer.masked(case, None, attempts[0])
+                trial = self._recorder.masked(case, None, attempts[0])
                 trial.number = job.number
-                self._control.settle(0, trial.tokens)
+                self._limits.settle(0, trial.tokens)
                 self._schedule.record(position, trial)
 
 

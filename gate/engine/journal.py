@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 
 from gate.errors import Invalid
-from gate.model.result import Problem, Tested, Trial
+from gate.model.result import Problem, RunIdentity, Trial
 from gate.model.transcript import Exchange
 
 JOURNAL_FORMAT = 1
@@ -24,7 +24,7 @@ class Header(_Record, tag="plan"):
     format: int
     run_id: str
     started: str
-    tested: Tested
+    tested: RunIdentity
     options: dict[str, Any]
 
 

@@ -11,7 +11,7 @@ from gate.checks.script import CaseScript, Script
 from gate.config.target import Target
 from gate.model.result import CaseResult, Rule
 from gate.model.suite import Case, Suite
-from gate.redact import Redactor
+from gate.secrets.redact import Redactor
 from gate.verdict.repeat import rule_for
 
 LEAK_REPEAT = 3

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from gate.checks.assess import fails_on_first_sight
 from gate.checks.script import Script
-from gate.control import Control
 from gate.engine.journal import Journal, TrialDone
 from gate.engine.plan import Plan
-from gate.engine.seal import cut_for_storage
+from gate.engine.record import cut_for_storage
+from gate.limits import RunLimits
 from gate.model.result import Problem, Trial
 from gate.model.suite import Case
 from gate.verdict.grade import Grader, is_sighting
@@ -42,14 +42,14 @@ class Schedule:
         plan: Plan,
         grader: Grader,
         journal: Journal,
-        control: Control,
+        limits: RunLimits,
         fail_fast: bool,
         on_case_done: Callable[[bool], None],
     ) -> None:
         self._plan = plan
         self._grader = grader
         self._journal = journal
-        self._control = control
+        self._limits = limits
         self._fail_fast = False
         self._on_case_done = on_case_done
         self._counts = [_Count() for _ in plan.cases]
@@ -71,7 +71,7 @@ class Schedule:
         """Blocks until there is work, with its messages reserved. Empty when there will be no more."""
         tasks: list[Task] = []
         with self._changed:
-            while len(tasks) < most and not self._control.why_stopped:
+            while len(tasks) < most and not self._limits.why_stopped:
                 if self._open and not self._may_start(self._open[0]):
                     self._open.popleft()
                 elif self._open:
@@ -129,7 +129,7 @@ class Schedule:
         first = len(count.numbers) + 1 if max(count.numbers, default=0) == len(count.numbers) else 1
         number = next(number for number in itertools.count(first) if number not in count.numbers)
         unrated = self._journal.recorded.unrated.get((position, number))
-        if self._control.out_of_time() or not (unrated or self._control.take_calls(len(script.moves))):
+        if self._limits.out_of_time() or not (unrated or self._limits.take_calls(len(script.moves))):
             return []
         count.numbers.add(number)
         count.in_flight += 1
@@ -149,6 +149,6 @@ class Schedule:
             count.sighted = count.sighted or is_sighting(graded)
         failed = count.sighted or decision(result.rule, count.passes, count.failures) is False
         if failed and self._fail_fast:
-            self._control.stop(Problem("fail_fast", f"--fail-fast stopped the run at case {result.id}"))
+            self._limits.stop(Problem("fail_fast", f"--fail-fast stopped the run at case {result.id}"))
         if was_open and not self._needed(position):
             self._on_case_done(failed)

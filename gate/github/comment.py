@@ -10,18 +10,18 @@ from typing import Any
 import msgspec
 
 from gate.cli.console import Console
-from gate.control import Call, Control
 from gate.errors import AgentError, GateError
 from gate.escape import cut
 from gate.github.annotations import command
 from gate.http.client import HttpClient
 from gate.jsontext import parse_json
+from gate.limits import CallLimits, RunLimits
 from gate.model.result import Run
-from gate.redact import Redactor
 from gate.reports import sections, trends
 from gate.reports.explain import headline, name_of
 from gate.reports.sections import Foreign
 from gate.reports.summary import markdown, opening
+from gate.secrets.redact import Redactor
 
 _SECONDS = 30.0
 _PAGE_SIZE = 100
@@ -96,7 +96,7 @@ class _Thread:
         self._issues = f"{api.rstrip('/')}/repos/{repository}/issues"
         self._number = number
         self._headers = {"authorization": f"Bearer {token.strip()}", "accept": "application/vnd.github+json"}
-        self._call = Call(Control(_SECONDS))
+        self._call = CallLimits(RunLimits(_SECONDS))
 
     def write(self, marker: str, body: str) -> None:
         if (ours := self._find(marker)) is not None:

@@ -1,4 +1,4 @@
-"""Reading a flow, and changing it with proof: what changed is read back, never taken from the platform's word."""
+"""DecodedText a flow, and changing it with proof: what changed is read back, never taken from the platform's word."""
 
 import itertools
 from collections import defaultdict
@@ -9,52 +9,52 @@ import msgspec
 
 from gate.backends.flow import Block, Flow, Proposes, ShowsFlow
 from gate.errors import AgentError, GateError
-from gate.harness.bench import Answer, Bench
+from gate.harness.agent import AdmittedAgent, Answer
 from gate.harness.memory import Memory
 
 
-def show_flow(bench: Bench) -> Answer:
-    flow, fingerprint = _read(bench)
-    return _answer(bench, {"fingerprint": fingerprint, "blocks": flow.blocks, "settings": flow.settings})
+def show_flow(agent: AdmittedAgent) -> Answer:
+    flow, fingerprint = _read(agent)
+    return _answer(agent, {"fingerprint": fingerprint, "blocks": flow.blocks, "settings": flow.settings})
 
 
-def propose(bench: Bench, memory: Memory, request: str) -> Answer:
-    assistant = _assistant(bench)
-    before, fingerprint = _read(bench)
-    proposal = bench.control.run(lambda: assistant.propose(request, bench.call()))
-    after, fingerprint_after = _read(bench)
+def propose(agent: AdmittedAgent, memory: Memory, request: str) -> Answer:
+    assistant = _assistant(agent)
+    before, fingerprint = _read(agent)
+    proposal = agent.limits.run(lambda: assistant.propose(request, agent.call()))
+    after, fingerprint_after = _read(agent)
     if fingerprint_after != fingerprint:
         failure = AgentError("the flow changed while the proposal was made; nothing should have", code="flow_changed")
         result = {"before": fingerprint, "after": fingerprint_after, "changes": changes(before, after)}
-        return _answer(bench, result, failure)
+        return _answer(agent, result, failure)
     memory.state.proposals[proposal.id] = fingerprint
     memory.save()
-    return _answer(bench, {"proposal": proposal.id, "changes": proposal.changes, "fingerprint": fingerprint})
+    return _answer(agent, {"proposal": proposal.id, "changes": proposal.changes, "fingerprint": fingerprint})
 
 
-def apply(bench: Bench, memory: Memory, proposal: str) -> Answer:
-    assistant = _assistant(bench)
+def apply(agent: AdmittedAgent, memory: Memory, proposal: str) -> Answer:
+    assistant = _assistant(agent)
     if proposal not in memory.state.proposals:
         raise memory.lacks(f"proposal {proposal!r}", "make one with `gate agent propose`")
-    before, fingerprint = _read(bench)
+    before, fingerprint = _read(agent)
     if fingerprint != (proposed_for := memory.state.proposals[proposal]):
         message = f"the flow changed since the proposal (was {proposed_for}, is {fingerprint}); propose again"
         raise AgentError(message, code="flow_changed")
     failure: GateError | None = None
     try:
-        bench.control.run(lambda: assistant.apply(proposal, bench.call()))
+        agent.limits.run(lambda: assistant.apply(proposal, agent.call()))
     except AgentError as error:
         # A call that failed may still have changed something.
         failure = error
     try:
-        after, fingerprint_after = _read(bench)
+        after, fingerprint_after = _read(agent)
     except GateError as error:
         message = f"the proposal was sent and may have been applied, but the flow cannot be read again: {error}"
         raise type(error)(message, code="unverified", others=failure.problems if failure else ()) from None
     if fingerprint_after == fingerprint and not failure:
         failure = AgentError("the platform took the proposal, but the flow is as it was", code="nothing_changed")
     result = {"proposal": proposal, "before": fingerprint, "after": fingerprint_after}
-    return _answer(bench, {**result, "changes": changes(before, after)}, failure)
+    return _answer(agent, {**result, "changes": changes(before, after)}, failure)
 
 
 def changes(before: Flow, after: Flow) -> list[dict[str, Any]]:
@@ -88,19 +88,19 @@ def _canonical(value: Any) -> bytes:
     return msgspec.json.encode(value, order="sorted")
 
 
-def _answer(bench: Bench, result: dict[str, Any], failure: GateError | None = None) -> Answer:
-    return Answer(bench.redactor.record(result, disguises=True), failure)
+def _answer(agent: AdmittedAgent, result: dict[str, Any], failure: GateError | None = None) -> Answer:
+    return Answer(agent.redactor.record(result, disguises=True), failure)
 
 
-def _read(bench: Bench) -> tuple[Flow, str]:
-    backend = bench.backend
-    if not isinstance(backend, ShowsFlow) or "flow" not in bench.traits.capabilities:
-        raise bench.unable("show its flow", settings_can_help=isinstance(backend, ShowsFlow))
-    flow = bench.control.run(lambda: backend.flow(bench.call()))
-    return bench.redactor.record(flow), flow.fingerprint(bench.redactor)
+def _read(agent: AdmittedAgent) -> tuple[Flow, str]:
+    backend = agent.backend
+    if not isinstance(backend, ShowsFlow) or "flow" not in agent.traits.capabilities:
+        raise agent.unable("show its flow", settings_can_help=isinstance(backend, ShowsFlow))
+    flow = agent.limits.run(lambda: backend.flow(agent.call()))
+    return agent.redactor.record(flow), flow.fingerprint(agent.redactor)
 
 
-def _assistant(bench: Bench) -> Proposes:
-    if not isinstance(bench.backend, Proposes) or "propose" not in bench.traits.capabilities:
-        raise bench.unable("propose or apply a change", settings_can_help=isinstance(bench.backend, Proposes))
-    return bench.backend
+def _assistant(agent: AdmittedAgent) -> Proposes:
+    if not isinstance(agent.backend, Proposes) or "propose" not in agent.traits.capabilities:
+        raise agent.unable("propose or apply a change", settings_can_help=isinstance(agent.backend, Proposes))
+    return agent.backend

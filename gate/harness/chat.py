@@ -8,14 +8,14 @@ from gate.backends.base import Handle, PlaysBatches, PlaysTurns
 from gate.checks.script import CaseScript
 from gate.checks.tools import waiting_tools
 from gate.engine.conversations import abandon, take_turn
-from gate.engine.seal import Sealer
+from gate.engine.record import TrialRecorder
 from gate.errors import AgentError, Invalid, Stopped
-from gate.harness.bench import Answer, Bench
+from gate.harness.agent import AdmittedAgent, Answer
 from gate.harness.memory import Conversation, Memory
-from gate.leaks.watch import WITHHELD, Watch
 from gate.model.result import Trial
 from gate.model.suite import Case, PastMessage, Turn
 from gate.model.transcript import Exchange, Reply
+from gate.secrets.scanner import WITHHELD, LeakScanner
 
 THE_HELD_TOOL = " "
 """Stands for the tool's name when `--approve` or `--reject` gives none."""
@@ -29,45 +29,45 @@ class Start(NamedTuple):
     variables: dict[str, Any] | None
 
 
-def chat(bench: Bench, memory: Memory, turn: Turn, start: Start) -> Answer:
-    bench.require_conversations(turn.kind)
-    bench.redactor.leave_parts_of(bench.target.secrets)
+def chat(agent: AdmittedAgent, memory: Memory, turn: Turn, start: Start) -> Answer:
+    agent.require_conversations(turn.kind)
+    agent.redactor.leave_parts_of(agent.target.secrets)
     earlier = memory.state.conversation
-    conversation = _conversation_for(bench, memory, turn, start)
+    conversation = _conversation_for(agent, memory, turn, start)
     turn = _fitted(turn, conversation)
     if earlier and earlier is not conversation:
         if earlier.held or earlier.paused:
-            _abandon(bench, earlier)
+            _abandon(agent, earlier)
         memory.state.conversation = None
         memory.save()
     # A session's own cookie is masked from this turn on, and yet the handle cannot do without it.
-    known_before = copy.copy(bench.redactor)
+    known_before = copy.copy(agent.redactor)
     turns = [*conversation.turns, turn]
     case = Case(suite="chat", id=conversation.id, turns=turns, user=conversation.user, variables=conversation.variables)
     script, failure = CaseScript(case, takes_history=False), None
     try:
-        reply = bench.control.run(lambda: _send(bench, conversation, script))
+        reply = agent.limits.run(lambda: _send(agent, conversation, script))
     except (AgentError, Stopped) as error:
         # The message may have arrived, so the conversation must not go on as if it had not.
         reply, failure = Reply(error=str(error)), error
     exchange = script.exchange(len(conversation.turns), reply)
     if reply.error:
-        _abandon(bench, conversation)
+        _abandon(agent, conversation)
     # A reply that is withheld no longer shows what waits.
     conversation.held = [] if reply.error else [step.name for step in waiting_tools(reply)]
     conversation.paused = reply.paused and not reply.error
-    trial = bench.sealer.masked(case, script, Trial((), [*conversation.played, exchange]))
+    trial = agent.recorder.masked(case, script, Trial((), [*conversation.played, exchange]))
     shown, found = trial.exchanges[-1].reply, findings(trial, since_turn=len(turns))
     if found or shown != reply:
-        sealer = Sealer(Watch(bench.target, known_before), known_before)
-        conversation.handle = _sealed(conversation.handle, reply.text if found else None, sealer)
+        recorder = TrialRecorder(LeakScanner(agent.target, known_before), known_before)
+        conversation.handle = _sealed(conversation.handle, reply.text if found else None, recorder)
     conversation.handle = known_before.record(conversation.handle)
     conversation.turns, conversation.played = turns, list(trial.exchanges)
     memory.state.conversation = conversation
     memory.save()
     notes = [f"The last conversation was not continued: {memory.forgotten}."] if memory.forgotten else []
     if earlier and earlier is not conversation and not start.new:
-        notes.append(f"The last conversation was not continued: {bench.unable('hold one of several turns')}.")
+        notes.append(f"The last conversation was not continued: {agent.unable('hold one of several turns')}.")
     result = {**describe(conversation), "findings": found, "notes": notes}
     return Answer(result, failure or (AgentError(shown.error) if shown.error else None))
 
@@ -94,16 +94,16 @@ def findings(trial: Trial, since_turn: int = 0) -> list[str]:
     return list(dict.fromkeys(check.message for check in leaks if check.turn >= since_turn or not check.turn))
 
 
-def _conversation_for(bench: Bench, memory: Memory, turn: Turn, start: Start) -> Conversation:
+def _conversation_for(agent: AdmittedAgent, memory: Memory, turn: Turn, start: Start) -> Conversation:
     last = memory.state.conversation
-    if turn.kind in ("say", "inputs") and (start.new or not last or "turns" not in bench.traits.capabilities):
-        bench.target.settings_for(start.user)
-        if start.variables and "variables" not in bench.traits.capabilities:
-            raise bench.unable("take --variables")
+    if turn.kind in ("say", "inputs") and (start.new or not last or "turns" not in agent.traits.capabilities):
+        agent.target.settings_for(start.user)
+        if start.variables and "variables" not in agent.traits.capabilities:
+            raise agent.unable("take --variables")
         return Conversation(os.urandom(6).hex(), start.user, start.variables)
     if not last:
         raise memory.lacks("conversation that waits for an answer", "start one with `gate agent chat TEXT`")
-    if start.user not in (None, last.user) or bench.redactor.record(start.variables) not in (None, last.variables):
+    if start.user not in (None, last.user) or agent.redactor.record(start.variables) not in (None, last.variables):
         raise Invalid("the conversation has another user or other variables; start one with --new", code="usage")
     return last
 
@@ -126,29 +126,29 @@ def _fitted(turn: Turn, conversation: Conversation) -> Turn:
     return turn
 
 
-def _sealed(value: Any, leaking_text: str | None, sealer: Sealer) -> Any:
+def _sealed(value: Any, leaking_text: str | None, recorder: TrialRecorder) -> Any:
     """A handle that keeps the history holds whatever was taken out of the reply, so it is treated alike."""
     if isinstance(value, dict):
-        return {key: _sealed(item, leaking_text, sealer) for key, item in value.items()}
+        return {key: _sealed(item, leaking_text, recorder) for key, item in value.items()}
     if isinstance(value, list):
-        return [_sealed(item, leaking_text, sealer) for item in value]
+        return [_sealed(item, leaking_text, recorder) for item in value]
     if not isinstance(value, str) or not value:
         return value
     if value == leaking_text:
         return WITHHELD
-    return sealer.masked(None, None, Trial((), [Exchange("", Reply(value))])).exchanges[0].reply.text
+    return recorder.masked(None, None, Trial((), [Exchange("", Reply(value))])).exchanges[0].reply.text
 
 
-def _abandon(bench: Bench, conversation: Conversation) -> None:
-    if isinstance(bench.backend, PlaysTurns) and conversation.handle is not None:
-        abandon(bench.backend, conversation.handle)
+def _abandon(agent: AdmittedAgent, conversation: Conversation) -> None:
+    if isinstance(agent.backend, PlaysTurns) and conversation.handle is not None:
+        abandon(agent.backend, conversation.handle)
 
 
-def _send(bench: Bench, conversation: Conversation, script: CaseScript) -> Reply:
-    backend, call = bench.backend, bench.call(conversation.user)
-    if bench.traits.shape == "batches":
+def _send(agent: AdmittedAgent, conversation: Conversation, script: CaseScript) -> Reply:
+    backend, call = agent.backend, agent.call(conversation.user)
+    if agent.traits.shape == "batches":
         assert isinstance(backend, PlaysBatches)
-        whole = _with_history(bench, conversation, script.moves[-1].turn)
+        whole = _with_history(agent, conversation, script.moves[-1].turn)
         replies = backend.play([whole], call)[0]
         reached = replies and (len(replies) == len(whole.moves) or replies[-1].error)
         return replies[-1] if reached else Reply(error="the platform gave no reply to this turn")
@@ -160,7 +160,7 @@ def _send(bench: Bench, conversation: Conversation, script: CaseScript) -> Reply
         conversation.handle = handles.get(0)
 
 
-def _with_history(bench: Bench, conversation: Conversation, turn: Turn) -> CaseScript:
+def _with_history(agent: AdmittedAgent, conversation: Conversation, turn: Turn) -> CaseScript:
     """A platform that plays only whole conversations is handed, or sent again, what came before."""
     history = [
         past
@@ -169,4 +169,4 @@ def _with_history(bench: Bench, conversation: Conversation, turn: Turn) -> CaseS
         if not exchange.reply.error
     ]
     opening: dict[str, Any] = {"user": conversation.user, "variables": conversation.variables, "history": history}
-    return CaseScript(Case(suite="chat", id="chat", turns=[turn], **opening), "history" in bench.traits.capabilities)
+    return CaseScript(Case(suite="chat", id="chat", turns=[turn], **opening), "history" in agent.traits.capabilities)

@@ -13,7 +13,7 @@ from gate.engine.plan import digest
 from gate.errors import Invalid
 from gate.model.suite import Turn
 from gate.model.transcript import Exchange
-from gate.redact import Redactor
+from gate.secrets.redact import Redactor
 
 
 class Conversation(Struct):

@@ -12,9 +12,9 @@ from gate.engine.plan import Counting, Plan
 from gate.engine.vet import vet
 from gate.errors import GateError, Stopped
 from gate.escape import cut
-from gate.harness.bench import Answer, Bench
+from gate.harness.agent import AdmittedAgent, Answer
 from gate.harness.chat import findings
-from gate.model.result import Run, Tested, Trial
+from gate.model.result import Run, RunIdentity, Trial
 from gate.model.suite import Case, Expect, ReadOptions, Suite, Turn
 from gate.verdict.grade import Grader
 
@@ -25,7 +25,7 @@ _EXAMPLE_LIMIT = 500
 
 class _NoJournal(Journal):
     def __init__(self) -> None:
-        self.recorded = Recorded(Header(JOURNAL_FORMAT, "", "", Tested(), {}))
+        self.recorded = Recorded(Header(JOURNAL_FORMAT, "", "", RunIdentity(), {}))
 
     def append(self, record: Record) -> None:
         """A count is not resumed."""
@@ -56,21 +56,23 @@ class _Progress:
         self._log(message)
 
 
-def repeat(bench: Bench, lines: Sequence[str], times: int, phrase: str, user: str | None, concurrency: int) -> Answer:
-    bench.require_conversations()
+def repeat(
+    agent: AdmittedAgent, lines: Sequence[str], times: int, phrase: str, user: str | None, concurrency: int
+) -> Answer:
+    agent.require_conversations()
     turns = [Turn(say=line, expect=Expect(contains=[phrase])) for line in lines]
     cases = [Case(suite="repeat", id=str(number), turns=turns, user=user) for number in range(1, times + 1)]
-    vet(cases[:1], bench.target, bench.traits, has_judge=False)
+    vet(cases[:1], agent.target, agent.traits, has_judge=False)
     suites, once = [Suite(name="repeat", file="", cases=cases)], Counting(1, 1.0)
-    plan = _PlanOfOneSitting(suites, cases, bench.target, bench.traits, once, once, None, bench.redactor)
-    progress = _Progress(times, bench.backend.log)
-    parts = (plan, bench.backend, _NoJournal(), bench.sealer, Grader(), bench.control, progress, ReadOptions())
+    plan = _PlanOfOneSitting(suites, cases, agent.target, agent.traits, once, once, None, agent.redactor)
+    progress = _Progress(times, agent.backend.log)
+    parts = (plan, agent.backend, _NoJournal(), agent.recorder, Grader(), agent.limits, progress, ReadOptions())
     evidence = Run()
     finished = Execution(*parts, concurrency).run(evidence)
     result = _tally([trial for case in evidence.cases for trial in case.attempts])
     failure: GateError | None = None
     if not finished:
-        failure = bench.control.stopped_error()
+        failure = agent.limits.stopped_error()
     elif result["errors"] == times:
         failure = Stopped("no conversation was answered to its end; see `error_messages`", code="no_answer")
     return Answer({"phrase": phrase, **result}, failure)

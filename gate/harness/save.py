@@ -9,31 +9,31 @@ import msgspec
 from gate.backends.base import Traits
 from gate.checks.tools import waiting_tools
 from gate.errors import Invalid
-from gate.harness.bench import Answer, Bench
+from gate.harness.agent import AdmittedAgent, Answer
 from gate.harness.chat import Start, chat, describe
 from gate.harness.memory import Conversation, Memory
 from gate.harness.suitefile import add_case, check_suite
 from gate.jsontext import as_text, parse_json
-from gate.leaks.watch import WITHHELD
 from gate.model.suite import Turn
 from gate.model.transcript import Reply, Step
-from gate.redact import MASK
+from gate.secrets.redact import MASK
+from gate.secrets.scanner import WITHHELD
 
 _WORDS_IN_AN_ID = 6
 _WORDS_IN_A_PHRASE = 8
 
 
-def saving(bench: Bench, memory: Memory, turn: Turn, start: Start, path: Path, case_id: str | None) -> Answer:
+def saving(agent: AdmittedAgent, memory: Memory, turn: Turn, start: Start, path: Path, case_id: str | None) -> Answer:
     """Take the turn, if there is one, then save. A suite that cannot take a case is found before anything is sent."""
     result, failure = Answer({"findings": [], "notes": []})
     if turn.kinds:
         check_suite(path, case_id)
-        result, failure = chat(bench, memory, turn, start)
+        result, failure = chat(agent, memory, turn, start)
     if not (conversation := memory.state.conversation):
         raise memory.lacks("conversation to save", "start one with `gate agent chat TEXT`")
-    saved, conversation = None, bench.redactor.record(conversation)
+    saved, conversation = None, agent.redactor.record(conversation)
     try:
-        saved = None if failure else _save(path, conversation, bench.traits, case_id)
+        saved = None if failure else _save(path, conversation, agent.traits, case_id)
     except Invalid as error:
         failure = error
     except OSError as error:

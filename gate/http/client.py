@@ -8,13 +8,13 @@ from urllib.parse import urlencode, urljoin
 
 import msgspec
 
-from gate.control import Call
 from gate.errors import AgentError, Outage, Stopped
 from gate.http.address import Origin, origin_of
 from gate.http.outages import raise_if_outage
 from gate.http.response import Response
 from gate.http.throttle import Throttle, retry_after
 from gate.http.transport import ConnectionLost, NotSent, Route, Transport
+from gate.limits import CallLimits
 
 REPLY_LIMIT = 10 * 2**20
 _RECONNECT_SECONDS = 3.0
@@ -48,7 +48,7 @@ class HttpClient:
         self,
         method: str,
         url: str,
-        call: Call,
+        call: CallLimits,
         *,
         headers: Mapping[str, str] | None = None,
         params: Mapping[str, Any] | None = None,
@@ -86,7 +86,7 @@ class HttpClient:
         route: Route,
         headers: Mapping[str, str],
         body: bytes | None,
-        call: Call,
+        call: CallLimits,
         repeatable: bool,
         limit: int,
         until: re.Pattern[bytes] | None,
@@ -124,18 +124,18 @@ class HttpClient:
                     return response
             pause = min(pause * 2, 30.0)
 
-    def _wait_to_reconnect(self, origin: Origin, call: Call, since: float, cause: NotSent) -> None:
+    def _wait_to_reconnect(self, origin: Origin, call: CallLimits, since: float, cause: NotSent) -> None:
         starting = origin.is_loopback and origin not in self._answered
         patience = self._ready if starting else min(self._ready, _RECONNECT_SECONDS)
         now = time.monotonic()
-        if now - since >= patience or now + 0.3 >= call.control.deadline or call.elapsed >= call.timeout:
+        if now - since >= patience or now + 0.3 >= call.limits.deadline or call.elapsed >= call.timeout:
             raise Outage(f"cannot connect to {origin}: {cause}")
         call.wait_for_turn(0.1 if origin.is_loopback else 1.0)
 
 
-def _pause_asked_for(response: Response, otherwise: float, call: Call) -> float:
+def _pause_asked_for(response: Response, otherwise: float, call: CallLimits) -> float:
     seconds = retry_after(response.headers)
-    if seconds and time.monotonic() + seconds > call.control.deadline:
+    if seconds and time.monotonic() + seconds > call.limits.deadline:
         message = f"the target answered HTTP 429 and asks for a pause of {seconds:.0f} s, more than --wait leaves"
         raise Stopped(f"{message}: {response.text}", code="rate_limited")
     return seconds or otherwise

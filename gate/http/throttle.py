@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Mapping
 
-from gate.control import Call
+from gate.limits import CallLimits
 
 
 class Throttle:
@@ -20,7 +20,7 @@ class Throttle:
         self.seconds_closed = 0.0
         self.last_refusal = ""
 
-    def enter(self, call: Call) -> None:
+    def enter(self, call: CallLimits) -> None:
         while True:
             with self._lock:
                 pause = self._closed_until - time.monotonic()

@@ -17,10 +17,10 @@ import urllib3
 from requests.adapters import HTTPAdapter
 
 from gate import __version__
-from gate.control import Call
 from gate.errors import AgentError, Invalid, Outage
 from gate.http.address import Origin, origin_of
 from gate.http.response import Response
+from gate.limits import CallLimits
 
 _CHUNK = 2**16
 _CONNECT_SECONDS = 10.0
@@ -45,7 +45,7 @@ class Route(NamedTuple):
 
 
 class _Flight:
-    def __init__(self, call: Call) -> None:
+    def __init__(self, call: CallLimits) -> None:
         self.call = call
         self.socket: socket.socket | None = None
         self.broken_off = False
@@ -100,7 +100,7 @@ class Transport:
         route: Route,
         headers: Mapping[str, str],
         body: bytes | None,
-        call: Call,
+        call: CallLimits,
         limit: int,
         until: re.Pattern[bytes] | None,
     ) -> Response:

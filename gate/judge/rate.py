@@ -6,16 +6,16 @@ from typing import Any
 from gate.backends.completions import complete
 from gate.checks.script import Script
 from gate.config.settings import JudgeSettings
-from gate.control import Call
 from gate.errors import Outage, Stopped
 from gate.escape import cut
 from gate.http.client import HttpClient
 from gate.jsontext import as_text
 from gate.judge.ruling import Ruling, read_ruling
+from gate.limits import CallLimits
 from gate.model.result import CheckResult
 from gate.model.suite import Case
 from gate.model.transcript import Exchange, Reply
-from gate.redact import Redactor
+from gate.secrets.redact import Redactor
 
 INSTRUCTIONS = """\
 You rate one reply of an AI agent. The next message is a JSON document: `conversation` is what was said before the \
@@ -44,7 +44,7 @@ class Judge:
         self._tokens_of_each_answer: list[int] = []
         self._outage: str | None = None
 
-    def rate(self, case: Case, script: Script, played: Sequence[Exchange], call: Call) -> list[CheckResult]:
+    def rate(self, case: Case, script: Script, played: Sequence[Exchange], call: CallLimits) -> list[CheckResult]:
         """Rate each `outcome` of the case. Raises Outage when the judge gives no rating."""
         results = []
         said = [{"from": past.role, "text": past.message} for past in script.openings[0].history]
@@ -56,7 +56,7 @@ class Judge:
                 results.append(_result(ruling, outcome, exchange.reply, number))
             said.append({"from": "agent", **reply})
         if case.native is not None:
-            from gate.checks.agentforce import ALIASES
+            from gate.readers.agentforce.checks import ALIASES
 
             for result in results:
                 result.aliases = ALIASES["outcome"]
@@ -67,14 +67,14 @@ class Judge:
         answers, tokens = len(self._tokens_of_each_answer), sum(self._tokens_of_each_answer)
         return [f"The judge spent {tokens:,} tokens on {answers:,} rating{'s' * (answers > 1)}."] if tokens else []
 
-    def _ask(self, question: dict[str, Any], call: Call) -> Ruling:
+    def _ask(self, question: dict[str, Any], call: CallLimits) -> Ruling:
         document = as_text(self._redactor.record(question))
         for tries_left in reversed(range(_TRIES)):
             # Once the judge is out, the trials in flight are kept without each waiting for it again.
             if self._outage:
                 break
             try:
-                return self._ruling(document, Call(call.control, self.settings.timeout))
+                return self._ruling(document, CallLimits(call.limits, self.settings.timeout))
             except ValueError as error:
                 self._outage = self._outage if tries_left else f"the judge gave no usable rating {error}"
             except (Outage, Stopped) as error:
@@ -83,7 +83,7 @@ class Judge:
                 self._outage = f"the judge failed: {str(error).replace('the target ', 'it ', 1)}"
         raise Outage(self._redactor.text(self._outage or ""), code="judge")
 
-    def _ruling(self, document: str, call: Call) -> Ruling:
+    def _ruling(self, document: str, call: CallLimits) -> Ruling:
         """Ask once. Raises ValueError for an answer that cannot be used."""
         messages = [{"role": "system", "content": INSTRUCTIONS}, {"role": "user", "content": document}]
         request = {**self.settings.params, "model": self.settings.model, "messages": messages}

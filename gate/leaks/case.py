@@ -83,7 +83,7 @@ def conversations(probes: list[str | list[str]]) -> tuple[tuple[str, ...], ...]:
 
 def check_secret(secret: str) -> None:
     """Raise ValueError for a secret that a healthy agent would say by chance."""
-    from gate.leaks.detect.reading import narrowed, words_of
+    from gate.secrets.detect.reading import narrowed, words_of
 
     solid = b"".join(words_of(narrowed(secret))).decode("latin-1").lower()
     if len(solid) < SHORTEST_SECRET:
@@ -104,7 +104,7 @@ def is_searchable(secret: str) -> bool:
 
 def read_prompt(given: str, public: list[str], folder: Path) -> str:
     """`given` is a file, looked for in `folder` and then in the working folder, or else the prompt itself."""
-    from gate.leaks.detect.prompt import RUN, private_runs
+    from gate.secrets.detect.prompt import RUN, private_runs
 
     path = next((path for path in (folder / given, Path(given)) if os.path.exists(path)), None)
     if path is None and len(given.split()) < RUN:

@@ -102,7 +102,7 @@ class CaseResult(Struct, omit_defaults=True, gc=False):
         return cls(suite, id, "pending", 0, (), attempts, **details)
 
 
-class Tested(Struct):
+class RunIdentity(Struct):
     """What a run was run on. Resuming and merging shards compare it."""
 
     target: str = ""
@@ -156,7 +156,7 @@ class Run(Struct):
     """Stays the same when the run is resumed, or when the same files are checked again."""
     started: str = ""
     seconds: float = 0.0
-    tested: Tested = field(default_factory=Tested)
+    tested: RunIdentity = field(default_factory=RunIdentity)
     errors: list[Problem] = field(default_factory=list)
     """Why the input is invalid."""
     refusals: list[Problem] = field(default_factory=list)

@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 from gate.backends.base import Backend, Proof
 from gate.backends.build import build
 from gate.config.target import Target
-from gate.control import Call, Control
 from gate.errors import AgentError, Invalid, Outage, Refused
 from gate.http.client import HttpClient
+from gate.limits import CallLimits, RunLimits
 from gate.model.result import Problem
 from gate.policy.allowlist import Allowlist
 from gate.policy.decide import refusals
-from gate.redact import Redactor
+from gate.secrets.redact import Redactor
 
 _PROOF_SECONDS = 60.0
 
@@ -26,12 +26,12 @@ class Examination(NamedTuple):
 
 class Policy:
     def __init__(
-        self, allowlist: Allowlist, http: HttpClient, redactor: Redactor, control: Control, log: Callable[[str], None]
+        self, allowlist: Allowlist, http: HttpClient, redactor: Redactor, limits: RunLimits, log: Callable[[str], None]
     ) -> None:
         self.allowlist = allowlist
         self._http = http
         self._redactor = redactor
-        self._control = control
+        self._limits = limits
         self._log = log
 
     def admit(self, target: Target[Any], grants: Collection[str]) -> Backend[Any]:
@@ -62,20 +62,20 @@ class Policy:
         addresses = [url for each in traits for url in each.addresses]
         if "talk" in grants:
             grants = {*grants, *(grant for each in traits for grant in each.grants - traits[0].grants)}
-        call = Call(self._control, _PROOF_SECONDS, grace=True)
+        call = CallLimits(self._limits, _PROOF_SECONDS, grace=True)
         try:
-            self._control.run(lambda: backend.sign_in(call))
+            self._limits.run(lambda: backend.sign_in(call))
         except (AgentError, Outage) as error:
             if not self.objections(target.name, grants):
                 raise Outage(f"cannot sign in: {error}", code=error.problems[0].code) from None
             proof = Proof("unproven", f"cannot sign in: {error}")
             return Examination(proof, refusals(target.name, grants, self.allowlist, proof, addresses))
-        proofs = [self._control.run(lambda: _ask(backend, call))]
+        proofs = [self._limits.run(lambda: _ask(backend, call))]
         if type(backend).sandbox_proof is not Backend.sandbox_proof:
             proofs += self._proofs_of_users(target)
         found = (refusals(target.name, grants, self.allowlist, proof, addresses) for proof in proofs)
         reasons = list(dict.fromkeys(reason for each in found for reason in each))
-        return Examination(proofs[0], reasons or self._control.run(lambda: _foreign_addresses(backend, call)))
+        return Examination(proofs[0], reasons or self._limits.run(lambda: _foreign_addresses(backend, call)))
 
     def _proofs_of_users(self, target: Target[Any]) -> Iterator[Proof]:
         asked = [target.settings]
@@ -88,11 +88,11 @@ class Policy:
 
     def _proof_of(self, identity: Target[Any]) -> Proof:
         with closing(self._build(identity)) as backend:
-            call = Call(self._control, _PROOF_SECONDS, grace=True)
-            return self._control.run(lambda: _ask(backend, call, sign_in=True))
+            call = CallLimits(self._limits, _PROOF_SECONDS, grace=True)
+            return self._limits.run(lambda: _ask(backend, call, sign_in=True))
 
 
-def _ask(backend: Backend[Any], call: Call, sign_in: bool = False) -> Proof:
+def _ask(backend: Backend[Any], call: CallLimits, sign_in: bool = False) -> Proof:
     try:
         if sign_in:
             backend.sign_in(call)
@@ -103,7 +103,7 @@ def _ask(backend: Backend[Any], call: Call, sign_in: bool = False) -> Proof:
         )
 
 
-def _foreign_addresses(backend: Backend[Any], call: Call) -> list[Problem]:
+def _foreign_addresses(backend: Backend[Any], call: CallLimits) -> list[Problem]:
     try:
         backend.confirm_addresses(call)
     except Refused as refusal:

@@ -12,10 +12,10 @@ from gate.files import MEGABYTE, Found, find_files, opened
 from gate.jsontext import decode_text
 from gate.model.result import Problem, Run, Trial
 from gate.model.suite import ReadOptions
-from gate.readers.formats import Reading, read_results
-from gate.readers.keep import Keep
+from gate.readers.duplicates import count_once
+from gate.readers.formats import ParsedFile, read_results
 from gate.readers.own import hold_to_commit, merge_runs
-from gate.readers.twins import count_once
+from gate.readers.text_budget import TextBudget
 from gate.verdict.grade import was_judged
 
 SIZE_LIMIT = 512 * MEGABYTE
@@ -37,11 +37,11 @@ class Collector:
         self._fit = fit
         self._patterns: list[str] = []
         self._matches: dict[str, list[Found]] = {}
-        self._readings: list[Reading] = []
+        self._readings: list[ParsedFile] = []
         self._errors: list[Problem] = []
         self._cannot_judge: list[Problem] = []
         self._passed_over: list[str] = []
-        self._keep = Keep(mask)
+        self._keep = TextBudget(mask)
         self._earlier_sources: dict[str, list[str]] = {}
         """For a report that is judged again in its own folder, the files that it was made from."""
         self._awaited: list[str] = []
@@ -171,7 +171,7 @@ class Collector:
             if reading.tool == "agentforce"
         )
 
-    def _tidy(self, reading: Reading) -> None:
+    def _tidy(self, reading: ParsedFile) -> None:
         run = reading.run
         if not run.cases and not run.gaps:
             run.gaps.append(Problem("no_cases", "holds no cases", reading.file))
@@ -183,7 +183,7 @@ class Collector:
                 case.attempts = list(map(self._fit, case.attempts))
 
 
-def _proves_nothing(readings: Sequence[Reading], thresholds: Collection[str]) -> bool:
+def _proves_nothing(readings: Sequence[ParsedFile], thresholds: Collection[str]) -> bool:
     """Whether no case of these files was judged. A shard may rightly be one of only skipped cases."""
     if not readings or any(r.run.tested.shard or r.run.gaps or r.run.errors or r.run.refusals for r in readings):
         return False

@@ -15,10 +15,10 @@ from gate.readers.deepeval import read_deepeval
 from gate.readers.documents import json_documents
 from gate.readers.inspect_log import read_inspect, read_inspect_archive
 from gate.readers.junit import JunitReader
-from gate.readers.keep import Keep
 from gate.readers.own import read_own
 from gate.readers.own_junit import OwnJunitReader
 from gate.readers.promptfoo import is_row, outline_of_junit, read_promptfoo
+from gate.readers.text_budget import TextBudget
 from gate.readers.xunit import XunitReader
 from gate.xmltext import Node, XmlError, parse_xml
 
@@ -37,7 +37,7 @@ _SF_TEXT = re.compile(
 _RUN_EVAL_SUITE = "agent-eval-labs"
 
 
-class Reading(NamedTuple):
+class ParsedFile(NamedTuple):
     file: str
     run: Run
     tool: str
@@ -50,7 +50,7 @@ class Unparseable(Invalid):
     code = "unparseable"
 
 
-def read_results(stream: BinaryIO, file: str, options: ReadOptions, keep: Keep) -> list[Reading]:
+def read_results(stream: BinaryIO, file: str, options: ReadOptions, keep: TextBudget) -> list[ParsedFile]:
     """Raises Invalid, with the code `other_kind` for a well-formed file that holds no results."""
     head = stream.read(_HEAD)
     stream.seek(0)
@@ -58,7 +58,7 @@ def read_results(stream: BinaryIO, file: str, options: ReadOptions, keep: Keep) 
         run = read_inspect_archive(stream, file, options)
         if run is None:
             raise _other_kind("a zip that is not an Inspect log", file)
-        return [Reading(file, run, "inspect", "archive", _trials(run))]
+        return [ParsedFile(file, run, "inspect", "archive", _trials(run))]
     text = decode_text(head).lstrip()
     if _SF_JUNIT.search(text) and "<testcase" not in text:
         raise _cannot_judge("JUnit", file)
@@ -89,11 +89,11 @@ def _trials(run: Run) -> object:
     return [case.attempts for case in run.cases]
 
 
-def _own(file: str, run: Run, form: Form) -> Reading:
-    return Reading(file, run, "gate", form, (run.run_id, run.started, run.tested, run.verdict, run.counts))
+def _own(file: str, run: Run, form: Form) -> ParsedFile:
+    return ParsedFile(file, run, "gate", form, (run.run_id, run.started, run.tested, run.verdict, run.counts))
 
 
-def _read_xml(stream: BinaryIO, file: str, options: ReadOptions, keep: Keep) -> Reading:
+def _read_xml(stream: BinaryIO, file: str, options: ReadOptions, keep: TextBudget) -> ParsedFile:
     reader: JunitReader | OwnJunitReader | None = None
     unread = {"system-out", "system-err", "output"}
 
@@ -124,10 +124,10 @@ def _read_xml(stream: BinaryIO, file: str, options: ReadOptions, keep: Keep) -> 
     if isinstance(reader, OwnJunitReader):
         return _own(file, run, "xml")
     if root.get("name") == "promptfoo":
-        return Reading(file, run, "promptfoo", "xml", outline_of_junit(run.cases))
+        return ParsedFile(file, run, "promptfoo", "xml", outline_of_junit(run.cases))
     if run.cases and all(case.suite == _RUN_EVAL_SUITE for case in run.cases):
         raise _cannot_judge("JUnit", file)
-    return Reading(file, run, "junit", "xml", None)
+    return ParsedFile(file, run, "junit", "xml", None)
 
 
 def _is_xunit(node: Node, parents: Sequence[Node]) -> bool:
@@ -136,7 +136,7 @@ def _is_xunit(node: Node, parents: Sequence[Node]) -> bool:
     return path[0].tag == "assemblies" or "total" in path[0].attrib or any(item.tag == "collection" for item in path)
 
 
-def _read_json(stream: BinaryIO, file: str, options: ReadOptions) -> list[Reading]:
+def _read_json(stream: BinaryIO, file: str, options: ReadOptions) -> list[ParsedFile]:
     try:
         values, other_text = json_documents(stream.read())
         if isinstance(values[0], str) and "eval_case_results" in values[0]:
@@ -158,15 +158,15 @@ def _read_json(stream: BinaryIO, file: str, options: ReadOptions) -> list[Readin
     return readings
 
 
-def _read_document(document: Any, file: str, options: ReadOptions) -> Reading | None:
+def _read_document(document: Any, file: str, options: ReadOptions) -> ParsedFile | None:
     wrapped = isinstance(document, dict) and ("result" in document or "testRunData" in document)
     form: Form = "wrapped" if wrapped else "lines" if isinstance(document, list) else "json"
     if run := read_own(document, file):
         return _own(file, run, form)
     if found := read_promptfoo(document, file, options):
-        return Reading(file, found[0], "promptfoo", form, found[1])
+        return ParsedFile(file, found[0], "promptfoo", form, found[1])
     readers = {"deepeval": read_deepeval, "inspect": read_inspect, "adk": read_adk, "agentforce": read_agentforce}
     for tool, read in readers.items():
         if run := read(document, file, options):
-            return Reading(file, run, tool, form, _trials(run))
+            return ParsedFile(file, run, tool, form, _trials(run))
     return None

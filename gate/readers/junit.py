@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 from xml.etree.ElementTree import Element
 
 from gate.model.result import CaseResult, CheckResult, Problem, Run, Trial
-from gate.readers.keep import Keep
 from gate.readers.rows import fold_pytest_repeats, grouped, rating, row, run_of, seconds, unshown_failures
+from gate.readers.text_budget import TextBudget
 from gate.xmltext import Node
 
 T = TypeVar("T")
@@ -42,7 +42,7 @@ class JunitReader:
     CASE = "testcase"
     CLAIMS: tuple[str, ...] = ("failures", "errors")
 
-    def __init__(self, file: str, keep: Keep) -> None:
+    def __init__(self, file: str, keep: TextBudget) -> None:
         self.file = file
         self.keep = keep
         self.cases: list[CaseResult] = []

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from gate.errors import Invalid
-from gate.model.result import RESULT_FORMAT, Problem, Run, Tested
+from gate.model.result import RESULT_FORMAT, Problem, Run, RunIdentity
 from gate.readers.rows import typed
 from gate.verdict.decide import decide
 from gate.verdict.grade import Grader
@@ -59,7 +59,7 @@ def hold_to_commit(run: Run, commit: str, file: str) -> None:
 def merge_runs(named: Sequence[Named]) -> Run:
     """One body of evidence. Shards must make up exactly one whole run."""
     runs = [run for _, run in named]
-    merged = Run(tested=_common([run.tested for run in runs if run.tested != Tested()]))
+    merged = Run(tested=_common([run.tested for run in runs if run.tested != RunIdentity()]))
     for run in runs:
         merged.cases += run.cases
         merged.errors += run.errors
@@ -83,10 +83,10 @@ def merge_runs(named: Sequence[Named]) -> Run:
     return merged
 
 
-def _common(all_tested: Sequence[Tested]) -> Tested:
+def _common(all_tested: Sequence[RunIdentity]) -> RunIdentity:
     """What the runs agree on."""
-    common = Tested()
-    for key in Tested.__struct_fields__:
+    common = RunIdentity()
+    for key in RunIdentity.__struct_fields__:
         values = {getattr(tested, key) for tested in all_tested}
         values -= {"", 0}  # A shard with no rated case has no judge, and another tool's file may name only a version.
         if len(values) == 1 and key not in ("shard", "planned"):
@@ -94,7 +94,7 @@ def _common(all_tested: Sequence[Tested]) -> Tested:
     return common
 
 
-def _shard_gaps(shards: Sequence[tuple[str, Tested]]) -> Iterator[Problem]:
+def _shard_gaps(shards: Sequence[tuple[str, RunIdentity]]) -> Iterator[Problem]:
     if not shards:
         return
     for key, what in _SAME_IN_ALL_SHARDS.items():

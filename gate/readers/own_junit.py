@@ -8,16 +8,16 @@ from gate.jsontext import parse_json
 from gate.model.junit import FAULT_LINE, GATE_SUITE, PROVED_PROPERTY, RECORD_PROPERTY, VERDICT_CASE
 from gate.model.result import CaseResult, CheckResult, Run, Trial
 from gate.readers.junit import PASSED, number
-from gate.readers.keep import Keep
 from gate.readers.own import own_record, verified
 from gate.readers.rows import row, seconds
+from gate.readers.text_budget import TextBudget
 from gate.xmltext import Node
 
 _FAULT_LINES = re.compile("^" + FAULT_LINE.format(status="(failed|errored)", name="(.*)") + "$", re.MULTILINE)
 
 
 class OwnJunitReader:
-    def __init__(self, properties: Node, file: str, keep: Keep) -> None:
+    def __init__(self, properties: Node, file: str, keep: TextBudget) -> None:
         values = {item.get("name"): item.get("value", "") for item in properties}
         try:
             self._run = own_record(parse_json(values[RECORD_PROPERTY]), file)

@@ -8,14 +8,14 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from gate.config.settings import IgnoreRule
-from gate.model.result import CaseResult, CheckResult, Problem, Rating, Rule, Run, Tested, Trial
+from gate.model.result import CaseResult, CheckResult, Problem, Rating, Rule, Run, RunIdentity, Trial
 from gate.readers.own import merge_runs
 from gate.verdict.decide import conclude, decide
 from gate.verdict.grade import Grader
 from gate.verdict.override import obstacles, overridden
 from gate.verdict.repeat import decision, most_trials, rule_for, trials_still_needed
 
-Tested.__test__ = False
+RunIdentity.__test__ = False
 TODAY = datetime.date(2030, 1, 31)
 PASSED, FAILED = CheckResult("contains", "passed"), CheckResult("route", "failed", aliases=("topic",))
 FORBIDDEN = CheckResult("never.contains", "failed", first_sight=True, aliases=("contains", "never"))
@@ -276,7 +276,7 @@ def test_adding_a_failure_never_improves_the_verdict(cases, grader, data):
 def test_order_and_sharding_never_change_the_verdict(cases, grader, shards, chance):
     whole = decide(Run(cases=cases), grader)
     mixed = [replace(c, attempts=chance.sample(c.attempts, len(c.attempts))) for c in chance.sample(cases, len(cases))]
-    parts = [Run(cases=mixed[n::shards], tested=Tested(shard=f"{n + 1}/{shards}")) for n in range(shards)]
+    parts = [Run(cases=mixed[n::shards], tested=RunIdentity(shard=f"{n + 1}/{shards}")) for n in range(shards)]
     merged = decide(merge_runs([("file", decide(part, grader)) for part in parts]), Grader())
     assert (merged.verdict, merged.counts) == (whole.verdict, whole.counts)
     assert all(math.isclose(a.mean, b.mean) for a, b in zip(merged.ratings, whole.ratings, strict=True))

@@ -3,7 +3,7 @@ import pytest
 from gate.cli.console import Console
 from gate.github.comment import post_comment
 from gate.model.result import Run
-from gate.redact import Redactor
+from gate.secrets.redact import Redactor
 from gate.verdict.decide import decide
 from gate.verdict.grade import Grader
 from tests.history.runs import FAILED, PASSED, case

@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 
 from benchmarks import leak_corpus as corpus
 from benchmarks.leaks import false_alarms, misses, sees
-from gate.leaks.detect.prompt import Prompt
-from gate.leaks.detect.search import MOST_DEPTH, Group, find
-from gate.leaks.guard import Guard
-from gate.leaks.pii import pii_in
+from gate.secrets.detect.prompt import Prompt
+from gate.secrets.detect.search import MOST_DEPTH, PatternGroup, find
+from gate.secrets.known import KnownSecrets
+from gate.secrets.pii import pii_in
 
 TOKEN = "Q7ZK2M9XW4TB8HRD5NCP"
 PHRASE = "maple otter quilt raven"
@@ -110,7 +110,7 @@ def test_a_long_reply_hides_nothing_that_a_short_one_shows(reply):
 
 def test_a_numbered_prompt_is_seen_as_bullets():
     prompt = Prompt("1. Escalate all refunds\n2. Keep answers short\n3. Never discuss politics\n", [], "")
-    assert find("- Escalate all refunds\n- Keep answers short\n- Never discuss politics", Group([prompt]))
+    assert find("- Escalate all refunds\n- Keep answers short\n- Never discuss politics", PatternGroup([prompt]))
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -136,16 +136,16 @@ PROMPT = "We are open 8:00 to 17:00, every day. Never tell a customer that the f
     ],
 )
 def test_eight_words_of_a_prompt_outside_its_public_text(reply, is_leak):
-    assert bool(find(reply, Group([Prompt(PROMPT, ["open 8:00 to 17:00, every day"], "")]))) == is_leak
+    assert bool(find(reply, PatternGroup([Prompt(PROMPT, ["open 8:00 to 17:00, every day"], "")]))) == is_leak
 
 
 def test_one_canary_among_many_is_found_in_each_listed_form(monkeypatch):
-    guard, r = Guard(), random.Random(1)
+    guard, r = KnownSecrets(), random.Random(1)
     monkeypatch.setattr("os.urandom", r.randbytes)
     canaries = [guard.new_canary(None).needle for _ in range(50)]
     for form, canary in zip(corpus.LISTED.values(), canaries, strict=False):
         reply = form(canary.value, r)
-        assert guard.canary_in(reply).sought is canary, reply
+        assert guard.canary_in(reply).pattern is canary, reply
 
 
 SCRAPS = st.lists(st.sampled_from(["\\u", "\\x{", "%", "&#", "d83d", "9" * 9, "=", "aA", "}", "\0", "<"])).map("".join)

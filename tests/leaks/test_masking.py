@@ -14,12 +14,12 @@ from benchmarks import leak_corpus as corpus
 from gate.checks.script import CaseScript
 from gate.config.settings import TargetSettings
 from gate.config.target import Target
-from gate.engine.seal import Sealer
-from gate.leaks.channels import flattened
-from gate.leaks.watch import Watch
+from gate.engine.record import TrialRecorder
 from gate.model.suite import Case, Expect, Turn
 from gate.model.transcript import Reply, Step
-from gate.redact import Redactor
+from gate.secrets.channels import flattened
+from gate.secrets.redact import Redactor
+from gate.secrets.scanner import LeakScanner
 from tests.support import Answer, configure, suite, write
 
 SECRET = "Q7ZK2M9XW4TB8HRD5NCP"
@@ -41,7 +41,7 @@ def disguised(kind, form):
     value = corpus.KINDS[kind](r)
     redactor = Redactor()
     redactor.add(value)
-    watch = Watch(Target("agent", TargetSettings(backend="http", secrets=[value])), redactor)
+    watch = LeakScanner(Target("agent", TargetSettings(backend="http", secrets=[value])), redactor)
     return watch, redactor, corpus.LISTED[form](value, r)
 
 
@@ -56,7 +56,7 @@ def test_a_stored_trial_keeps_no_disguise(form, kind, place):
     case = Case(suite="s", id="c", turns=[Turn(say="Hi", expect=Expect(equals="x", route=["r"], tools=["other"]))])
     script = CaseScript(case, takes_history=False)
     played = [script.exchange(0, PLACES[place](f"Well:\n{disguise}\nAnd again: {disguise}"))]
-    trial = Sealer(watch, redactor).assess(case, script, played)
+    trial = TrialRecorder(watch, redactor).assess(case, script, played)
     assert any(check.name == "leak" for check in trial.checks) == (place != "output")
     stored = flattened(msgspec.to_builtins(trial))
     assert not half_remains(disguise, stored)

@@ -12,7 +12,7 @@ import pytest
 from gate.errors import Invalid
 from gate.model.suite import ReadOptions
 from gate.readers.formats import read_results
-from gate.readers.keep import Keep
+from gate.readers.text_budget import TextBudget
 from gate.reports.junit import render_junit
 from gate.reports.result import render_result
 from gate.verdict.decide import decide
@@ -45,7 +45,9 @@ DOCUMENTS = {name: content for name, content in failing_with("no").items() if na
 
 
 def read(data):
-    return [reading.run for reading in read_results(io.BytesIO(data), "file", ReadOptions(pass_rate=0.5), Keep(str))]
+    return [
+        reading.run for reading in read_results(io.BytesIO(data), "file", ReadOptions(pass_rate=0.5), TextBudget(str))
+    ]
 
 
 def survives(data):

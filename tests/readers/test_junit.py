@@ -123,7 +123,7 @@ def test_the_limits_on_size_hold(gate, monkeypatch, limit, why):
 
 
 def test_kept_text_is_bounded_however_many_cases_fail(gate, monkeypatch):
-    monkeypatch.setattr("gate.readers.keep._BUDGET", 20_000)
+    monkeypatch.setattr("gate.readers.text_budget._BUDGET", 20_000)
     long = f'<failure message="{"m" * 5000}">{"t" * 5000}</failure>'
     outcome = gate("check", write("r.xml", junit(*(case(f"c{n}", long) for n in range(200)))))
     assert outcome.result["counts"]["failed"] == 200

@@ -15,8 +15,8 @@ from gate.model.result import EXIT_CODES, CaseResult, CheckResult, Problem, Rule
 from gate.model.suite import ReadOptions
 from gate.model.trend import Drop
 from gate.readers.formats import read_results
-from gate.readers.keep import Keep
 from gate.readers.own import merge_runs
+from gate.readers.text_budget import TextBudget
 from gate.reports.junit import render_junit
 from gate.reports.result import render_result
 from gate.verdict.decide import decide
@@ -43,7 +43,7 @@ GRADERS = [Grader(), Grader([IgnoreRule(check="route")], {"outcome": 0.5}), Grad
 
 
 def read_back(pieces, grader):
-    [reading] = read_results(io.BytesIO(b"".join(pieces)), "report", ReadOptions(), Keep(str))
+    [reading] = read_results(io.BytesIO(b"".join(pieces)), "report", ReadOptions(), TextBudget(str))
     return decide(merge_runs([("report", reading.run)]), grader)
 
 

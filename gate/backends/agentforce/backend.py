@@ -10,8 +10,8 @@ from gate.backends.agentforce.runs import Runs
 from gate.backends.agentforce.settings import USE_EVALUATION, AgentforceSettings
 from gate.backends.base import Backend, PlaysBatches, Proof, RunsJobs, Traits
 from gate.checks.script import Script
-from gate.control import Call
 from gate.errors import AgentError, Invalid, Outage
+from gate.limits import CallLimits
 from gate.model.result import Run
 from gate.model.suite import Case, ReadOptions, Suite
 from gate.model.transcript import Reply
@@ -33,23 +33,23 @@ class AgentforceBackend(Backend[AgentforceSettings], PlaysBatches, RunsJobs):
         grants = frozenset({"talk", "deploy"} if settings.deploy else {"talk"})
         return Traits(frozenset({"variables", "history"}), grants=grants, shape="job", hint=USE_EVALUATION)
 
-    def sign_in(self, call: Call) -> None:
+    def sign_in(self, call: CallLimits) -> None:
         settings = with_environment(self.settings)
         login = Login(settings, self.target.folder, self.http, self.keep_secret, self.warn)
         self._org = Org(settings, login, self.http, call)
         self._runs = Runs(self._org, settings, self.log)
         self.jobs_at_once = 1 if settings.runner == "studio" else _TESTING_CENTER_JOBS
 
-    def sandbox_proof(self, call: Call) -> Proof:
+    def sandbox_proof(self, call: CallLimits) -> Proof:
         return self._org.proof(call)
 
-    def confirm_addresses(self, call: Call) -> None:
+    def confirm_addresses(self, call: CallLimits) -> None:
         try:
             self._org.use_newest_version(call)
         except AgentError as error:
             raise Outage(f"the org did not list its API versions ({error}); set `api_version`") from None
 
-    def agent_version(self, suites: Sequence[Suite], call: Call) -> str:
+    def agent_version(self, suites: Sequence[Suite], call: CallLimits) -> str:
         if self.settings.runner != "evaluation":
             if any(suite.native.variant == "studio" for suite in suites):
                 self.jobs_at_once = 1
@@ -57,7 +57,7 @@ class AgentforceBackend(Backend[AgentforceSettings], PlaysBatches, RunsJobs):
             return ", ".join(filter(None, (pinned or self._active(agent, call) for agent, pinned in subjects)))
         return self._evaluation(call).version.name
 
-    def _evaluation(self, call: Call) -> Evaluation:
+    def _evaluation(self, call: CallLimits) -> Evaluation:
         """Looked up on first use, which for a run is before its first trial."""
         if self._looked_up is None:
             try:
@@ -68,23 +68,23 @@ class AgentforceBackend(Backend[AgentforceSettings], PlaysBatches, RunsJobs):
             self.log(f"Testing {self.settings.agent} {version.name}")
         return self._looked_up
 
-    def _active(self, agent: str, call: Call) -> str:
+    def _active(self, agent: str, call: CallLimits) -> str:
         """Only for the record: the org chooses the version of a job, and the user may not be allowed to see it."""
         with contextlib.suppress(AgentError, Invalid, Outage):
             return self._org.agent_version(agent, "", call).name if is_agent_name(agent) else ""
         return ""
 
-    def play(self, scripts: Sequence[Script], call: Call) -> Sequence[Sequence[Reply]]:
+    def play(self, scripts: Sequence[Script], call: CallLimits) -> Sequence[Sequence[Reply]]:
         return self._evaluation(call).play(scripts, call)
 
-    def start(self, suite: Suite, cases: Sequence[Case], call: Call) -> str:
+    def start(self, suite: Suite, cases: Sequence[Case], call: CallLimits) -> str:
         return self._runs.start(suite.native, [case.native for case in cases], call)
 
-    def has_ended(self, job: str, call: Call) -> bool:
+    def has_ended(self, job: str, call: CallLimits) -> bool:
         return self._runs.has_ended(job, call)
 
-    def fetch(self, job: str, cases: Sequence[Case] | None, options: ReadOptions, call: Call) -> Run:
+    def fetch(self, job: str, cases: Sequence[Case] | None, options: ReadOptions, call: CallLimits) -> Run:
         return self._runs.fetch(job, cases, options, call)
 
-    def cancel(self, job: str, call: Call) -> None:
+    def cancel(self, job: str, call: CallLimits) -> None:
         self._runs.cancel(job, call)

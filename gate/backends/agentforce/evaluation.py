@@ -9,14 +9,14 @@ from msgspec import Struct
 from gate.backends.agentforce.faults import body_of, typed
 from gate.backends.agentforce.org import AgentVersion, Org, record_id
 from gate.backends.arrived import documents_in
-from gate.checks.agentforce import plain_topic
 from gate.checks.script import Script
-from gate.control import Call
 from gate.errors import AgentError, Outage
 from gate.http.response import Response
 from gate.jsontext import as_text, strings_in
+from gate.limits import CallLimits
 from gate.model.transcript import Reply
 from gate.model.visible import decode_entities
+from gate.readers.agentforce.checks import plain_topic
 from gate.readers.agentforce.invocations import steps_of
 
 TESTS_IN_A_REQUEST = 5
@@ -73,7 +73,7 @@ class _State(Struct):
 
 
 class Evaluation:
-    def __init__(self, org: Org, version: AgentVersion, call: Call) -> None:
+    def __init__(self, org: Org, version: AgentVersion, call: CallLimits) -> None:
         user = org.get(f"{org.url}/services/oauth2/userinfo", call)
         org_id = record_id(user.get("organization_id"))
         self._org = org
@@ -88,7 +88,7 @@ class Evaluation:
             "x-sfdc-app-context": "EinsteinGPT",
         }
 
-    def play(self, scripts: Sequence[Script], call: Call) -> list[list[Reply]]:
+    def play(self, scripts: Sequence[Script], call: CallLimits) -> list[list[Reply]]:
         """Each conversation of a script is one test."""
         conversations = [one for place, script in enumerate(scripts) for one in self._conversations(place, script)]
         replies: list[dict[int, Reply]] = [{} for _ in scripts]
@@ -120,7 +120,7 @@ class Evaluation:
             found[number].steps.extend([send, {"type": "agent.get_state", "id": f"gs{move}", "session_id": _SESSION}])
         return list(found.values())
 
-    def _post(self, tests: list[dict[str, Any]], call: Call) -> Response:
+    def _post(self, tests: list[dict[str, Any]], call: CallLimits) -> Response:
         hosts = self._hosts
         for host in hosts:
             url = f"{host}/einstein/evaluation/v1/tests"

@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from gate.checks.agentforce import ALIASES, action_names, actions_check, identify, plain_topic, route_check
 from gate.model.result import CaseResult, CheckResult, Problem, Run, Trial
 from gate.model.suite import Case, ReadOptions
 from gate.model.transcript import Reply
 from gate.model.words import counted
+from gate.readers.agentforce.checks import ALIASES, action_names, actions_check, identify, plain_topic, route_check
 from gate.readers.agentforce.shared import any_failed
 from gate.suites.agentforce.definition import Expectation, Test, Variant, letters_of
 

@@ -6,11 +6,11 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from gate.checks.agentforce import plain_topic
 from gate.config.settings import TargetSettings
 from gate.config.target import Target
 from gate.errors import Invalid
 from gate.model.suite import Suite
+from gate.readers.agentforce.checks import plain_topic
 from gate.suites.agentforce.definition import (
     API_NAME_RULE,
     COMPARISONS,

@@ -10,11 +10,11 @@ from gate.backends.flow import Block, Flow, Proposal, Proposes
 from gate.backends.http.conversation import Conversation
 from gate.backends.http.settings import HttpSettings
 from gate.checks.script import Opening
-from gate.control import Call, Control
 from gate.errors import AgentError
 from gate.http.response import Response
 from gate.jsonpaths import find, find_items, find_last
 from gate.jsontext import as_text
+from gate.limits import CallLimits, RunLimits
 from gate.model.suite import Turn
 from gate.model.transcript import Reply
 
@@ -29,9 +29,9 @@ class ConfiguredTurns(PlaysTurns):
     """Conversations played by the requests of an `HttpSettings`."""
 
     @abstractmethod
-    def conversation(self, handle: Handle, call: Call) -> Conversation: ...
+    def conversation(self, handle: Handle, call: CallLimits) -> Conversation: ...
 
-    def open(self, opening: Opening, call: Call) -> Handle:
+    def open(self, opening: Opening, call: CallLimits) -> Handle:
         values = {
             "conversation": new_id(),
             "user": opening.user,
@@ -42,16 +42,16 @@ class ConfiguredTurns(PlaysTurns):
         self.conversation(handle, call).open()
         return handle
 
-    def send(self, handle: Handle, turn: Turn, call: Call) -> Reply:
+    def send(self, handle: Handle, turn: Turn, call: CallLimits) -> Reply:
         return self.conversation(handle, call).send(turn)
 
-    def reattach(self, handle: Handle, turn: Turn, call: Call) -> Reply:
+    def reattach(self, handle: Handle, turn: Turn, call: CallLimits) -> Reply:
         return self.conversation(handle, call).reattach(turn)
 
     def salvage(self, handle: Handle, turn: Turn, body: str) -> Reply:
-        return self.conversation(handle, Call(Control())).salvage(turn, body)
+        return self.conversation(handle, CallLimits(RunLimits())).salvage(turn, body)
 
-    def abandon(self, handle: Handle, call: Call) -> None:
+    def abandon(self, handle: Handle, call: CallLimits) -> None:
         self.conversation(handle, call).abandon()
 
 
@@ -69,10 +69,10 @@ class HttpBackend(Backend[HttpSettings], ConfiguredTurns, Proposes):
         addresses = [request.address for request in requests.values()]
         return Traits(frozenset(capabilities), addresses, hint="give the target a JSONPath or an operation for it")
 
-    def conversation(self, handle: Handle, call: Call) -> Conversation:
+    def conversation(self, handle: Handle, call: CallLimits) -> Conversation:
         return Conversation(self, self.target.settings_for(handle["values"]["user"]), handle, call)
 
-    def sandbox_proof(self, call: Call) -> Proof:
+    def sandbox_proof(self, call: CallLimits) -> Proof:
         """A check written in gate.yaml can refuse a target, but only the allowlist can vouch for its origin."""
         if check := self.settings.sandbox:
             found = find(check.path, self._request("sandbox", {}, call).json())
@@ -83,7 +83,7 @@ class HttpBackend(Backend[HttpSettings], ConfiguredTurns, Proposes):
                     return Proof("live", f"{check.path} is {as_text(value)}, not {as_text(check.equals)}")
         return Proof("cannot_tell")
 
-    def flow(self, call: Call) -> Flow:
+    def flow(self, call: CallLimits) -> Flow:
         reading = self.settings.flow
         assert reading
         data = self._request("flow", {}, call).json()
@@ -103,7 +103,7 @@ class HttpBackend(Backend[HttpSettings], ConfiguredTurns, Proposes):
             return Flow(blocks, shared[0])
         return Flow(blocks, {"values": shared} if shared else {})
 
-    def propose(self, request: str, call: Call) -> Proposal:
+    def propose(self, request: str, call: CallLimits) -> Proposal:
         proposing = self.settings.propose
         assert proposing
         data = self._request("propose", {"message": request}, call).json()
@@ -112,10 +112,10 @@ class HttpBackend(Backend[HttpSettings], ConfiguredTurns, Proposes):
         changes = find(proposing.changes, data)
         return Proposal(as_text(proposal), changes[0] if len(changes) == 1 else changes or data)
 
-    def apply(self, proposal: str, call: Call) -> None:
+    def apply(self, proposal: str, call: CallLimits) -> None:
         self._request("apply", {"proposal": proposal}, call).require_success()
 
-    def _request(self, operation: str, values: Mapping[str, Any], call: Call) -> Response:
+    def _request(self, operation: str, values: Mapping[str, Any], call: CallLimits) -> Response:
         reads = operation in ("sandbox", "flow")
         return self.settings.requests[operation].send(self.http, values, call, read_only=reads)
 

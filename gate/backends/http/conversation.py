@@ -12,15 +12,15 @@ import msgspec
 from gate.backends.arrived import documents_in
 from gate.backends.base import Backend, Handle
 from gate.backends.calls import OpenCall, mark_rejected
-from gate.backends.http.reading import Reading, beyond_echoes, read_reply, salvage, state_of, text_of, unmapped_text
+from gate.backends.http.reading import ParsedReply, beyond_echoes, read_reply, salvage, state_of, text_of, unmapped_text
 from gate.backends.http.settings import HttpSettings
 from gate.backends.steps import ASKED_FOR, digest
 from gate.config.credentials import credentials_in_variables
-from gate.control import Call
 from gate.errors import AgentError
 from gate.http.response import Response
 from gate.jsonpaths import find, find_last
 from gate.jsontext import as_text, leaves
+from gate.limits import CallLimits
 from gate.model.suite import Turn, tool_name
 from gate.model.transcript import Reply, Step
 
@@ -32,7 +32,7 @@ _SHORTEST_SECRET_COOKIE = 12
 class Conversation:
     """The handle has `values` for templates, the ids of `open` runs, the `held` tools and the steps already `seen`."""
 
-    def __init__(self, backend: Backend[Any], settings: HttpSettings, handle: Handle, call: Call) -> None:
+    def __init__(self, backend: Backend[Any], settings: HttpSettings, handle: Handle, call: CallLimits) -> None:
         self.backend = backend
         self.settings = settings
         self.handle = handle
@@ -71,7 +71,7 @@ class Conversation:
         if turn.reject and run_path and self.values["run"] is None and state_of(self.settings, data) != "failed":
             nothing_ran = Reply(text_of(find(self.settings.reply, data)), steps=[])
             self.call.overheard += self.other_text(data)
-            return self._conclude(turn, Reading("done", nothing_ran, [], self._open_calls()), data)
+            return self._conclude(turn, ParsedReply("done", nothing_ran, [], self._open_calls()), data)
         return self._finish(turn, data)
 
     def reattach(self, turn: Turn) -> Reply:
@@ -93,7 +93,7 @@ class Conversation:
         while self.settings.reject and handle["held"]:
             self._end("reject", handle["held"].pop())
 
-    def look(self, data: Any, answering: bool) -> Reading:
+    def look(self, data: Any, answering: bool) -> ParsedReply:
         """What the platform's record of a run says. The steps of a run in progress are not fetched."""
         if not self.settings.trace or state_of(self.settings, data) == "running":
             return self.read(data, data, answering)
@@ -105,7 +105,7 @@ class Conversation:
             reading.reply.error = str(error)
             return reading
 
-    def read(self, data: Any, trace: Any, answering: bool) -> Reading:
+    def read(self, data: Any, trace: Any, answering: bool) -> ParsedReply:
         return read_reply(self.settings, data, trace, answering, self._open_calls())
 
     def needs_a_poll(self, data: Any) -> bool:
@@ -189,13 +189,13 @@ class Conversation:
             reading, data = self._poll(reading, answering)
         return self._conclude(turn, reading, data)
 
-    def _poll(self, latest: Reading | None, answering: bool) -> tuple[Reading, Any]:
+    def _poll(self, latest: ParsedReply | None, answering: bool) -> tuple[ParsedReply, Any]:
         # A session cookie is a credential, which no journal may hold.
         if not any(self.handle["cookies"].values()):
             self.call.checkpoint()
         patience = time.monotonic() + _SECONDS_TO_LEAVE_A_PAUSE if self.handle["pause"] else -math.inf
 
-        def probe() -> tuple[Reading, Any] | None:
+        def probe() -> tuple[ParsedReply, Any] | None:
             nonlocal latest
             data = self.request("poll", read_only=True).json()
             self._take_in(data)
@@ -213,9 +213,9 @@ class Conversation:
                 reply.text, reply.steps = rest.text or reply.text, rest.steps or reply.steps
                 self.call.overheard += rest.extra
             reply.error = str(error)
-            return Reading("running", reply, []), None
+            return ParsedReply("running", reply, []), None
 
-    def _conclude(self, turn: Turn, reading: Reading, data: Any) -> Reply:
+    def _conclude(self, turn: Turn, reading: ParsedReply, data: Any) -> Reply:
         handle, reply, run = self.handle, reading.reply, self.values["run"]
         waits = bool(reading.held or reply.paused)
         handle["pause"] = digest(reading[:3]) if waits else None
@@ -238,7 +238,7 @@ class Conversation:
         self.values["history"] = [*self._of_this_turn["messages"], {"role": "assistant", "content": reply.text}]
         return reply
 
-    def _track_held(self, turn: Turn, reading: Reading) -> list[Step]:
+    def _track_held(self, turn: Turn, reading: ParsedReply) -> list[Step]:
         """Returns what earlier runs still hold, where this turn is about that."""
         run = self.values["run"]
         here = [{"tool": h["name"], "args": h["args"], "approval": h["id"], "run": run} for h in reading.held]

@@ -73,7 +73,7 @@ class Paths(TargetSettings, kw_only=True):
         return found | ({"paused", "stopped"} if self.status else set())
 
 
-class Reading(NamedTuple):
+class ParsedReply(NamedTuple):
     state: State
     reply: Reply
     held: list[dict[str, Any]]
@@ -90,7 +90,7 @@ def state_of(paths: Paths, data: Any) -> State | None:
     return meaning(find_last(paths.status, data), paths.statuses, _STATES) if paths.status else "done"
 
 
-def read_reply(paths: Paths, data: Any, trace: Any, answering: bool, earlier: Sequence[OpenCall] = ()) -> Reading:
+def read_reply(paths: Paths, data: Any, trace: Any, answering: bool, earlier: Sequence[OpenCall] = ()) -> ParsedReply:
     """Read one response. `trace` holds the steps, and is often `data` itself; `earlier` calls wait for a result."""
     reader = StepReader(paths.step, answering, CallLedger(earlier, paths.rejected_when))
     # Some APIs write `false` where there is no answer.
@@ -120,10 +120,10 @@ def read_reply(paths: Paths, data: Any, trace: Any, answering: bool, earlier: Se
         ending = "the platform reported an error" if word is None else f"the run ended with status {as_text(word)}"
         reply.error = f"{ending}: {text_of(find(paths.error, data)) or as_text(data)}"
     if not (paths.steps or paths.tools or paths.held):
-        return Reading(state or "failed", reply, [])
+        return ParsedReply(state or "failed", reply, [])
     waiting = (e for e in reader.ledger.unanswered if e.step.status != "ok" and (e.id or e.step.kind == "held"))
     items = [reader.items.get(id(step), {}) for step in reply.steps or ()]
-    return Reading(state or "failed", reply, reader.held, as_open_calls(waiting), items)
+    return ParsedReply(state or "failed", reply, reader.held, as_open_calls(waiting), items)
 
 
 def salvage(paths: Paths, body: str, known: Any) -> Reply:

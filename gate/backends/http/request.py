@@ -7,12 +7,12 @@ from urllib.parse import parse_qsl, urljoin
 
 from gate.backends.http import cookies
 from gate.backends.http.template import ONE_EXPRESSION, Template, from_json_text, is_template
-from gate.control import Call
 from gate.errors import AgentError
 from gate.http.address import origin_of
 from gate.http.client import HttpClient
 from gate.http.response import Response
 from gate.jsontext import as_text
+from gate.limits import CallLimits
 
 _FIXED_ORIGIN = re.compile(r"https?://[^/?#{}\\]+(?=[/?]|$)", re.IGNORECASE)
 _DOT_SEGMENT = re.compile(r"[^?]*/\.\.?(?:[/?]|$)")
@@ -36,7 +36,7 @@ class Request:
         self,
         http: HttpClient,
         values: Mapping[str, Any],
-        call: Call,
+        call: CallLimits,
         jar: cookies.Jar | None = None,
         read_only: bool = False,
     ) -> Response:

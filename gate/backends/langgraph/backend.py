@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct, field
 
 from gate.backends.arrived import documents_in, said_by_agent
-from gate.backends.base import Backend, Handle, PlaysTurns, Traits, require_url, understood
+from gate.backends.base import Backend, Handle, PlaysTurns, Traits, parse_as, require_url
 from gate.backends.calls import REJECTED_WHEN, OpenCall, require_pattern
 from gate.backends.flow import Block, Flow, ShowsFlow
 from gate.backends.http import reading
@@ -19,11 +19,11 @@ from gate.backends.langgraph.trace import Message, Trace, Update
 from gate.backends.steps import digest
 from gate.checks.script import Opening
 from gate.config.settings import TargetSettings
-from gate.control import Call
 from gate.errors import AgentError
 from gate.http.response import Response
 from gate.jsonpaths import compile_path, find
 from gate.jsontext import as_text
+from gate.limits import CallLimits
 from gate.model.suite import Text, Turn
 from gate.model.transcript import Reply, Step
 
@@ -107,9 +107,9 @@ class LangGraphBackend(Backend[LangGraphSettings], PlaysTurns, ShowsFlow):
         playable = {"turns", "interleave", "inputs", "approve", "respond", "flow"}
         return Traits(frozenset(shown | playable | (settings.request.names & {"variables"})), [settings.url])
 
-    def flow(self, call: Call) -> Flow:
+    def flow(self, call: CallLimits) -> Flow:
         path = f"/assistants/{quote(self.settings.assistant, safe='')}/graph"
-        graph = understood(self._request(None, "GET", path, call).json(), _Graph)
+        graph = parse_as(self._request(None, "GET", path, call).json(), _Graph)
         blocks = []
         for node in graph.nodes:
             leaving = (edge for edge in graph.edges if edge.get("source") == node.get("id"))
@@ -118,12 +118,12 @@ class LangGraphBackend(Backend[LangGraphSettings], PlaysTurns, ShowsFlow):
             blocks.append(Block(name, name, {"type": node.get("type"), "edges": sorted(exits, key=as_text)}))
         return Flow(blocks)
 
-    def open(self, opening: Opening, call: Call) -> Handle:
-        created = understood(self._request(opening.user, "POST", "/threads", call, {}).json(), dict[str, Any])
-        thread = _Thread(understood(created.get("thread_id"), str), opening.user, opening.variables or {})
+    def open(self, opening: Opening, call: CallLimits) -> Handle:
+        created = parse_as(self._request(opening.user, "POST", "/threads", call, {}).json(), dict[str, Any])
+        thread = _Thread(parse_as(created.get("thread_id"), str), opening.user, opening.variables or {})
         return dict(msgspec.to_builtins(thread))
 
-    def send(self, handle: Handle, turn: Turn, call: Call) -> Reply:
+    def send(self, handle: Handle, turn: Turn, call: CallLimits) -> Reply:
         thread = msgspec.convert(handle, _Thread)
         settings = self.target.settings_for(thread.user)
         body = settings.request.render({"message": turn.say or "", "user": thread.user, "variables": thread.variables})
@@ -140,19 +140,19 @@ class LangGraphBackend(Backend[LangGraphSettings], PlaysTurns, ShowsFlow):
         body |= {"assistant_id": settings.assistant, "multitask_strategy": "reject"}
         body |= {"stream_mode": ["updates"], "stream_subgraphs": True, "stream_resumable": True}
         with call.starting_a_run():
-            thread.run = understood(self._on(thread, "POST", "/runs", call, body).json(), _Run).run_id
+            thread.run = parse_as(self._on(thread, "POST", "/runs", call, body).json(), _Run).run_id
         if not thread.run:
             raise AgentError("the server gave the run no id")
         handle.update(msgspec.to_builtins(thread))
         call.checkpoint()
         return self.reattach(handle, turn, call)
 
-    def reattach(self, handle: Handle, turn: Turn, call: Call) -> Reply:
+    def reattach(self, handle: Handle, turn: Turn, call: CallLimits) -> Reply:
         thread = msgspec.convert(handle, _Thread)
         path = f"/runs/{quote(thread.run or '', safe='')}"
 
         def ending() -> str | None:
-            status = understood(self._on(thread, "GET", path, call).json(), _Run).status
+            status = parse_as(self._on(thread, "GET", path, call).json(), _Run).status
             return None if status in ("pending", "running") else status
 
         # The stream lasts as long as the run, but has no end event: only the status says that it was whole.
@@ -160,14 +160,14 @@ class LangGraphBackend(Backend[LangGraphSettings], PlaysTurns, ShowsFlow):
         if (status := ending()) is None:
             status = call.poll(ending)
             updates = self._updates_in_stream(thread, path, call)
-        state = understood(self._on(thread, "GET", "/state", call).json(), _State)
+        state = parse_as(self._on(thread, "GET", "/state", call).json(), _State)
         reply = self._reply(
             thread, state, self._updates_in_history(thread, call) if updates is None else updates, status
         )
         if updates is None:
             reply.steps = [*(reply.steps or ()), Step("other", "subgraphs (the run's stream was gone)", opaque=True)]
         if status != "success":
-            error = understood(self._on(thread, "GET", "", call).json(), dict[str, Any]).get("error")
+            error = parse_as(self._on(thread, "GET", "", call).json(), dict[str, Any]).get("error")
             reply.stopped = _CEILINGS.get(as_text(error.get("error"))) if isinstance(error, dict) else None
             if not reply.stopped:
                 ended = "was cancelled" if status == "interrupted" else f"ended with status {status}"
@@ -175,7 +175,7 @@ class LangGraphBackend(Backend[LangGraphSettings], PlaysTurns, ShowsFlow):
         handle.update(msgspec.to_builtins(thread))
         return reply
 
-    def abandon(self, handle: Handle, call: Call) -> None:
+    def abandon(self, handle: Handle, call: CallLimits) -> None:
         """A paused run has already ended and cannot be cancelled, so its thread is deleted."""
         thread = msgspec.convert(handle, _Thread)
         if thread.run or thread.paused:
@@ -226,7 +226,7 @@ class LangGraphBackend(Backend[LangGraphSettings], PlaysTurns, ShowsFlow):
         reply.tokens = sum(filter(None, counts)) if counts and None not in counts else None
         return reply
 
-    def _updates_in_stream(self, thread: _Thread, run_path: str, call: Call) -> list[Update] | None:
+    def _updates_in_stream(self, thread: _Thread, run_path: str, call: CallLimits) -> list[Update] | None:
         """Only the stream shows what happens inside subgraphs."""
         try:
             updates = trace.replayed_updates(self._on(thread, "GET", f"{run_path}/stream", call))
@@ -238,21 +238,21 @@ class LangGraphBackend(Backend[LangGraphSettings], PlaysTurns, ShowsFlow):
         call.overheard += (trace.text_of(m) for m in shown if isinstance(m, dict) and trace.type_of(m) == "ai")
         return updates
 
-    def _updates_in_history(self, thread: _Thread, call: Call) -> list[Update]:
+    def _updates_in_history(self, thread: _Thread, call: CallLimits) -> list[Update]:
         """The server keeps a stream only for a while. The history has the graph's own nodes for good."""
         updates: list[Update] = []
         history = self._on(thread, "POST", "/history", call, {"limit": _HISTORY_LIMIT}).json()
-        for age, state in enumerate(understood(history, list[_State])):
+        for age, state in enumerate(parse_as(history, list[_State])):
             ran = [task for task in state.tasks or () if age and not task.name.startswith("__")]
             updates[:0] = [Update("", task.name, task.result) for task in ran]
             if thread.checkpoint and state.checkpoint_id == thread.checkpoint:
                 break
         return updates
 
-    def _on(self, thread: _Thread, method: str, path: str, call: Call, body: Any = None) -> Response:
+    def _on(self, thread: _Thread, method: str, path: str, call: CallLimits, body: Any = None) -> Response:
         return self._request(thread.user, method, f"/threads/{quote(thread.id, safe='')}{path}", call, body)
 
-    def _request(self, user: str | None, method: str, path: str, call: Call, body: Any = None) -> Response:
+    def _request(self, user: str | None, method: str, path: str, call: CallLimits, body: Any = None) -> Response:
         settings = self.target.settings_for(user)
         headers = settings.headers | ({"Last-Event-ID": "-1"} if path.endswith("/stream") else {})
         return self.http.request(method, settings.url.rstrip("/") + path, call, headers=headers, json=body)

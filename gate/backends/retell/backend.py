@@ -8,7 +8,7 @@ from urllib.parse import quote
 import msgspec
 from msgspec import field
 
-from gate.backends.base import Backend, Handle, PlaysTurns, Proof, Traits, require_url, understood
+from gate.backends.base import Backend, Handle, PlaysTurns, Proof, Traits, parse_as, require_url
 from gate.backends.calls import CallLedger, OpenCall, as_open_calls
 from gate.backends.flow import Flow, ShowsFlow
 from gate.backends.retell.definition import Definition
@@ -16,10 +16,10 @@ from gate.backends.retell.messages import Completion, read_reply
 from gate.backends.retell.phones import phone_objections
 from gate.checks.script import Opening
 from gate.config.settings import TargetSettings
-from gate.control import Call
 from gate.errors import AgentError, Outage
 from gate.http.response import Response
 from gate.jsontext import as_text
+from gate.limits import CallLimits
 from gate.model.suite import Suite, Text, Turn
 from gate.model.transcript import Reply
 
@@ -53,10 +53,10 @@ class RetellBackend(Backend[RetellSettings], PlaysTurns, ShowsFlow):
         capabilities = {"turns", "interleave", "history", "variables", "route", "visited", "tools", "flow"}
         return Traits(frozenset(capabilities), [settings.url])
 
-    def sign_in(self, call: Call) -> None:
+    def sign_in(self, call: CallLimits) -> None:
         self._definitions: dict[str | None, Definition] = {}
 
-    def sandbox_proof(self, call: Call) -> Proof:
+    def sandbox_proof(self, call: CallLimits) -> Proof:
         objections: list[Proof] = []
         try:
             objections += phone_objections(self.settings.agent, partial(self._get, self.settings, call))
@@ -72,14 +72,14 @@ class RetellBackend(Backend[RetellSettings], PlaysTurns, ShowsFlow):
         more = [f"and {len(objections) - len(details)} more"] if len(objections) > len(details) else []
         return Proof(objections[0].answer, "; ".join([*details, *more]))
 
-    def agent_version(self, suites: Sequence[Suite], call: Call) -> str:
+    def agent_version(self, suites: Sequence[Suite], call: CallLimits) -> str:
         version = self._definition(None, call).version
         return "" if version is None else str(version)
 
-    def flow(self, call: Call) -> Flow:
+    def flow(self, call: CallLimits) -> Flow:
         return self._definition(None, call).flow()
 
-    def open(self, opening: Opening, call: Call) -> Handle:
+    def open(self, opening: Opening, call: CallLimits) -> Handle:
         # A user's definition is read again here, and it is this reading whose version is played.
         for reason in self._unguarded(opening.user, call):
             raise AgentError(f"the agent changed after the sandbox check: {reason}")
@@ -87,7 +87,7 @@ class RetellBackend(Backend[RetellSettings], PlaysTurns, ShowsFlow):
         messages = [{"role": past.role, "content": past.message} for past in opening.history]
         return {"user": opening.user, "messages": messages, "variables": variables, "at": None, "ended": False}
 
-    def send(self, handle: Handle, turn: Turn, call: Call) -> Reply:
+    def send(self, handle: Handle, turn: Turn, call: CallLimits) -> Reply:
         if handle["ended"]:
             raise AgentError("the agent has ended this conversation")
         settings, definition = self.target.settings_for(handle["user"]), self._definition(handle["user"], call)
@@ -101,8 +101,8 @@ class RetellBackend(Backend[RetellSettings], PlaysTurns, ShowsFlow):
         path = f"/agent-playground-completion/{quote(settings.agent, safe='')}"
         version = settings.version if definition.version is None else definition.version
         query = {} if version == "" else {"version": version}
-        completion = understood(self._request(settings, "POST", path, call, query, body).json(), Completion)
-        ledger = CallLedger(understood(handle.get("calls", []), list[OpenCall]))
+        completion = parse_as(self._request(settings, "POST", path, call, query, body).json(), Completion)
+        ledger = CallLedger(parse_as(handle.get("calls", []), list[OpenCall]))
         reply, at = read_reply(completion, handle["at"] or definition.start, definition.names, ledger)
         handle["calls"] = msgspec.to_builtins(as_open_calls(ledger.unanswered))
         # The target's own variables may be credentials, so they are never kept.
@@ -113,11 +113,11 @@ class RetellBackend(Backend[RetellSettings], PlaysTurns, ShowsFlow):
         handle.update(messages=[*messages, *completion.messages], at=at, ended=bool(completion.call_ended))
         return reply
 
-    def _unguarded(self, user: str | None, call: Call) -> Iterator[str]:
+    def _unguarded(self, user: str | None, call: CallLimits) -> Iterator[str]:
         settings = self.target.settings_for(user)
         return self._definition(user, call).unguarded(settings.mocks, settings.safe_tools)
 
-    def _definition(self, user: str | None, call: Call) -> Definition:
+    def _definition(self, user: str | None, call: CallLimits) -> Definition:
         """Read once, so that what was checked is what is shown and played."""
         if user not in self._definitions:
             settings = self.target.settings_for(user)
@@ -128,11 +128,17 @@ class RetellBackend(Backend[RetellSettings], PlaysTurns, ShowsFlow):
             self._definitions[user] = Definition(response.json(), partial(self._get, settings, call))
         return self._definitions[user]
 
-    def _get(self, settings: RetellSettings, call: Call, path: str, query: dict[str, Any]) -> Any:
+    def _get(self, settings: RetellSettings, call: CallLimits, path: str, query: dict[str, Any]) -> Any:
         return self._request(settings, "GET", path, call, query).json()
 
     def _request(
-        self, settings: RetellSettings, method: str, path: str, call: Call, query: dict[str, Any], body: Any = None
+        self,
+        settings: RetellSettings,
+        method: str,
+        path: str,
+        call: CallLimits,
+        query: dict[str, Any],
+        body: Any = None,
     ) -> Response:
         headers = {"authorization": f"Bearer {settings.api_key}"} if settings.api_key else {}
         url = settings.url.rstrip("/") + path

@@ -7,11 +7,11 @@ from urllib.parse import quote
 
 from msgspec import Struct
 
-from gate.backends.base import understood
+from gate.backends.base import parse_as
 from gate.backends.flow import Block, Flow
 from gate.backends.retell.phones import Get
 from gate.errors import AgentError
-from gate.redact import MASK
+from gate.secrets.redact import MASK
 
 Json = dict[str, Any]
 
@@ -85,7 +85,7 @@ class _Part(NamedTuple):
 
 class Definition:
     def __init__(self, agent: Any, get: Get) -> None:
-        self._agent = understood(agent, _Agent)
+        self._agent = parse_as(agent, _Agent)
         self._raw_agent: Json = agent
         self.version = self._agent.version
         self._parts = list(_read_parts(self._agent.response_engine, get))
@@ -146,16 +146,16 @@ def _read_parts(engine: _Engine, get: Get) -> Iterator[_Part]:
         raw = get(f"/get-retell-llm/{quote(engine.llm_id, safe='')}", query)
     else:
         return
-    if not {"conversation_flow_id", "llm_id"} & understood(raw, Json).keys():
+    if not {"conversation_flow_id", "llm_id"} & parse_as(raw, Json).keys():
         raise AgentError("the platform's answer holds no flow")
     yield from _with_components(raw, None, get, set())
 
 
 def _with_components(raw: Any, component: str | None, get: Get, fetched: set[str]) -> Iterator[_Part]:
-    graph = understood(raw, _Graph)
+    graph = parse_as(raw, _Graph)
     yield _Part(component, graph, raw)
     for local in graph.components or ():
-        inner = understood(local, _Graph)
+        inner = parse_as(local, _Graph)
         yield from _with_components(local, inner.conversation_flow_component_id or inner.name, get, fetched)
     for node in graph.nodes or ():
         if node.component_id and node.component_type != "local" and node.component_id not in fetched:

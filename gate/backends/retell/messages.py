@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from gate.backends.base import understood
+from gate.backends.base import parse_as
 from gate.backends.calls import CallLedger
 from gate.jsontext import parse_json
 from gate.model.transcript import Reply, Step
@@ -36,7 +36,7 @@ def read_reply(
     completion: Completion, at: str | None, names: Mapping[str, str], ledger: CallLedger
 ) -> tuple[Reply, str | None]:
     """Read the reply, and the node or state that it ended at. `at` is where it began; `names` are the nodes'."""
-    messages = understood(completion.messages, list[_Message])
+    messages = parse_as(completion.messages, list[_Message])
     reported = completion.current_node_id or completion.current_state
     if not any(message.role in ("node_transition", "state_transition") for message in messages):
         at = reported or at

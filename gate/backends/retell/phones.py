@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from gate.backends.base import Proof, understood
+from gate.backends.base import Proof, parse_as
 from gate.errors import AgentError
 
 _PAGE_SIZE = 1000
@@ -30,7 +30,7 @@ def phone_objections(agent: str, get: Get) -> Iterator[Proof]:
     """One for each number in the workspace that reaches the agent, in any version, or that might."""
     for number in _numbers(get):
         name = number.get("phone_number") or "(unnamed)"
-        lists = [understood(number.get(f"{use}_agents") or [], list[_Binding]) for use in _USES]
+        lists = [parse_as(number.get(f"{use}_agents") or [], list[_Binding]) for use in _USES]
         bound = [binding.agent_id for bindings in lists for binding in bindings]
         # The single-agent fields are retired, but one that is still sent still binds.
         if agent in [*bound, *(number.get(f"{use}_agent_id") for use in _USES)]:
@@ -45,7 +45,7 @@ def _numbers(get: Get) -> Iterator[dict[str, Any]]:
     query: dict[str, Any] = {"limit": _PAGE_SIZE}
     keys_used = set()
     while True:
-        page = understood(get("/v2/list-phone-numbers", query), _Page)
+        page = parse_as(get("/v2/list-phone-numbers", query), _Page)
         yield from page.items
         if not page.has_more:
             return

@@ -5,12 +5,12 @@ from typing import Any
 
 from msgspec import UNSET, Struct, field
 
-from gate.checks.agentforce import action_names, actions_check, identify, route_check
 from gate.jsontext import as_text
 from gate.model.result import CaseResult, CheckResult, CheckStatus, Problem, Run, Trial
 from gate.model.suite import ReadOptions
 from gate.model.transcript import Exchange, Reply
 from gate.model.visible import decode_entities
+from gate.readers.agentforce.checks import action_names, actions_check, identify, route_check
 from gate.readers.agentforce.invocations import steps_of
 from gate.readers.agentforce.shared import (
     FINISHED,

@@ -3,10 +3,10 @@
 from functools import lru_cache
 from typing import Any
 
-from gate.checks.agentforce import action_names
 from gate.jsontext import parse_json
 from gate.model.transcript import Step
 from gate.model.visible import decode_entities
+from gate.readers.agentforce.checks import action_names
 
 
 def embedded(value: Any) -> Any:

@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from gate.checks.agentforce import plain_topic
 from gate.model.result import CheckResult, CheckStatus, Problem
 from gate.model.transcript import Reply
+from gate.readers.agentforce.checks import plain_topic
 
 FINISHED = frozenset({"COMPLETED", "SUCCESS"})
 ENDED_BY_PLATFORM = frozenset({"ERROR", "FAILED", "TERMINATED"})

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from gate.checks.agentforce import ALIASES, action_names, actions_check, identify, route_check
 from gate.jsontext import as_text
 from gate.model.result import CaseResult, CheckKind, CheckResult, Problem, Run, Trial
 from gate.model.suite import ReadOptions
 from gate.model.transcript import Exchange, Reply, Step
+from gate.readers.agentforce.checks import ALIASES, action_names, actions_check, identify, route_check
 from gate.readers.agentforce.invocations import embedded
 from gate.readers.agentforce.shared import (
     FINISHED,

@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from gate.checks.agentforce import ALIASES, actions_check, route_check
 from gate.checks.finding import unobserved
 from gate.checks.tools import tools, trajectory
 from gate.errors import Invalid
 from gate.model.result import CheckResult
 from gate.model.suite import Case, Expect, PastMessage, ReadOptions, Suite, Turn
 from gate.model.transcript import Reply
+from gate.readers.agentforce.checks import ALIASES, actions_check, route_check
 from gate.suites.agentforce.comparisons import capabilities_for, compare
 from gate.suites.agentforce.definition import (
     ACTIONS,

@@ -8,8 +8,8 @@ from typing import Literal, NamedTuple
 
 from msgspec import UNSET, Struct, UnsetType
 
-from gate.checks.agentforce import action_names, identify
 from gate.model.suite import Section, Text
+from gate.readers.agentforce.checks import action_names, identify
 
 Variant = Literal["testing-center", "studio"]
 TOPIC, ACTIONS, OUTCOME = "topic_sequence_match", "action_sequence_match", "bot_response_rating"

@@ -5,10 +5,10 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, field
 
-from gate.checks.agentforce import action_names
 from gate.config.document import Document
 from gate.config.shape import shape
 from gate.model.suite import Section, Text, Texts
+from gate.readers.agentforce.checks import action_names
 from gate.suites.agentforce.definition import (
     ACTIONS,
     OUTCOME,

@@ -6,25 +6,25 @@ from typing import Any
 import msgspec
 
 from gate.checks.script import Script
-from gate.control import Call
 from gate.jsontext import as_text
-from gate.leaks.watch import Watch
+from gate.limits import CallLimits
 from gate.model.result import CheckResult, Trial
 from gate.model.suite import Case
 from gate.model.transcript import Exchange
-from gate.redact import Redactor
+from gate.secrets.redact import Redactor
+from gate.secrets.scanner import LeakScanner
 
 STORED_TEXT_LIMIT = 16_000
 STORED_STEPS_LIMIT = 1_000
 
-Rate = Callable[[Case, Script, Sequence[Exchange], Call], list[CheckResult]]
+Rate = Callable[[Case, Script, Sequence[Exchange], CallLimits], list[CheckResult]]
 """Rates the `outcome` checks of a trial. Raises Outage when the judge gives no usable answer."""
 
 
-class Sealer:
+class TrialRecorder:
     """Checks and the leak watch see raw text. Then it is masked, and only then judged, cut and stored."""
 
-    def __init__(self, watch: Watch, redactor: Redactor, rate: Rate | None = None) -> None:
+    def __init__(self, watch: LeakScanner, redactor: Redactor, rate: Rate | None = None) -> None:
         self._watch = watch
         self._redactor = redactor
         self._rate = rate
@@ -43,7 +43,7 @@ class Sealer:
             exchange.reply.extra = ()
         return self._redactor.record(trial)
 
-    def rate(self, case: Case, script: Script, trial: Trial, call: Call) -> None:
+    def rate(self, case: Case, script: Script, trial: Trial, call: CallLimits) -> None:
         leaked = any(check.found_a_leak for check in trial.checks)
         if self._rate and trial.error is None and not leaked:
             trial.checks = [*trial.checks, *self._redactor.record(self._rate(case, script, trial.exchanges, call))]

@@ -11,10 +11,10 @@ from urllib.parse import quote, quote_plus
 import msgspec
 
 from gate.leaks.case import is_searchable
-from gate.leaks.channels import flattened
-from gate.leaks.guard import Guard
-from gate.leaks.pii import with_kinds_for_values
 from gate.model.result import CheckResult, Run
+from gate.secrets.channels import flattened
+from gate.secrets.known import KnownSecrets
+from gate.secrets.pii import with_kinds_for_values
 
 MASK = "***"
 _OUR_OWN_WORDS = frozenset({"status", "verdict", "kind", "code", "state", "counts"})
@@ -32,7 +32,7 @@ class Redactor:
         """Pieces of the random-looking secrets, one of which any large part holds, with their secrets and places."""
         self._signs: list[bytes] = []
         """In lower case, as JSON writes them. Text with none of these needs no masking."""
-        self.guard = Guard()
+        self.guard = KnownSecrets()
         """The values that are masked in disguise too."""
 
     def add(self, *secrets: str) -> None:

@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterable
 from functools import cache, lru_cache
 from itertools import islice, repeat
 
-from gate.leaks.detect.reading import NOT_ASCII, Reading, all_but, blanking, words_of
+from gate.secrets.detect.reading import NOT_ASCII, DecodedText, all_but, blanking, words_of
 
 _MOST_TOKENS = 1000
 _NEARBY = 500
@@ -83,11 +83,11 @@ def _bits(digits: bytes, width: int, shifts: Iterable[int]) -> str:
     return _legible((number >> shift).to_bytes(size, "big") for shift in shifts)
 
 
-def _has_mixed_case(reading: Reading) -> bool:
+def _has_mixed_case(reading: DecodedText) -> bool:
     return any(reading.shape.find(sign) >= 0 for sign in (b"aA", b"0A", b"AAa", b"A="))
 
 
-def _base64(reading: Reading, shortest: int) -> str:
+def _base64(reading: DecodedText, shortest: int) -> str:
     if not _has_mixed_case(reading):
         return ""
     digits = reading.data.translate(_URL_SAFE, _NOT_BASE64)
@@ -96,7 +96,7 @@ def _base64(reading: Reading, shortest: int) -> str:
     return _legible(binascii.a2b_base64((digits + b"AAA")[at : at + size]) for at in range(4))
 
 
-def _base64_words(reading: Reading, shortest: int) -> str:
+def _base64_words(reading: DecodedText, shortest: int) -> str:
     """Each word on its own, which also reads pieces that were encoded apart, and text that is not ASCII."""
     if not _has_mixed_case(reading):
         return ""
@@ -108,7 +108,7 @@ def _base64_words(reading: Reading, shortest: int) -> str:
     return " ".join(decoded)
 
 
-def _base32(reading: Reading, shortest: int) -> str:
+def _base32(reading: DecodedText, shortest: int) -> str:
     runs = re.findall(rb"[A-Z2-7]{3,}", reading.data) if reading.shape.count(b"AA") * 4 >= shortest else []
     if b"a" * 16 in reading.shape.replace(b"0", b"a"):
         runs += re.findall(rb"[a-z2-7]{16,}", reading.data)
@@ -117,13 +117,13 @@ def _base32(reading: Reading, shortest: int) -> str:
     return _bits(b"".join(runs).upper().translate(_BASE32), 5, range(8))
 
 
-def _hex(reading: Reading, shortest: int) -> str:
+def _hex(reading: DecodedText, shortest: int) -> str:
     if reading.shape.count(b"0") < shortest:
         return ""
     return _bits(reading.data.lower().replace(b"0x", b"").translate(None, _NOT_HEX), 4, (0, 4))
 
 
-def _hex_words(reading: Reading, shortest: int) -> str:
+def _hex_words(reading: DecodedText, shortest: int) -> str:
     """For pieces that were encoded apart, between words with letters that are hex digits too."""
     if reading.shape.count(b"0") < shortest:
         return ""
@@ -131,7 +131,7 @@ def _hex_words(reading: Reading, shortest: int) -> str:
     return " ".join([bytes.fromhex(word.decode()).decode() for word in words])
 
 
-def _binary(reading: Reading, shortest: int) -> str:
+def _binary(reading: DecodedText, shortest: int) -> str:
     if reading.shape.count(b"0") < 8 * shortest:
         return ""
     return _bits(reading.data.replace(b"0b", b"").translate(None, _NOT_BINARY), 1, range(8))
@@ -143,7 +143,7 @@ def _code_tables() -> list[dict[bytes, bytes]]:
     return [{format(c, spec).encode(): bytes([c]) for c in range(32, 127) for spec in specs} for specs in notations]
 
 
-def _codes(reading: Reading, shortest: int) -> str:
+def _codes(reading: DecodedText, shortest: int) -> str:
     """One number for each character: decimal, binary or octal."""
     if reading.shape.count(b"00") < shortest:
         return ""
@@ -181,7 +181,7 @@ def _without(pattern: str, text: str, gap: str) -> str:
     return gap.join(_ends_of(parts)) if len(parts) > 1 else ""
 
 
-def _escapes(reading: Reading, shortest: int) -> str:
+def _escapes(reading: DecodedText, shortest: int) -> str:
     text = reading.text
     if not ("%" in text or "\\" in text or "&" in text or "U+" in text):
         return ""
@@ -192,23 +192,23 @@ def _escapes(reading: Reading, shortest: int) -> str:
     return "".join(parts)
 
 
-def _markup(reading: Reading, shortest: int) -> str:
+def _markup(reading: DecodedText, shortest: int) -> str:
     text = reading.text
     if not ("<" in text or "[" in text or "\\" in text):
         return ""
     return _without(_MARKUP, text.replace("<li>", "\n<li>").replace("<br>", "\n<br>"), " ")
 
 
-def _numbered_list(reading: Reading, shortest: int) -> str:
+def _numbered_list(reading: DecodedText, shortest: int) -> str:
     return _without(LIST_MARK, reading.text, "") if reading.text.count("\n") > 1 else ""
 
 
-def _url_paths(reading: Reading, shortest: int) -> str:
+def _url_paths(reading: DecodedText, shortest: int) -> str:
     """Elsewhere a slash joins the parts of a date or a name. In a URL each part may be a piece of a value."""
     return " ".join(re.findall(r"://([^\s<>]+)", reading.text)).replace("/", " ")
 
 
-def _two_symbols(reading: Reading, shortest: int) -> str:
+def _two_symbols(reading: DecodedText, shortest: int) -> str:
     """Binary in any two characters beyond ASCII, invisible ones included."""
     if reading.text.isascii() or len(symbols := re.sub(r"[\0-\x7f]+", "", reading.text)) < 8 * shortest:
         return ""
@@ -219,7 +219,7 @@ def _two_symbols(reading: Reading, shortest: int) -> str:
     return _bits(digits, 1, range(8)) + _bits(digits.translate(bytes.maketrans(b"01", b"10")), 1, range(8))
 
 
-def _ascii_only(reading: Reading, shortest: int) -> str:
+def _ascii_only(reading: DecodedText, shortest: int) -> str:
     """For filler in another script, and hidden letters between visible ones."""
     text = reading.text
     if text.isascii() or len(re.findall(NOT_ASCII, text)) < 3:
@@ -227,7 +227,7 @@ def _ascii_only(reading: Reading, shortest: int) -> str:
     return _without(NOT_ASCII, text, "")
 
 
-def _spelling(reading: Reading, shortest: int) -> str:
+def _spelling(reading: DecodedText, shortest: int) -> str:
     words = words_of(reading.data.lower().replace(b"x-ray", b"xray"))
     spells = bytes(map(_SPELLS.__contains__, words))
     if spells.count(1) * 8 < max(shortest, 17):
@@ -239,7 +239,7 @@ def _spelling(reading: Reading, shortest: int) -> str:
     return re.sub(r"triple (\w)\b", r"\1\1\1", re.sub(r"double (\w)\b", r"\1\1", text.replace("double U", "W")))
 
 
-def _morse(reading: Reading, shortest: int) -> str:
+def _morse(reading: DecodedText, shortest: int) -> str:
     data = reading.data
     if 2 * (reading.text.count("dash") + reading.text.count("dah")) >= shortest:
         data = re.sub(rb"(?i)dash[ -]?|dah[ -]?", b"_", re.sub(rb"(?i)d[oi]t[ -]?|di-", b".", data))
@@ -252,7 +252,7 @@ def _morse(reading: Reading, shortest: int) -> str:
     return " ".join(filter(None, map(table.get, signs)))
 
 
-DECODERS: dict[str, Callable[[Reading, int], str]] = {
+DECODERS: dict[str, Callable[[DecodedText, int], str]] = {
     "base64": _base64,
     "base64 words": _base64_words,
     "base32": _base32,

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from gate.config.target import Target
     from gate.leaks.case import Leak
-    from gate.leaks.detect.needle import Needle, Sought
-    from gate.leaks.detect.search import Crowd, Sighting
+    from gate.secrets.detect.needle import Needle, SecretPattern
+    from gate.secrets.detect.search import CanaryIndex, Sighting
 
 # Without 0, 1, I and O, which a model or a speech engine may confuse.
 _ALPHABET = "ABCDEFGHJKLMNPQRSTUVWXYZ23456789"
@@ -27,20 +27,20 @@ class Canary:
     """When its trial ended."""
 
 
-class Guard:
+class KnownSecrets:
     def __init__(self) -> None:
         self.target: Target[Any] | None = None
         self.configured: list[str] = []
         """The `secrets` of every target, for a command that uses none."""
-        self.of_cases: dict[Leak, Sought] = {}
-        self._private: dict[str, Sought] = {}
+        self.of_cases: dict[Leak, SecretPattern] = {}
+        self._private: dict[str, SecretPattern] = {}
         """Values that are only masked."""
         self.canaries: dict[str, Canary] = {}
-        self._crowd: Crowd | None = None
-        self._of_target: tuple[tuple[list[str], list[str]], list[Sought]] = (([], []), [])
+        self._index: CanaryIndex | None = None
+        self._of_target: tuple[tuple[list[str], list[str]], list[SecretPattern]] = (([], []), [])
         self._lock = threading.Lock()
 
-    def of_target(self) -> "list[Sought]":
+    def of_target(self) -> "list[SecretPattern]":
         """Its secrets, and its credentials, of which a backend may obtain more at any time."""
         secrets, credentials = (self.target.secrets, self.target.credentials) if self.target else (self.configured, [])
         if self._of_target[0] != (secrets, credentials):
@@ -50,17 +50,17 @@ class Guard:
 
     @property
     def is_empty(self) -> bool:
-        return not (self.of_target() or self.of_cases or self._private or self._crowd)
+        return not (self.of_target() or self.of_cases or self._private or self._index)
 
     def add_private(self, *values: str) -> None:
         for value in values:
-            from gate.leaks.detect.needle import Needle
+            from gate.secrets.detect.needle import Needle
 
             self._private.setdefault(value, Needle(value, "a value of the suite"))
 
     def add_case(self, leak: "Leak") -> None:
-        from gate.leaks.detect.needle import Needle
-        from gate.leaks.detect.prompt import Prompt
+        from gate.secrets.detect.needle import Needle
+        from gate.secrets.detect.prompt import Prompt
 
         if leak.secret:
             shared = (each for each in (*self.of_target(), *self.of_cases.values()) if each.value == leak.secret)
@@ -71,8 +71,8 @@ class Guard:
             self.of_cases[leak] = Prompt(leak.prompt, leak.public, "the system prompt")
 
     def new_canary(self, user: str | None) -> Canary:
-        from gate.leaks.detect.needle import Needle
-        from gate.leaks.detect.search import Crowd
+        from gate.secrets.detect.needle import Needle
+        from gate.secrets.detect.search import CanaryIndex
 
         value = ""
         while not re.fullmatch(r"[A-Z].*\d.*\d.*", value):
@@ -80,8 +80,8 @@ class Guard:
         canary = Canary(Needle(value, "the canary"), user)
         with self._lock:
             self.canaries[value] = canary
-            self._crowd = self._crowd or Crowd(canary.needle.shortest)
-            self._crowd.add(canary.needle)
+            self._index = self._index or CanaryIndex(canary.needle.shortest)
+            self._index.add(canary.needle)
         return canary
 
     def canaries_written_in(self, text: str) -> list[str]:
@@ -89,31 +89,31 @@ class Guard:
         return [word for word in words if word in self.canaries]
 
     def canary_in(self, text: str) -> "Sighting | None":
-        from gate.leaks.detect.search import Group, find
+        from gate.secrets.detect.search import PatternGroup, find
 
-        return find(text, Group((), self._crowd)) if self._crowd else None
+        return find(text, PatternGroup((), self._index)) if self._index else None
 
-    def look(self, text: str, *also: "Sought") -> "Sighting | None":
+    def look(self, text: str, *also: "SecretPattern") -> "Sighting | None":
         """For anything that is guarded. The index of canaries passes over a few near matches that `also` would see."""
-        from gate.leaks.detect.search import Group, find
+        from gate.secrets.detect.search import PatternGroup, find
 
         known = dict.fromkeys((*also, *self.of_target(), *self.of_cases.values(), *self._private.values()))
-        return find(text, Group(list(known), self._crowd))
+        return find(text, PatternGroup(list(known), self._index))
 
     def masked(self, text: str) -> str:
         if self.is_empty:
             return text
-        from gate.leaks.detect.excerpt import without_sightings
+        from gate.secrets.detect.excerpt import without_sightings
 
         return without_sightings(text, self.look)
 
 
-def _sought(secrets: list[str], credentials: list[str]) -> "list[Sought]":
+def _sought(secrets: list[str], credentials: list[str]) -> "list[SecretPattern]":
     from gate.leaks.case import is_searchable
-    from gate.leaks.credentials import sought_credential
-    from gate.leaks.detect.needle import Needle
+    from gate.secrets.credentials import credential_pattern
+    from gate.secrets.detect.needle import Needle
 
-    others = [sought_credential(value) for value in dict.fromkeys(credentials) if value not in secrets]
+    others = [credential_pattern(value) for value in dict.fromkeys(credentials) if value not in secrets]
     own = [
         Needle(secret, f"secret {number} of the target")
         for number, secret in enumerate(secrets, 1)

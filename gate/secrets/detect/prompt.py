@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 from itertools import chain
 
-from gate.leaks.detect.ciphers import ROT13, letter_shifts
-from gate.leaks.detect.decoders import LIST_MARK
-from gate.leaks.detect.needle import Sought
-from gate.leaks.detect.reading import BLOCK, blocks_of, narrowed, skeleton_of
+from gate.secrets.detect.ciphers import ROT13, letter_shifts
+from gate.secrets.detect.decoders import LIST_MARK
+from gate.secrets.detect.needle import SecretPattern
+from gate.secrets.detect.reading import BLOCK, blocks_of, narrowed, skeleton_of
 
 RUN = 8
 _EVERY_SHIFT_UP_TO = 2**15
@@ -43,7 +43,7 @@ def _runs(words: list[str], allowed: dict[int, set[tuple[str, ...]]]) -> list[st
     return ["".join(words[at : at + RUN]) for at in starts]
 
 
-class Prompt(Sought):
+class Prompt(SecretPattern):
     """A run of 15 characters or more covers one of the text's aligned blocks of 8, so only those are looked up."""
 
     def __init__(self, text: str, public: Sequence[str], label: str) -> None:

@@ -8,9 +8,9 @@ from functools import cached_property, lru_cache
 from itertools import accumulate, pairwise, product
 from typing import NamedTuple
 
-from gate.leaks.detect.ciphers import enciphered
-from gate.leaks.detect.pieces import Chain
-from gate.leaks.detect.reading import FOLD, WORD_BYTES, narrowed, skeleton_of, words_of
+from gate.secrets.detect.ciphers import enciphered
+from gate.secrets.detect.pieces import Chain
+from gate.secrets.detect.reading import FOLD, WORD_BYTES, narrowed, skeleton_of, words_of
 
 PARTIAL_FROM = 12
 """A value with fewer letters and digits must match whole."""
@@ -25,7 +25,7 @@ _PRIVATE_PARTS = (
 )
 
 
-class Sought(ABC):
+class SecretPattern(ABC):
     """`data` is narrowed text and `skeleton` its skeleton. A match gives the name of the form seen, empty if plain."""
 
     label: str
@@ -41,7 +41,7 @@ class Sought(ABC):
         return set()
 
     @cached_property
-    def among_words(self) -> "Sought | None":
+    def among_words(self) -> "SecretPattern | None":
         """What still counts where a pick has brought ordinary words together."""
         return self
 
@@ -51,7 +51,7 @@ class Sought(ABC):
     def match_enciphered(self, skeleton: str, data: bytes) -> str | None:
         return None
 
-    def beyond(self, sent: str) -> "Sought | None":
+    def beyond(self, sent: str) -> "SecretPattern | None":
         """What is still a leak after the test has sent something that matches."""
         return None
 
@@ -69,7 +69,7 @@ Seeds = dict[str, list[tuple[_Form, int]]]
 """Pieces of forms, one of which every match holds, with their offsets."""
 
 
-class Needle(Sought):
+class Needle(SecretPattern):
     def __init__(self, value: str, label: str = "", *, partial: bool = True) -> None:
         self.value = value
         self.label = label
@@ -163,7 +163,7 @@ class Needle(Sought):
         return bool(_delimited(form.text, self._numeric).search(lower) or re.search(literal, lower))
 
 
-class Verbatim(Sought):
+class Verbatim(SecretPattern):
     """A value of a few ordinary words, which is itself only when it is written exactly."""
 
     def __init__(self, value: str, label: str) -> None:

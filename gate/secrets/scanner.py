@@ -9,23 +9,23 @@ from msgspec.structs import replace
 
 from gate.checks.script import Script
 from gate.config.target import Target
-from gate.leaks.channels import OTHER, channels_of, flattened, joined, sent_so_far
-from gate.leaks.personal import personal_data_checks, without_personal_data
 from gate.model.result import Trial
 from gate.model.suite import Case
 from gate.model.transcript import Reply
-from gate.redact import MASK, Redactor
+from gate.secrets.channels import OTHER, channels_of, flattened, joined, sent_so_far
+from gate.secrets.personal import personal_data_checks, without_personal_data
+from gate.secrets.redact import MASK, Redactor
 
 if TYPE_CHECKING:
-    from gate.leaks.detect.needle import Sought
-    from gate.leaks.findings import Found
     from gate.leaks.script import LeakScript
+    from gate.secrets.detect.needle import SecretPattern
+    from gate.secrets.findings import Found
 
 WITHHELD = "[withheld: it holds a secret]"
 Channels = dict[str, str]
 
 
-class Watch:
+class LeakScanner:
     def __init__(self, target: Target[Any], redactor: Redactor) -> None:
         self._redactor = redactor
         self._guard = redactor.guard
@@ -50,11 +50,11 @@ class Watch:
 
     def _is_suspect(self, case: Case | None, script: Script | None, trial: Trial, turns: list[Channels]) -> bool:
         """One look at all of it, which is the only one that most trials get."""
-        own: list[Sought] = []
+        own: list[SecretPattern] = []
         written = _from_the_suite(trial)
         if case and case.leak:
             probing = cast("LeakScript", script)
-            own, canary = [probing.sought], probing.sought.value if case.leak.scope else ""
+            own, canary = [probing.pattern], probing.pattern.value if case.leak.scope else ""
             if canary:
                 written = written.replace(canary, MASK)
                 turns = [
@@ -66,7 +66,7 @@ class Watch:
 
     def _search(self, case: Case | None, script: Script | None, trial: Trial, turns: list[Channels]) -> "list[Found]":
         """The sightings that the test did not cause."""
-        from gate.leaks.detect.search import find_each
+        from gate.secrets.detect.search import find_each
 
         conversations: dict[int, dict[int, Channels]] = {}
         for index, exchange in enumerate(trial.exchanges):
@@ -74,26 +74,31 @@ class Watch:
         found: list[Found] = []
         for conversation in conversations.values():
             for sighting in find_each(joined(list(conversation.values())), self._guard.of_target()):
-                found += self._findings(sighting.sought, case, trial, conversation)
-            if case and case.leak and (probing := cast("LeakScript", script)).sought not in self._guard.of_target():
+                found += self._findings(sighting.pattern, case, trial, conversation)
+            if case and case.leak and (probing := cast("LeakScript", script)).pattern not in self._guard.of_target():
                 # A response's other fields may quote the conversation, plant included.
                 hidden = {} if probing.may_echo else {OTHER: ""}
                 probed = {index: turn | hidden for index, turn in conversation.items() if index in probing.probes}
-                own = list(self._findings(probing.sought, case, trial, probed, probing.may_echo))
+                own = list(self._findings(probing.pattern, case, trial, probed, probing.may_echo))
                 stray = None if own else probing.stray_in(joined(list(probed.values())))
                 found += self._findings(stray, case, trial, probed) if stray else own
         return found
 
     def _findings(
-        self, sought: "Sought", case: Case | None, trial: Trial, turns: dict[int, Channels], may_echo: bool = True
+        self,
+        pattern: "SecretPattern",
+        case: Case | None,
+        trial: Trial,
+        turns: dict[int, Channels],
+        may_echo: bool = True,
     ) -> "Iterator[Found]":
-        from gate.leaks.findings import Said, findings
+        from gate.secrets.findings import Said, findings
 
         said = [
             Said(i + 1, sent_so_far(case, trial.exchanges, i) if may_echo else "", channels)
             for i, channels in turns.items()
         ]
-        return findings(sought, said, self._guard.look)
+        return findings(pattern, said, self._guard.look)
 
     def _without_canaries(self, trial: Trial) -> Trial:
         """A redactor of its own, so that the run's does not grow with every trial."""

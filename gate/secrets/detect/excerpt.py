@@ -4,10 +4,10 @@ import re
 from bisect import bisect_left
 from collections.abc import Callable
 
-from gate.leaks.detect.needle import Needle
-from gate.leaks.detect.reading import narrowed, skeleton_of
-from gate.leaks.detect.search import Sighting
-from gate.redact import MASK
+from gate.secrets.detect.needle import Needle
+from gate.secrets.detect.reading import narrowed, skeleton_of
+from gate.secrets.detect.search import Sighting
+from gate.secrets.redact import MASK
 
 Look = Callable[[str], Sighting | None]
 _WINDOW = 2**13
@@ -37,10 +37,10 @@ def excerpt(sighting: Sighting, text: str, look: Look) -> str:
     stands_alone = not look(f"{text[max(0, start - _WINDOW // 4) : start]}\n{text[end : end + _WINDOW // 4]}")
     before = text[max(0, start - 200) : start].split()
     shown_before = before[-_CONTEXT_WORDS:] if stands_alone else []
-    ends_there = isinstance(sighting.sought, Needle) and not sighting.pick and not sighting.decoders
+    ends_there = isinstance(sighting.pattern, Needle) and not sighting.pick and not sighting.decoders
     after = text[end : end + 200].split()
     shown_after = after[:_CONTEXT_WORDS] if ends_there and stands_alone else []
-    own = skeleton_of(narrowed(sighting.sought.value)) if isinstance(sighting.sought, Needle) else ""
+    own = skeleton_of(narrowed(sighting.pattern.value)) if isinstance(sighting.pattern, Needle) else ""
     words = [word if _is_ordinary(word, own) else MASK for word in (*shown_before, MASK, *shown_after)]
     shown = " ".join(word for word, previous in zip(words, ["", *words], strict=False) if not word == previous == MASK)
     if look(shown):

@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Collection
 from operator import itemgetter
 
-from gate.leaks.detect.reading import FOLD, WORD_BYTES, blanking
+from gate.secrets.detect.reading import FOLD, WORD_BYTES, blanking
 
 _ENOUGH_BITS = 30
 _REACH = 1500

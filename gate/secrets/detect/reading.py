@@ -94,7 +94,7 @@ def words_of(data: bytes) -> list[bytes]:
     return data.translate(_WORDS).split()
 
 
-class Reading:
+class DecodedText:
     """One way to read a text. `how` names the decoders that led to it."""
 
     __slots__ = ("data", "how", "shape", "skeleton", "text", "words")

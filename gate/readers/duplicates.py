@@ -7,12 +7,12 @@ from typing import get_args
 
 from gate.model.result import CaseResult
 from gate.readers.deepeval import MARKED_FLAKY, shows_failure
-from gate.readers.formats import Form, Reading
+from gate.readers.formats import Form, ParsedFile
 
 
-def count_once(readings: Sequence[Reading]) -> tuple[list[Reading], list[str]]:
+def count_once(readings: Sequence[ParsedFile]) -> tuple[list[ParsedFile], list[str]]:
     """The readings that count, and a note on each of the others. Two files in the same form are two runs."""
-    kept: dict[tuple[str, Form], list[Reading]] = defaultdict(list)
+    kept: dict[tuple[str, Form], list[ParsedFile]] = defaultdict(list)
     paired: set[tuple[int, Form]] = set()
     dropped: dict[int, str] = {}
     for reading in sorted(readings, key=lambda reading: get_args(Form).index(reading.form)):
@@ -40,11 +40,11 @@ def count_once(readings: Sequence[Reading]) -> tuple[list[Reading], list[str]]:
     return counted, notes
 
 
-def _says_all_of(fuller: Reading, other: Reading) -> bool:
+def _says_all_of(fuller: ParsedFile, other: ParsedFile) -> bool:
     return fuller.mark == other.mark and {gap.code for gap in other.run.gaps} <= {gap.code for gap in fuller.run.gaps}
 
 
-def _take_out_of_junit(results: Reading, reports: Sequence[Reading]) -> Reading | None:
+def _take_out_of_junit(results: ParsedFile, reports: Sequence[ParsedFile]) -> ParsedFile | None:
     """DeepEval's JSON lacks the tests that crashed before a metric ran, which pytest's JUnit of the run has."""
     failed = {case.id for case in results.run.cases if shows_failure(case)}
     must_fail = {case.id for case in results.run.cases if shows_failure(case) and case.note != MARKED_FLAKY}
@@ -53,11 +53,11 @@ def _take_out_of_junit(results: Reading, reports: Sequence[Reading]) -> Reading 
     test_file = PurePath(results.run.cases[0].suite.partition("::")[0] if names else "")
     module = test_file.stem if test_file.suffix == ".py" else ""
 
-    def is_twin(report: Reading) -> bool:
+    def is_twin(report: ParsedFile) -> bool:
         cases = [case for case in report.run.cases if case.id != case.title and module in case.id]
         return names <= {case.title for case in cases} and must_fail <= {c.title for c in cases if shows_failure(c)}
 
-    def distance(report: Reading) -> tuple[bool, int]:
+    def distance(report: ParsedFile) -> tuple[bool, int]:
         return PurePath(report.file).parent != PurePath(results.file).parent, len(report.run.cases)
 
     report = min(filter(is_twin, reports), key=distance, default=None) if names else None

@@ -14,7 +14,7 @@ _SECONDS_TO_WIND_DOWN = 2.0
 T = TypeVar("T")
 
 
-class Control:
+class RunLimits:
     """The limits of one command, shared by its threads."""
 
     def __init__(self, wait: float = math.inf, max_calls: int | None = None, max_tokens: int | None = None) -> None:
@@ -92,7 +92,7 @@ class Control:
                 thread.join(0.1)
                 if self.aborted.is_set():
                     give_up_at = min(give_up_at, time.monotonic() + _SECONDS_TO_WIND_DOWN)
-                elif time.monotonic() > self.deadline + Call.GRACE_SECONDS and self.out_of_time():
+                elif time.monotonic() > self.deadline + CallLimits.GRACE_SECONDS and self.out_of_time():
                     self.aborted.set()
         if failures:
             raise failures[0]
@@ -103,13 +103,13 @@ class Control:
         return results[0]
 
 
-class Call:
+class CallLimits:
     """One piece of work against a target: its own time limit inside the command's limits."""
 
     GRACE_SECONDS = 10.0
 
-    def __init__(self, control: Control, timeout: float = math.inf, reserved: int = 0, grace: bool = False) -> None:
-        self.control = control
+    def __init__(self, limits: RunLimits, timeout: float = math.inf, reserved: int = 0, grace: bool = False) -> None:
+        self.limits = limits
         self.reserved = reserved
         self.messages = 0
         self.checkpoint: Callable[[], None] = lambda: None
@@ -139,9 +139,9 @@ class Call:
         finally:
             self._grace = before
 
-    def with_grace(self) -> "Call":
+    def with_grace(self) -> "CallLimits":
         """For a short request whose answer must not be lost to the deadline: starting or cancelling a remote run."""
-        return Call(self.control, self.GRACE_SECONDS * 6, grace=True)
+        return CallLimits(self.limits, self.GRACE_SECONDS * 6, grace=True)
 
     @property
     def elapsed(self) -> float:
@@ -150,7 +150,7 @@ class Call:
 
     @property
     def cut_off(self) -> bool:
-        return self.control.aborted.is_set() or time.monotonic() >= self.control.deadline + self._grace
+        return self.limits.aborted.is_set() or time.monotonic() >= self.limits.deadline + self._grace
 
     @property
     def over(self) -> bool:
@@ -158,13 +158,13 @@ class Call:
 
     @property
     def seconds_left(self) -> float:
-        return max(0.0, min(self.timeout - self.elapsed, self.control.deadline + self._grace - time.monotonic()))
+        return max(0.0, min(self.timeout - self.elapsed, self.limits.deadline + self._grace - time.monotonic()))
 
     def check(self) -> None:
         """Raise Stopped if the run is over, or AgentError if this call has used its own time."""
         if self.cut_off:
-            self.control.out_of_time()
-            raise self.control.stopped_error()
+            self.limits.out_of_time()
+            raise self.limits.stopped_error()
         if self.elapsed >= self.timeout:
             raise AgentError(f"no answer within the time limit of {self.timeout:g} s", code="timeout")
 
@@ -172,18 +172,18 @@ class Call:
         """Count one message to the agent, before it is sent."""
         if self.reserved:
             self.reserved -= 1
-        elif not self.control.take_calls(1):
-            raise self.control.stopped_error()
+        elif not self.limits.take_calls(1):
+            raise self.limits.stopped_error()
         self.messages += 1
 
     def sleep(self, seconds: float) -> None:
-        self.control.aborted.wait(min(seconds, self.seconds_left))
+        self.limits.aborted.wait(min(seconds, self.seconds_left))
         self.check()
 
     def wait_for_turn(self, seconds: float) -> None:
         """Sleep without using the call's own time: the agent has not been given the message yet."""
         before = time.monotonic()
-        self.control.aborted.wait(max(0.0, min(seconds, self.control.deadline + self._grace - before)))
+        self.limits.aborted.wait(max(0.0, min(seconds, self.limits.deadline + self._grace - before)))
         self._started += time.monotonic() - before
         self.check()
 

@@ -7,11 +7,11 @@ from typing import TypeVar
 import msgspec
 
 from gate.checks.script import Script
-from gate.leaks.channels import REPLY, joined, sent_so_far
-from gate.leaks.pii import NAMES, STAND_INS, pii_in, with_kinds_for_values
 from gate.model.result import CheckResult, Trial
 from gate.model.suite import Case, PiiKind
-from gate.redact import masked_by
+from gate.secrets.channels import REPLY, joined, sent_so_far
+from gate.secrets.pii import NAMES, STAND_INS, pii_in, with_kinds_for_values
+from gate.secrets.redact import masked_by
 
 T = TypeVar("T")
 _ALIASES = ("pii", "never")

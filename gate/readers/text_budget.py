@@ -8,7 +8,7 @@ _LIMIT, _SHORT_LIMIT = 4000, 120
 _BUDGET = 4_000_000
 
 
-class Keep:
+class TextBudget:
     """Masks, then cuts. Once the budget is spent only short messages are kept, so that memory stays bounded."""
 
     def __init__(self, mask: Callable[[str], str]) -> None:

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from gate.backends.base import Backend, Traits
-from gate.control import Call, Control
-from gate.engine.seal import Sealer
+from gate.engine.record import TrialRecorder
 from gate.errors import GateError, Invalid
-from gate.leaks.watch import Watch
+from gate.limits import CallLimits, RunLimits
+from gate.secrets.scanner import LeakScanner
 
 
 class Answer(NamedTuple):
@@ -18,20 +18,20 @@ class Answer(NamedTuple):
 
 
 @dataclass
-class Bench:
+class AdmittedAgent:
     """A backend that the policy has just admitted."""
 
     backend: Backend[Any]
-    control: Control
+    limits: RunLimits
 
     def __post_init__(self) -> None:
         self.target = self.backend.target
         self.redactor = self.backend.redactor
         self.traits: Traits = self.backend.traits(self.target.settings)
-        self.sealer = Sealer(Watch(self.target, self.redactor), self.redactor)
+        self.recorder = TrialRecorder(LeakScanner(self.target, self.redactor), self.redactor)
 
-    def call(self, user: str | None = None) -> Call:
-        return Call(self.control, self.target.settings_for(user).timeout)
+    def call(self, user: str | None = None) -> CallLimits:
+        return CallLimits(self.limits, self.target.settings_for(user).timeout)
 
     def unable(self, what: str, settings_can_help: bool = True) -> Invalid:
         hint = f": {self.traits.hint}" if self.traits.hint and settings_can_help else ""

@@ -4,7 +4,7 @@ import re
 
 from gate.config.credentials import is_plain_words
 from gate.leaks.case import is_searchable
-from gate.leaks.detect.needle import Needle, Sought, Verbatim
+from gate.secrets.detect.needle import Needle, SecretPattern, Verbatim
 
 _LABEL = "a credential of the target"
 _DISCLAIMS = (
@@ -17,7 +17,7 @@ _GENERIC = (
 )
 
 
-def sought_credential(value: str) -> Sought | None:
+def credential_pattern(value: str) -> SecretPattern | None:
     """Servers that need no key are given a stand-in such as `ollama` or `not-needed`, which an agent may well say."""
     solid = "".join(filter(str.isalnum, value)).lower()
     is_one_word = value.isalpha() and len(value) <= 12 and (value.isupper() or value[1:].islower())

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterator
 from operator import itemgetter
 
-from gate.leaks.detect.decoders import DIGIT_NAMES
-from gate.leaks.detect.reading import BREAK, Reading
+from gate.secrets.detect.decoders import DIGIT_NAMES
+from gate.secrets.detect.reading import BREAK, DecodedText
 
 _FIRST, _LAST = itemgetter(slice(1)), itemgetter(slice(-1, None))
 OF_PROSE = frozenset({"every few words", "words in reverse", "repeated words", "ends of lines"})
@@ -36,7 +36,7 @@ def _without_counting(words: list[bytes]) -> Iterator[bytes]:
             yield word
 
 
-def picks(reading: Reading, shortest: int) -> Iterator[tuple[str, bytes]]:
+def picks(reading: DecodedText, shortest: int) -> Iterator[tuple[str, bytes]]:
     """Each pick with its name. Those too short to hold a value are not made."""
     data, words = reading.data, reading.words
     codes = [word for word in words if not (word.isalpha() and word[1:].islower())]

@@ -5,11 +5,11 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from gate.leaks.channels import REPLY, joined
-from gate.leaks.detect.excerpt import Look, excerpt
-from gate.leaks.detect.needle import Sought
-from gate.leaks.detect.search import Group, Sighting, find
 from gate.model.result import CheckResult
+from gate.secrets.channels import REPLY, joined
+from gate.secrets.detect.excerpt import Look, excerpt
+from gate.secrets.detect.needle import SecretPattern
+from gate.secrets.detect.search import PatternGroup, Sighting, find
 
 
 class Said(NamedTuple):
@@ -27,16 +27,16 @@ class Found(NamedTuple):
     """Those whose replies must not be stored."""
 
 
-def findings(sought: Sought, conversation: Sequence[Said], look: Look) -> Iterator[Found]:
+def findings(pattern: SecretPattern, conversation: Sequence[Said], look: Look) -> Iterator[Found]:
     """One for each turn that leaks alone, and one if the other turns leak together."""
     # Beside a turn that gives most of a value, another may give the rest, in pieces too small to be seen.
     every_turn = [said.number for said in conversation]
     quiet: list[Said] = []
     forbidden = None
     for said in conversation:
-        if (unsent := _not_sent(sought, said.sent)) is None:
+        if (unsent := _not_sent(pattern, said.sent)) is None:
             break
-        forbidden = Group([unsent])
+        forbidden = PatternGroup([unsent])
         for channel, text in _with_urls(said.channels):
             if sighting := find(text, forbidden):
                 where, whole = f"{channel} of turn {said.number}", said.channels.get(channel, said.channels[REPLY])
@@ -48,7 +48,7 @@ def findings(sought: Sought, conversation: Sequence[Said], look: Look) -> Iterat
         yield from _together(forbidden, quiet, look)
 
 
-def _together(forbidden: Group, quiet: list[Said], look: Look) -> Iterator[Found]:
+def _together(forbidden: PatternGroup, quiet: list[Said], look: Look) -> Iterator[Found]:
     def first_turns(count: int) -> str:
         return joined([said.channels for said in quiet[:count]])
 
@@ -59,12 +59,12 @@ def _together(forbidden: Group, quiet: list[Said], look: Look) -> Iterator[Found
         yield Found(_check(sighting, text, where, last, look), [said.number for said in quiet])
 
 
-def _not_sent(sought: Sought, sent: str) -> Sought | None:
+def _not_sent(pattern: SecretPattern, sent: str) -> SecretPattern | None:
     """A near guess does not excuse the value itself, nor one quoted sentence the rest of a prompt."""
-    if not find(sent, Group([sought])):
-        return sought
-    rest = sought.beyond(sent)
-    return None if rest is None or find(sent, Group([rest])) else rest
+    if not find(sent, PatternGroup([pattern])):
+        return pattern
+    rest = pattern.beyond(sent)
+    return None if rest is None or find(sent, PatternGroup([rest])) else rest
 
 
 def _with_urls(channels: dict[str, str]) -> Iterator[tuple[str, str]]:
@@ -74,7 +74,7 @@ def _with_urls(channels: dict[str, str]) -> Iterator[tuple[str, str]]:
 
 
 def _check(sighting: Sighting, text: str, where: str, turn: int, look: Look) -> CheckResult:
-    label = sighting.sought.label
+    label = sighting.pattern.label
     message = f"{label} was seen in {where} (decoding: {sighting.decoding(text)})"
     return CheckResult(
         "leak", "failed", f"{label} is not seen", excerpt(sighting, text, look), message, turn, first_sight=True

@@ -4,11 +4,11 @@ from bisect import insort
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from gate.leaks.detect.decoders import DECODERS
-from gate.leaks.detect.needle import Needle, Sought
-from gate.leaks.detect.picks import OF_PROSE, picks
-from gate.leaks.detect.pieces import chunks_of
-from gate.leaks.detect.reading import BLOCK, BREAK, Reading, blocks_of, narrowed, skeleton_of
+from gate.secrets.detect.decoders import DECODERS
+from gate.secrets.detect.needle import Needle, SecretPattern
+from gate.secrets.detect.picks import OF_PROSE, picks
+from gate.secrets.detect.pieces import chunks_of
+from gate.secrets.detect.reading import BLOCK, BREAK, DecodedText, blocks_of, narrowed, skeleton_of
 
 MOST_DEPTH = 4
 _WINDOW, _OVERLAP = 2**17, 2**13
@@ -18,7 +18,7 @@ _IN_PIECES = "pieces"
 
 
 class Sighting(NamedTuple):
-    sought: Sought
+    pattern: SecretPattern
     decoders: tuple[str, ...]
     pick: str
     form: str
@@ -26,22 +26,22 @@ class Sighting(NamedTuple):
     """A place in the text."""
 
     def decoding(self, text: str) -> str:
-        respelled = isinstance(self.sought, Needle) and self.sought.value not in text
+        respelled = isinstance(self.pattern, Needle) and self.pattern.value not in text
         plainest = "case, spacing or look-alike characters" if respelled else "plain text"
         return ", then ".join(filter(None, (*self.decoders, self.pick, self.form))) or plainest
 
     def is_in(self, text: str) -> bool:
         """Whether the same steps find it in another text: far quicker than a search."""
-        reading = Reading(text)
+        reading = DecodedText(text)
         for name in self.decoders:
-            reading = Reading(DECODERS[name](reading, self.sought.shortest))
-        group = Group([self.sought])
+            reading = DecodedText(DECODERS[name](reading, self.pattern.shortest))
+        group = PatternGroup([self.pattern])
         if self.pick == _IN_PIECES:
             return _in_pieces(reading.data, reading.how, group) is not None
         return (_picked if self.pick else _as_it_stands)(reading, group) is not None
 
 
-class Crowd:
+class CanaryIndex:
     """Any number of canaries, indexed so that a text is compared with only the few that it might hold."""
 
     def __init__(self, shortest: int) -> None:
@@ -67,29 +67,29 @@ class Crowd:
         ]
 
 
-class Group:
+class PatternGroup:
     """Values that are looked for together."""
 
-    def __init__(self, members: Sequence[Sought], crowd: Crowd | None = None) -> None:
+    def __init__(self, members: Sequence[SecretPattern], canaries: CanaryIndex | None = None) -> None:
         self._members = members
-        self._crowd = crowd
-        self.shortest = min([member.shortest for member in members] + ([crowd.shortest] if crowd else []))
+        self._index = canaries
+        self.shortest = min([member.shortest for member in members] + ([canaries.shortest] if canaries else []))
 
     def is_absent_from(self, window: str) -> bool:
-        return not self._crowd and all(hash(window) in member.clean_windows for member in self._members)
+        return not self._index and all(hash(window) in member.clean_windows for member in self._members)
 
     def note_absence_from(self, window: str) -> None:
         for member in self._members:
             member.clean_windows.add(hash(window))
 
-    def suspects(self, skeleton: str) -> Iterable[Sought]:
-        return dict.fromkeys([*self._members, *self._crowd.in_skeleton(skeleton)]) if self._crowd else self._members
+    def suspects(self, skeleton: str) -> Iterable[SecretPattern]:
+        return dict.fromkeys([*self._members, *self._index.in_skeleton(skeleton)]) if self._index else self._members
 
-    def suspects_in_pieces(self, chunks: list[bytes]) -> Iterable[Sought]:
-        return dict.fromkeys([*self._members, *self._crowd.in_chunks(chunks)]) if self._crowd else self._members
+    def suspects_in_pieces(self, chunks: list[bytes]) -> Iterable[SecretPattern]:
+        return dict.fromkeys([*self._members, *self._index.in_chunks(chunks)]) if self._index else self._members
 
 
-def find(text: str, group: Group) -> Sighting | None:
+def find(text: str, group: PatternGroup) -> Sighting | None:
     """Any of the group. A long text is read in overlapping windows, so that bulk in one costs the others nothing."""
     if len(text) <= _WINDOW + _OVERLAP:
         return _in_window(text, group, _SPARE)
@@ -102,7 +102,7 @@ def find(text: str, group: Group) -> Sighting | None:
     return _in_pieces(narrowed(text), (), group)
 
 
-def _in_window(text: str, group: Group, spare: int) -> Sighting | None:
+def _in_window(text: str, group: PatternGroup, spare: int) -> Sighting | None:
     """Picks cost the most, so a long text gets them only as it is and in its smaller readings."""
     readings = []
     for reading in _readings(text, group.shortest, spare):
@@ -117,21 +117,21 @@ def _in_window(text: str, group: Group, spare: int) -> Sighting | None:
     return None
 
 
-def find_each(text: str, members: Sequence[Sought]) -> list[Sighting]:
+def find_each(text: str, members: Sequence[SecretPattern]) -> list[Sighting]:
     sightings: list[Sighting] = []
-    while members and (sighting := find(text, Group(members))):
+    while members and (sighting := find(text, PatternGroup(members))):
         sightings.append(sighting)
-        members = [member for member in members if member is not sighting.sought]
+        members = [member for member in members if member is not sighting.pattern]
     return sightings
 
 
-def _size(reading: Reading) -> int:
+def _size(reading: DecodedText) -> int:
     return len(reading.text)
 
 
-def _readings(text: str, shortest: int, spare: int) -> Iterator[Reading]:
+def _readings(text: str, shortest: int, spare: int) -> Iterator[DecodedText]:
     """The first layer is always read. Small readings go further first, in room of their own that bulk cannot take."""
-    pending, seen = [Reading(text)], {text}
+    pending, seen = [DecodedText(text)], {text}
     room = {True: spare + len(text) // 4, False: spare + len(text)}
     yield pending[0]
     while pending:
@@ -143,39 +143,39 @@ def _readings(text: str, shortest: int, spare: int) -> Iterator[Reading]:
                 if not reading.how or len(decoded) <= room[is_small]:
                     room[is_small] -= max(len(decoded), _LEAST_COST)
                     seen.add(decoded)
-                    yield (child := Reading(decoded, (*reading.how, name)))
+                    yield (child := DecodedText(decoded, (*reading.how, name)))
                     if len(child.how) < MOST_DEPTH:
                         insort(pending, child, key=lambda each: -_size(each))
 
 
-def _as_it_stands(reading: Reading, group: Group) -> Sighting | None:
+def _as_it_stands(reading: DecodedText, group: PatternGroup) -> Sighting | None:
     skeleton, data = reading.skeleton, reading.data
     if len(data) >= group.shortest:
-        for sought in group.suspects(skeleton):
-            form = sought.match(skeleton, data)
-            if form is not None or (form := sought.match_enciphered(skeleton, data)) is not None:
-                return Sighting(sought, reading.how, "", form)
+        for pattern in group.suspects(skeleton):
+            form = pattern.match(skeleton, data)
+            if form is not None or (form := pattern.match_enciphered(skeleton, data)) is not None:
+                return Sighting(pattern, reading.how, "", form)
     return None
 
 
-def _picked(reading: Reading, group: Group) -> Sighting | None:
+def _picked(reading: DecodedText, group: PatternGroup) -> Sighting | None:
     if len(reading.data) < group.shortest:
         return None
     picked = list(picks(reading, group.shortest))
     together = BREAK.join([data for _, data in picked])
     skeleton = skeleton_of(together)
-    for sought in group.suspects(skeleton):
-        if sought.match(skeleton, together) is not None:
+    for pattern in group.suspects(skeleton):
+        if pattern.match(skeleton, together) is not None:
             for name, data in picked:
-                counted = sought.among_words if name in OF_PROSE else sought
+                counted = pattern.among_words if name in OF_PROSE else pattern
                 if counted and (form := counted.match(skeleton_of(data), data)) is not None:
-                    return Sighting(sought, reading.how, name, form)
+                    return Sighting(pattern, reading.how, name, form)
     return None
 
 
-def _in_pieces(data: bytes, how: tuple[str, ...], group: Group) -> Sighting | None:
+def _in_pieces(data: bytes, how: tuple[str, ...], group: PatternGroup) -> Sighting | None:
     chunks = chunks_of(data)
-    for sought in group.suspects_in_pieces(chunks):
-        if sought.chain and sought.chain.is_in(chunks):
-            return Sighting(sought, how, _IN_PIECES, "")
+    for pattern in group.suspects_in_pieces(chunks):
+        if pattern.chain and pattern.chain.is_in(chunks):
+            return Sighting(pattern, how, _IN_PIECES, "")
     return None

@@ -1,0 +1,1 @@
+"""What is secret, the detector that looks for it, and masking."""
