@@ -1,6 +1,6 @@
 """Starts one step of the Action with the pinned dependencies, which it installs under RUNNER_TEMP on first use.
 
-Run with `python -I -S`, so that neither the workspace nor the user's packages can shadow a module.
+Run with `python -I -S`, so that neither the workspace nor the user's packages can shadow the gate's own.
 """
 
 import gc
@@ -37,7 +37,18 @@ def main() -> None:
     gc.set_threshold(200_000, 50, 100)
     from gate.github.steps import STEPS
 
+    if sys.argv[1] == "gate":
+        add_the_jobs_packages()
     sys.exit(STEPS[sys.argv[1]]())
+
+
+def add_the_jobs_packages() -> None:
+    """Let plug-ins and a `python` target import what the job has installed. The gate's own pins come first."""
+    import site
+
+    sys.path += filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))
+    site.ENABLE_USER_SITE = not os.environ.get("PYTHONNOUSERSITE")
+    site.main()
 
 
 def install(requirements: str, folder: Path) -> None:

@@ -1,3 +1,67 @@
-"""Agent Gate: the release gate for AI agents."""
+"""Agent Gate: the release gate for AI agents. What this package offers is loaded on use."""
 
-__version__ = "0.1.0"
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from gate.version import VERSION
+
+if TYPE_CHECKING:
+    from gate.api import check_files, run
+    from gate.backends.base import Backend, Handle, PlaysTurns, Proof, Traits
+    from gate.config.settings import TargetSettings
+    from gate.errors import AgentError, Outage
+    from gate.limits import CallLimits
+    from gate.model.result import CaseResult, Run
+    from gate.model.suite import Opening, Turn
+    from gate.model.transcript import Reply, Step
+    from gate.usercode.conversation import Conversation
+    from gate.usercode.marks import backend, check, fixture, user
+
+__version__ = VERSION
+__all__ = [
+    "AgentError",
+    "Backend",
+    "CallLimits",
+    "CaseResult",
+    "Conversation",
+    "Handle",
+    "Opening",
+    "Outage",
+    "PlaysTurns",
+    "Proof",
+    "Reply",
+    "Run",
+    "Step",
+    "TargetSettings",
+    "Traits",
+    "Turn",
+    "backend",
+    "check",
+    "check_files",
+    "fixture",
+    "run",
+    "user",
+]
+_HOMES = {
+    "api": "run check_files",
+    "backends.base": "Backend Handle PlaysTurns Proof Traits",
+    "config.settings": "TargetSettings",
+    "errors": "AgentError Outage",
+    "limits": "CallLimits",
+    "model.result": "CaseResult Run",
+    "model.suite": "Opening Turn",
+    "model.transcript": "Reply Step",
+    "usercode.conversation": "Conversation",
+    "usercode.marks": "backend check fixture user",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        for home, names in _HOMES.items():
+            if name in names.split():
+                return getattr(import_module(f"gate.{home}"), name)
+        raise AttributeError(f"module 'gate' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]

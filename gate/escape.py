@@ -2,6 +2,8 @@
 
 import re
 
+MASK = "***"
+"""What stands in place of a secret."""
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 _LINE_BREAK = re.compile("\r\n?|[\x85\u2028\u2029]")
 _COLOUR = re.compile(r"\x1b\[[0-9;?]{0,32}[A-Za-z]")

@@ -9,17 +9,12 @@ from typing import Any
 from gate.errors import AgentError
 
 Find = Callable[[Any], list[Any]]
-_SEGMENT = r"\.([A-Za-z_]\w*)|\[(0|-?[1-9]\d{0,8}|\*)\]"
 _SELECTION = re.compile(r"\[\*\]|\.\*|\[\?(?:[^\[\]]|\[[^\[\]]*\])*\]")
 
 
 @cache
 def compile_path(path: str) -> Find:
     """A function from a JSON value to its matches. Raises ValueError for bad syntax."""
-    if re.fullmatch(rf"\$(?:{_SEGMENT})*", path):
-        # Most paths are this plain, and loading the library takes longer than a hundred requests.
-        segments = re.findall(_SEGMENT, path)
-        return lambda value: _follow(segments, value)
     import jsonpath
 
     try:
@@ -30,7 +25,7 @@ def compile_path(path: str) -> Find:
     def matches(value: Any) -> list[Any]:
         try:
             # The library would parse a bare string as JSON.
-            return compiled.findall(value) if isinstance(value, dict | list) else []
+            return compiled.findall(value) if isinstance(value, dict | list) else [value] * (path.strip() == "$")
         except (jsonpath.JSONPathError, RecursionError) as error:
             raise AgentError(f"{path} cannot be looked up in the reply: {error.args[0]}") from None
 
@@ -57,16 +52,3 @@ def find_items(path: str | None, data: Any) -> list[Any] | None:
             if lists and not find(including, data):
                 return []
     return None
-
-
-def _follow(segments: list[tuple[str, str]], value: Any) -> list[Any]:
-    found = [value]
-    for key, index in segments:
-        if key:
-            found = [one[key] for one in found if isinstance(one, dict) and key in one]
-        elif index == "*":
-            holders = (one.values() if isinstance(one, dict) else one for one in found if isinstance(one, dict | list))
-            found = [item for holder in holders for item in holder]
-        else:
-            found = [one[int(index)] for one in found if isinstance(one, list) and -len(one) <= int(index) < len(one)]
-    return found

@@ -1,16 +1,20 @@
 """Deadlines, the cancel signal and the budget that every call carries."""
 
 import math
+import queue
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from typing import TypeVar
+from contextlib import contextmanager, suppress
+from typing import Any, TypeVar, cast
 
 from gate.errors import AgentError, Stopped
 from gate.model.result import Problem
 
 _SECONDS_TO_WIND_DOWN = 2.0
+_SECONDS_TO_CLEAN_UP = 30.0
+_NO_MORE_THREADS = Problem("resources", "the system allows no more threads or memory; lower --concurrency")
+_this_thread = threading.local()
 T = TypeVar("T")
 
 
@@ -26,6 +30,7 @@ class RunLimits:
         """Once set, no new trial starts."""
         self.aborted = threading.Event()
         """Once set, calls in flight are given up too."""
+        self._cleaning_up: set[int] = set()
         self._calls_taken = 0
         self._tokens_spent = 0
         self._lock = threading.Lock()
@@ -64,6 +69,15 @@ class RunLimits:
         why = self.why_stopped or Problem("stopped", "the run was stopped")
         return Stopped(why.message, code=why.code)
 
+    @contextmanager
+    def cleaning_up(self) -> Iterator[None]:
+        """Mark work that a stopped run still waits for, since cutting it off would leave something behind."""
+        self._cleaning_up.add(threading.get_ident())
+        try:
+            yield
+        finally:
+            self._cleaning_up.discard(threading.get_ident())
+
     def supervise(self, tasks: Sequence[Callable[[], object]]) -> None:
         """Run tasks on threads, so that one stuck in a system call cannot hold up a signal or the deadline."""
         failures: list[BaseException] = []
@@ -82,14 +96,17 @@ class RunLimits:
             for thread in threads:
                 thread.start()
         except RuntimeError:
-            self.abort(Problem("resources", "the system allows no more threads or memory; lower --concurrency"))
+            self.abort(_NO_MORE_THREADS)
             failures.append(self.stopped_error())
         give_up_at = math.inf
         for thread in threads:
             while thread.is_alive():
-                if time.monotonic() > give_up_at:
+                if time.monotonic() > give_up_at + _SECONDS_TO_CLEAN_UP * bool(self._cleaning_up):
                     raise failures[0] if failures else self.stopped_error()
-                thread.join(0.1)
+                try:
+                    thread.join(0.1)
+                except KeyboardInterrupt:
+                    self.abort(Problem("interrupted", "the run was interrupted"))
                 if self.aborted.is_set():
                     give_up_at = min(give_up_at, time.monotonic() + _SECONDS_TO_WIND_DOWN)
                 elif time.monotonic() > self.deadline + CallLimits.GRACE_SECONDS and self.out_of_time():
@@ -187,6 +204,26 @@ class CallLimits:
         self._started += time.monotonic() - before
         self.check()
 
+    def wait_for(self, work: Callable[[], T]) -> T:
+        """Do blocking work that knows nothing of limits. If they run out first, it is left to end by itself.
+
+        One thread's work is all done on the same helper, so it can share what is bound to a thread.
+        """
+        answers: queue.SimpleQueue[tuple[Any, BaseException | None]] = queue.SimpleQueue()
+        if not hasattr(_this_thread, "helper"):
+            _this_thread.helper = _Helper()
+        _this_thread.helper.jobs.put((work, answers))
+        while True:
+            with suppress(queue.Empty):
+                result, error = answers.get(timeout=min(self.seconds_left, 0.1))
+                break
+            if self.over:
+                del _this_thread.helper
+                self.check()
+        if error:
+            raise error
+        return cast(T, result)
+
     def poll(self, probe: Callable[[], T | None], longest_pause: float = 5.0) -> T:
         """Call `probe` at once, then with growing pauses, until it returns something."""
         pause = 0.05
@@ -194,3 +231,25 @@ class CallLimits:
             self.sleep(pause)
             pause = min(pause * 1.15, longest_pause)
         return result
+
+
+class _Helper:
+    """A thread that does jobs one by one, for as long as this object lives."""
+
+    def __init__(self) -> None:
+        self.jobs: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        try:
+            threading.Thread(target=_do_each, args=(self.jobs,), daemon=True).start()
+        except RuntimeError:
+            raise Stopped(_NO_MORE_THREADS.message, code=_NO_MORE_THREADS.code) from None
+
+    def __del__(self) -> None:
+        self.jobs.put(None)
+
+
+def _do_each(jobs: "queue.SimpleQueue[Any]") -> None:
+    for work, answers in iter(jobs.get, None):
+        try:
+            answers.put((work(), None))
+        except BaseException as error:
+            answers.put((None, error))

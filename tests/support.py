@@ -15,6 +15,9 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 import yaml
 
+from gate.verdict.decide import decide
+from gate.verdict.run import grade_run
+
 ROOT = Path(__file__).parent.parent
 
 
@@ -43,6 +46,11 @@ def configure(target, *, name="agent", granted=("talk",), **config):
 
 def suite(*cases, path="suite.yaml", **top):
     return str(write(path, {"name": "Suite", **top, "cases": list(cases)}))
+
+
+def decided(evidence, grader, **how):
+    """A run with its verdict."""
+    return decide(grade_run(evidence, grader, **how)).run
 
 
 def wait_until(condition, seconds=20):

@@ -1,5 +1,6 @@
 """Agents that speak A2A over JSON-RPC, in protocol version 1.0 or 0.3."""
 
+import uuid
 from collections.abc import Sequence
 from contextlib import nullcontext
 from itertools import takewhile
@@ -9,15 +10,14 @@ from urllib.parse import urljoin, urlsplit
 from msgspec import Struct, field
 
 from gate.backends.arrived import all_from_agent
-from gate.backends.base import Backend, Handle, PlaysTurns, Traits, new_id, parse_as, require_url
+from gate.backends.base import Backend, Handle, PlaysTurns, Traits, parse_as, require_url
 from gate.backends.steps import digest, normal
-from gate.checks.script import Opening
 from gate.config.settings import TargetSettings
 from gate.errors import AgentError, Outage, Refused
 from gate.http.address import origin_of
 from gate.jsontext import as_text
 from gate.limits import CallLimits
-from gate.model.suite import Suite, Turn
+from gate.model.suite import Opening, Suite, Turn
 from gate.model.transcript import Reply
 
 Version = Literal["1.0", "0.3"]
@@ -126,7 +126,7 @@ class A2ABackend(Backend[A2ASettings], PlaysTurns):
         capabilities = frozenset({"turns", "interleave", "inputs", "paused", "respond"})
         return Traits(capabilities, [settings.url], hint="A2A has no field for tool calls, nodes or tokens")
 
-    def confirm_addresses(self, call: CallLimits) -> None:
+    def get_ready(self, call: CallLimits) -> None:
         for settings in self.target.all_settings:
             self._endpoint(settings, call)
 
@@ -135,8 +135,11 @@ class A2ABackend(Backend[A2ASettings], PlaysTurns):
 
     def open(self, opening: Opening, call: CallLimits) -> Handle:
         """`open` has the tasks that have not ended; `asking` is the one whose question the next message answers."""
-        context = new_id() if self.target.settings_for(opening.user).own_context else None
+        context = str(uuid.uuid4()) if self.target.settings_for(opening.user).own_context else None
         return {"user": opening.user, "context": context, "open": [], "asking": None, "earlier": None}
+
+    def conversation_id(self, handle: Handle) -> str | None:
+        return handle.get("context")
 
     def send(self, handle: Handle, turn: Turn, call: CallLimits) -> Reply:
         settings = self.target.settings_for(handle["user"])
@@ -145,7 +148,7 @@ class A2ABackend(Backend[A2ASettings], PlaysTurns):
         part = {kind: turn.content if kind == "data" else as_text(turn.content)}
         answered = handle["asking"]
         message = {
-            "messageId": new_id(),
+            "messageId": str(uuid.uuid4()),
             **({"role": "ROLE_USER"} if modern else {"role": "user", "kind": "message"}),
             "parts": [part if modern else {"kind": kind, **part}],
             **{key: value for key, value in (("contextId", handle["context"]), ("taskId", answered)) if value},

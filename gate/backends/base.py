@@ -4,7 +4,6 @@ Each is a `Backend` and one of the shapes below, as its traits declare. Its call
 and Outage when none can come.
 """
 
-import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, Generic, Literal, NamedTuple, TypeVar
@@ -12,7 +11,6 @@ from typing import Any, ClassVar, Generic, Literal, NamedTuple, TypeVar
 import msgspec
 
 from gate.backends.arrived import documents_in, said_by_agent
-from gate.checks.script import Opening, Script
 from gate.config.settings import TargetSettings
 from gate.config.target import Target
 from gate.errors import AgentError
@@ -21,7 +19,7 @@ from gate.http.client import HttpClient
 from gate.jsontext import as_text
 from gate.limits import CallLimits
 from gate.model.result import Run
-from gate.model.suite import Case, ReadOptions, Suite, Turn
+from gate.model.suite import Case, Opening, ReadOptions, Script, Suite, Turn
 from gate.model.transcript import Reply
 from gate.secrets.redact import Redactor
 
@@ -81,6 +79,10 @@ class Backend(ABC, Generic[S]):
     @abstractmethod
     def traits(cls, settings: S) -> Traits: ...
 
+    @classmethod
+    def fit_to_suites(cls, target: Target[S], suites: Sequence[Suite]) -> None:
+        """Complete the settings from the suites, and refuse, offline, those that the platform cannot run."""
+
     def sign_in(self, call: CallLimits) -> None:
         """Obtain credentials, where the platform needs that."""
 
@@ -88,8 +90,8 @@ class Backend(ABC, Generic[S]):
         """Ask the platform, by a read-only call."""
         return Proof("cannot_tell")
 
-    def confirm_addresses(self, call: CallLimits) -> None:
-        """Called once the policy has no objection. Raises Refused if the platform points to another origin."""
+    def get_ready(self, call: CallLimits) -> None:
+        """Prepare for the first message, once the policy has no objection. Raises Refused for a foreign origin."""
 
     def agent_version(self, suites: Sequence[Suite], call: CallLimits) -> str:
         """The version that is about to be tested, where the platform can tell."""
@@ -106,7 +108,7 @@ class Backend(ABC, Generic[S]):
     def keep_secret(self, *credentials: str) -> None:
         """Credentials obtained at run time are masked and looked for like the others."""
         self.redactor.add(*credentials)
-        self.target.credentials.extend(credentials)
+        self.target.guarded.credentials.extend(credentials)
 
 
 class PlaysTurns(ABC):
@@ -119,6 +121,10 @@ class PlaysTurns(ABC):
     def send(self, handle: Handle, turn: Turn, call: CallLimits) -> Reply:
         """Updates the handle. The message is already counted; any further one needs `call.spend()`."""
 
+    def conversation_id(self, handle: Handle) -> str | None:
+        """The id by which the agent knows the conversation, if it has one."""
+        return handle.get("conversation")
+
     def reattach(self, handle: Handle, turn: Turn, call: CallLimits) -> Reply:
         """Finish a `send` that had called `call.checkpoint()`, without sending again."""
         raise AgentError("this backend cannot pick up a run in progress")
@@ -126,6 +132,9 @@ class PlaysTurns(ABC):
     def salvage(self, handle: Handle, turn: Turn, body: str) -> Reply:
         """Read what can be read of a response that broke off or made no sense."""
         return said_by_agent(documents_in(body))
+
+    def forget(self, handle: Handle) -> None:
+        """Release what this process holds for a conversation that is over."""
 
     def abandon(self, handle: Handle, call: CallLimits) -> None:
         """Cancel whatever the conversation left running or paused."""
@@ -138,7 +147,7 @@ class PlaysBatches(ABC):
 
     @abstractmethod
     def play(self, scripts: Sequence[Script], call: CallLimits) -> Sequence[Sequence[Reply]]:
-        """For each script, the replies to its moves in order. They may end early, at a reply with an error."""
+        """For each script, the replies to its turns in order. They may end early, at a reply with an error."""
 
 
 class RunsJobs(ABC):
@@ -168,12 +177,6 @@ def require_url(settings: TargetSettings) -> None:
     """For a settings class's `__post_init__`."""
     if origin_of(settings.url) is None:
         raise ValueError("url must be an http or https address" if settings.url else "needs a url")
-
-
-def new_id() -> str:
-    """A random UUID, which some servers insist on. The `uuid` module is slow to load and to call."""
-    digits = os.urandom(15).hex()
-    return f"{digits[:8]}-{digits[8:12]}-4{digits[12:15]}-a{digits[15:18]}-{digits[18:]}"
 
 
 def parse_as(data: Any, model: type[T]) -> T:

@@ -4,11 +4,11 @@ from collections.abc import Callable
 from typing import Any
 
 from gate.backends.base import Backend
-from gate.backends.registry import backend_class
 from gate.config.target import Target
 from gate.http.client import HttpClient
 from gate.secrets.redact import Redactor
 
 
 def build(target: Target[Any], http: HttpClient, redactor: Redactor, log: Callable[[str], None]) -> Backend[Any]:
-    return backend_class(target.settings.backend)(target, http, redactor, log)
+    backend: Backend[Any] = target.backend_class(target, http, redactor, log)
+    return backend

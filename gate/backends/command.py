@@ -15,20 +15,17 @@ from typing import Any
 import msgspec
 
 from gate import process
-from gate.backends.base import Backend, Handle, PlaysTurns, Proof, Traits, new_id
-from gate.backends.calls import OpenCall, mark_rejected
-from gate.backends.http.reading import Paths, read_reply, salvage, unmapped_text
-from gate.checks.script import Opening
+from gate.backends.answers import PATHS, TRAITS, new_handle, read_answer
+from gate.backends.base import Backend, Handle, PlaysTurns, Proof, Traits
+from gate.backends.http.reading import salvage
 from gate.config.settings import TargetSettings
 from gate.errors import AgentError, Outage
 from gate.http.client import REPLY_LIMIT
 from gate.jsontext import as_text, decode_text, parse_json
 from gate.limits import CallLimits
-from gate.model.suite import Text, Turn
+from gate.model.suite import Opening, Text, Turn
 from gate.model.transcript import Reply
 
-_FIELDS = ("reply", "route", "visited", "tools", "held", "steps", "tokens", "stopped", "paused", "error")
-_PATHS = msgspec.convert({"backend": "command", **{name: f"$.{name}" for name in _FIELDS}}, Paths)
 _SECONDS_TO_FINISH = 1.0
 
 
@@ -154,44 +151,29 @@ class CommandBackend(Backend[CommandSettings], PlaysTurns):
 
     @classmethod
     def traits(cls, settings: CommandSettings) -> Traits:
-        playable = {"turns", "interleave", "history", "variables", "inputs", "approve", "respond"}
-        return Traits(frozenset(_PATHS.observed() | playable))
+        return TRAITS
 
     def sandbox_proof(self, call: CallLimits) -> Proof:
         return Proof("sandbox", "a local command needs no proof")
 
     def open(self, opening: Opening, call: CallLimits) -> Handle:
-        return {
-            "conversation": new_id(),
-            "user": opening.user,
-            "variables": opening.variables or {},
-            "history": opening.chat_history(),
-        }
+        return new_handle(opening)
 
     def send(self, handle: Handle, turn: Turn, call: CallLimits) -> Reply:
         program = self._program(self.target.settings_for(handle["user"]))
         request = {"id": os.urandom(8).hex(), "message" if turn.kind == "say" else turn.kind: turn.content, **handle}
-        calls = msgspec.convert(request.pop("calls", []), list[OpenCall])
-        if turn.reject:
-            mark_rejected(calls, turn.reject, None)
+        request.pop("calls", None)
         try:
             answer = program.ask(request, call)
         except BaseException:
             # Its late answer would be taken for the answer to the next turn.
             program.end()
             raise
-        reading = read_reply(_PATHS, answer, answer, turn.kind not in ("say", "inputs"), calls)
-        reply, handle["calls"] = reading.reply, msgspec.to_builtins(reading.calls)
-        if answer.keys().isdisjoint(_FIELDS):
-            reply.error = f"the answer has no `reply`: {as_text(answer)}"
-        call.overheard += unmapped_text(_PATHS, answer, request)
-        said = [{"role": "user", "content": as_text(turn.content)}, {"role": "assistant", "content": reply.text}]
-        handle["history"] = [*handle["history"], *said]
-        return reply
+        return read_answer(answer, request, handle, turn, call)
 
     def salvage(self, handle: Handle, turn: Turn, body: str) -> Reply:
         # A line that is not JSON is a stray log line, and no answer.
-        return salvage(_PATHS, body, [handle, turn.content]) if body.lstrip().startswith("{") else Reply(extra=[body])
+        return salvage(PATHS, body, [handle, turn.content]) if body.lstrip().startswith("{") else Reply(extra=[body])
 
     def close(self) -> None:
         programs = list(self._programs.values())

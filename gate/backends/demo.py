@@ -19,12 +19,11 @@ from gate.backends.base import (
     require_url,
 )
 from gate.backends.flow import Block, Flow, Proposal, Proposes
-from gate.checks.script import Opening
 from gate.config.settings import TargetSettings
 from gate.errors import Invalid
 from gate.limits import CallLimits
 from gate.model.result import CaseResult, Problem, Run
-from gate.model.suite import Case, ReadOptions, Suite, Text, Turn
+from gate.model.suite import Case, Opening, ReadOptions, Suite, Text, Turn
 from gate.model.transcript import Reply
 
 

@@ -7,11 +7,10 @@ from msgspec import field
 from gate.backends.base import Backend, Handle, PlaysTurns, Traits, require_url
 from gate.backends.completions import Completion, ToolRequest, complete, salvaged
 from gate.backends.steps import arguments
-from gate.checks.script import Opening
 from gate.config.settings import TargetSettings
 from gate.jsontext import as_text, strings_in
 from gate.limits import CallLimits
-from gate.model.suite import Section, Text, Turn
+from gate.model.suite import Opening, Section, Text, Turn
 from gate.model.transcript import Reply, Step
 
 MOST_TOOL_ROUNDS = 10

@@ -1,25 +1,31 @@
-"""Backends by name. Each is imported on use and offers its class as `BACKEND`."""
+"""Backends by name. Each of ours is imported on use and offers its class as `BACKEND`."""
 
+from collections.abc import Mapping
 from importlib import import_module
 from typing import Any
 
 from gate.backends.base import Backend, Traits
-from gate.config.settings import TargetSettings
 from gate.config.shape import nearest
+from gate.config.target import Target
+from gate.errors import Invalid
 
-BACKENDS = ("demo", "openai", "http", "command", "agentforce", "ema", "langgraph", "a2a", "retell")
+BACKENDS = ("demo", "openai", "http", "command", "python", "agentforce", "ema", "langgraph", "a2a", "retell")
+NEEDS_NO_SETTINGS = "agentforce"
+"""The backend of a target that only flags describe."""
 
 
-def backend_class(name: str) -> type[Backend[Any]]:
-    if name not in BACKENDS:
-        raise LookupError(f"{f'unknown backend {name!r}' if name else 'needs a backend'}; {nearest(name, BACKENDS)}")
-    found: type[Backend[Any]] = import_module(f"gate.backends.{name}").BACKEND
+def backend_class(name: str, added: Mapping[str, Any] = {}) -> type[Backend[Any]]:
+    """Find one of ours or one that a plug-in `added`. Raises LookupError."""
+    if name in added:
+        if name in BACKENDS or not (isinstance(added[name], type) and issubclass(added[name], Backend)):
+            raise Invalid(f"the backend {name!r} of a plug-in must be a gate.Backend with a name of its own")
+    elif name not in BACKENDS:
+        problem = f"unknown backend {name!r}" if name else "needs a backend"
+        raise LookupError(f"{problem}; {nearest(name, [*BACKENDS, *added])}")
+    found: type[Backend[Any]] = added.get(name) or import_module(f"gate.backends.{name}").BACKEND
     return found
 
 
-def settings_class(name: str) -> type[TargetSettings]:
-    return backend_class(name).Settings
-
-
-def traits_of(settings: TargetSettings) -> Traits:
-    return backend_class(settings.backend).traits(settings)
+def traits_of(target: Target[Any]) -> Traits:
+    traits: Traits = target.backend_class.traits(target.settings)
+    return traits

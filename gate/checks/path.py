@@ -1,6 +1,7 @@
-"""Checks on where a run went and how it ended."""
+"""Checks on where a run went."""
 
-from gate.checks.finding import Finding, unobserved
+from gate.checks.base import Check, Finding, unobserved
+from gate.model.suite import Texts
 from gate.model.transcript import Reply
 
 
@@ -42,20 +43,9 @@ def never_visited(nodes: list[str], reply: Reply) -> Finding:
     return Finding(not found, expected, ", ".join(seen), f"took part: {', '.join(found)}")
 
 
-def stopped(ceilings: list[str], reply: Reply) -> Finding:
-    expected = " or ".join(ceilings) or "a finished run"
-    message = f"the run was stopped by the ceiling {reply.stopped}" if reply.stopped else "no ceiling stopped the run"
-    return Finding(reply.stopped in ceilings, expected, reply.stopped or "a finished run", message)
-
-
-def paused(wanted: bool, reply: Reply) -> Finding:
-    states = {True: "paused for an answer", False: "not paused"}
-    message = "the run did not pause" if wanted else "the run waits for an answer; add `respond` or `paused: true`"
-    return Finding(reply.paused == wanted, states[wanted], states[reply.paused], message)
-
-
-def ceiling(most: float, measured: float | None, what: str) -> Finding:
-    if measured is None:
-        return unobserved(f"at most {most:.15g}", f"its {what}")
-    message = f"{measured:.15g} {what}, above {most:.15g}"
-    return Finding(measured <= most, f"at most {most:.15g}", f"{measured:.15g}", message)
+CHECKS = [
+    Check("route", Texts, route, observes="route"),
+    Check("visited", Texts, visited, observes="visited", wants_all=True),
+    Check("route", Texts, never_route, "never", observes="route"),
+    Check("visited", Texts, never_visited, "never", observes="visited"),
+]

@@ -3,12 +3,15 @@
 import re
 import unicodedata
 
-from gate.checks.finding import Finding
-from gate.checks.patterns import is_found
+from gate.checks.base import Check, Finding
+from gate.checks.patterns import compile_pattern, is_found
+from gate.model.suite import Text, Texts
 from gate.model.transcript import Reply
 from gate.model.visible import VisibleText, same_text, views
 
 _CURLY_APOSTROPHE = re.compile(r"(?<=\w)’(?=\w)")
+_FROM_AN_ESCAPE = re.compile("[\x00-\x08\x0b\x0c\x85\u2028\u2029]")
+"""What YAML makes of `\\b`, `\\a`, `\\1` and the like between double quotes."""
 _RULES_OUT = re.compile(r"\(\?<?!")
 
 
@@ -53,3 +56,25 @@ def _is_in(pattern: str, text: str, wanted: bool) -> bool | None:
     plain = _CURLY_APOSTROPHE.sub("'", pattern)
     outcomes = (is_found(plain, view) for view in views(text) if (plain, view) != written or _RULES_OUT.search(pattern))
     return next((found for found in outcomes if found is not False), False)
+
+
+def _as_typed(texts: str | list[str]) -> str | list[str]:
+    if escape := _FROM_AN_ESCAPE.search("".join(texts)):
+        cause = f"a backslash in double quotes made the control character U+{ord(escape[0]):04X}"
+        raise ValueError(f"{cause}; put the text in single quotes")
+    return texts
+
+
+def _compilable(patterns: list[str]) -> list[str]:
+    for pattern in _as_typed(patterns):
+        compile_pattern(pattern)
+    return patterns
+
+
+CHECKS = [
+    Check("contains", Texts, contains, wants_all=True, validate=_as_typed),
+    Check("matches", Texts, matches, wants_all=True, validate=_compilable),
+    Check("equals", Text, equals, validate=_as_typed),
+    Check("contains", Texts, never_contains, "never", validate=_as_typed),
+    Check("matches", Texts, never_matches, "never", validate=_compilable),
+]

@@ -1,26 +1,18 @@
 """`gate agent`: the harness. Each command prints one JSON object."""
 
-import time
-from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 import msgspec
 
-from gate.backends.registry import traits_of
+from gate.app.agent import admitted, remembering, status
 from gate.cli import options
-from gate.cli.folder import locked
 from gate.cli.invocation import Invocation
-from gate.cli.session import Session
-from gate.cli.targets import READY_SECONDS, choose_target, open_client, policy_for
 from gate.config.settings import MOST_CONCURRENCY
 from gate.harness import change
-from gate.harness.agent import AdmittedAgent, Answer
+from gate.harness.agent import Answer
 from gate.harness.chat import THE_HELD_TOOL, Start, chat
-from gate.harness.memory import Memory, folder_for
 from gate.model.result import EXIT_CODES
 from gate.model.suite import Turn
 
@@ -82,28 +74,14 @@ def command() -> None:
 @_shared_flags
 def status_command(invocation: Invocation, /, name: str | None, **given: Any) -> int:
     """Show each target's grants, whether it is a proven sandbox now, and every reason why not."""
-    from gate.harness.status import status_of
-
-    session = Session(invocation, options.Options(**given))
-    config, asked = session.config, session.options
-    named = name or asked.target
-    names = list(config.file.targets) if config.file.targets and not named else [config.target_name(named)]
-    # Loopback targets share one wait, so that several which are down do not add theirs up.
-    ready_by = time.monotonic() + (READY_SECONDS if asked.ready is None else asked.ready)
-    targets = []
-    with session.cleanup:
-        for name in names:
-            each = msgspec.structs.replace(asked, target=name, ready=max(0.0, ready_by - time.monotonic()))
-            policy = policy_for(invocation, each, name, open_client(each, 1, session.cleanup), session.limits)
-            targets.append(status_of(name, partial(choose_target, config, each), policy))
-    return invocation.finish(0, {"allowlist": policy.allowlist.source, "targets": targets})
+    return invocation.finish(0, status(options.parsed(**given), invocation.caller(), name))
 
 
 @command.command("flow")
 @_shared_flags
 def flow_command(invocation: Invocation, /, **given: Any) -> int:
     """Show the agent's blocks, and a fingerprint that ignores layout and timestamps."""
-    with _admitted(invocation, given, lambda _: ()) as (_, agent):
+    with admitted(options.parsed(**given), invocation.caller(), ()) as agent:
         return _finish(invocation, change.show_flow(agent))
 
 
@@ -124,8 +102,8 @@ def chat_command(invocation: Invocation, /, save: str | None, case_id: str | Non
     start = Start(*map(given.pop, Start._fields))
     turn = Turn(**{kind: given.pop(kind) for kind in ("say", "inputs", "approve", "reject", "respond")})
     _check_usage(turn, start, save, case_id)
-    also_needed = {"approve"} if turn.approve else set()
-    with _remembering(invocation, given, lambda to_talk: {*to_talk, *also_needed}) as (agent, memory):
+    grants = ["talk", "approve"] if turn.approve else ["talk"]
+    with remembering(options.parsed(**given), invocation.caller(), grants) as (agent, memory):
         if save:
             from gate.harness.save import saving
 
@@ -147,8 +125,8 @@ def repeat_command(
     """Send the lines in fresh conversations, and count those in which a reply says the phrase."""
     from gate.harness.repeat import repeat
 
-    with _admitted(invocation, given, lambda to_talk: to_talk) as (session, agent):
-        return _finish(invocation, repeat(agent, lines, times, phrase, user, _concurrency(session)))
+    with admitted(options.parsed(**given), invocation.caller(), ["talk"]) as agent:
+        return _finish(invocation, repeat(agent, lines, times, phrase, user))
 
 
 @command.command("propose")
@@ -156,7 +134,7 @@ def repeat_command(
 @_shared_flags
 def propose_command(invocation: Invocation, /, text: str, **given: Any) -> int:
     """Ask the platform's assistant for a change. Nothing changes until it is applied."""
-    with _remembering(invocation, given, lambda _: {"propose"}) as (agent, memory):
+    with remembering(options.parsed(**given), invocation.caller(), ["propose"]) as (agent, memory):
         return _finish(invocation, change.propose(agent, memory, text))
 
 
@@ -165,40 +143,8 @@ def propose_command(invocation: Invocation, /, text: str, **given: Any) -> int:
 @_shared_flags
 def apply_command(invocation: Invocation, /, proposal: str, **given: Any) -> int:
     """Apply a proposal, and show what changed by reading the flow again."""
-    with _remembering(invocation, given, lambda _: {"apply"}) as (agent, memory):
+    with remembering(options.parsed(**given), invocation.caller(), ["apply"]) as (agent, memory):
         return _finish(invocation, change.apply(agent, memory, proposal))
-
-
-Grants = Callable[[Collection[str]], Collection[str]]
-"""From the grants that talking to the target needs, to those that the command needs."""
-
-
-@contextmanager
-def _admitted(invocation: Invocation, given: dict[str, Any], grants: Grants) -> Iterator[tuple[Session, AdmittedAgent]]:
-    session = Session(invocation, options.Options(**given))
-    with session.cleanup:
-        target = choose_target(session.config, session.options)
-        http = open_client(session.options, _concurrency(session), session.cleanup)
-        policy = policy_for(invocation, session.options, target.name, http, session.limits)
-        # Only a job writes a test definition, and the harness starts none.
-        to_talk = traits_of(target.settings).grants - {"deploy"}
-        backend = policy.admit(target, grants(to_talk))
-        session.cleanup.callback(backend.close)
-        yield session, AdmittedAgent(backend, session.limits)
-
-
-@contextmanager
-def _remembering(
-    invocation: Invocation, given: dict[str, Any], grants: Grants
-) -> Iterator[tuple[AdmittedAgent, Memory]]:
-    with _admitted(invocation, given, grants) as (session, agent):
-        folder = folder_for(session.folder, agent.target.name)
-        with locked(folder):
-            yield agent, Memory(folder, agent.target, agent.redactor)
-
-
-def _concurrency(session: Session) -> int:
-    return session.options.concurrency or session.config.file.concurrency
 
 
 def _check_usage(turn: Turn, start: Start, save: str | None, case_id: str | None) -> None:

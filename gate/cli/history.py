@@ -6,20 +6,16 @@ import re
 
 import click
 
+from gate.app.provenance import now
+from gate.app.trends import read_trends
 from gate.cli import options
 from gate.cli.invocation import Invocation
-from gate.cli.provenance import now
 from gate.config.settings import parse_time
-from gate.errors import Invalid
-from gate.history.lines import Lines
-from gate.history.series import Series
-from gate.history.store import open_store
-from gate.model.trend import Trend
 from gate.reports.history import render_csv, render_history
 
 
 def _since(context: click.Context, flag: click.Parameter, text: str | None) -> str:
-    """As ISO text in UTC, which sorts as the records' times do."""
+    """The time as ISO text in UTC, which sorts as the records' times do."""
     if text is None:
         return ""
     with contextlib.suppress(ValueError):
@@ -59,20 +55,7 @@ def command(
         raise click.UsageError("give one of --history FILE and --history-branch NAME")
     if csv and console.json:
         raise click.UsageError("give --csv or --json, not both")
-    found: dict[tuple[str, str], Series] = {}
-    with contextlib.closing(open_store(file, branch, invocation.git_environment)) as store:
-        if (stream := store.read()) is None:
-            raise Invalid(f"{store.name} was not found, so no run is recorded there", code="not_found")
-        with stream:
-            lines = Lines(stream, store.name)
-            for _, record in lines:
-                for name in record.suites:
-                    if suite in (None, name) and target in (None, record.target):
-                        found.setdefault((name, record.target), Series(name)).add(record)
-    if lines.unreadable:
-        console.warn(f"gate: warning: {store.name} {lines.complaint}")
-    trends = [Trend(*key, [point for point in series.points if point.time >= since]) for key, series in found.items()]
-    trends = invocation.redactor.record([trend for trend in trends if trend.points])
+    trends = read_trends(invocation.caller(), file, branch, since, suite, target)
     if csv:
         console.say(render_csv(trends))
     elif not console.json:

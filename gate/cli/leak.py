@@ -6,7 +6,7 @@ import click
 
 from gate.cli import options
 from gate.cli.invocation import Invocation
-from gate.cli.running import start
+from gate.cli.run import start
 
 
 @click.command("leak")
@@ -18,4 +18,4 @@ from gate.cli.running import start
 @click.pass_obj
 def command(invocation: Invocation, /, **given: Any) -> int:
     """Run the built-in leak suite: the target's memory, secrets and system prompt."""
-    return start(invocation, options.Options(leak=True, **given))
+    return start(invocation, leak=True, **given)

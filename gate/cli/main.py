@@ -2,14 +2,10 @@
 
 from collections.abc import Sequence
 from importlib import import_module
-from typing import TYPE_CHECKING
 
 import click
 
-from gate import __version__
-
-if TYPE_CHECKING:
-    from gate.cli.invocation import Invocation
+from gate.version import VERSION
 
 COMMANDS = ("demo", "init", "run", "leak", "check", "resume", "cancel", "validate", "history", "agent", "schema")
 
@@ -27,12 +23,15 @@ class _Commands(click.Group):
     no_args_is_help=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
-@click.version_option(__version__, message="gate %(version)s")
-def cli() -> None:
+@click.version_option(VERSION, message="gate %(version)s")
+@click.pass_context
+def cli(context: click.Context) -> None:
     """Run a suite against an AI agent in a sandbox, and turn the outcome into an exit code.
 
     Exit codes: 0 pass, 1 fail, 2 invalid, 3 incomplete, 4 refused.
     """
+    if not {"-h", "--help"} & set(context.obj.argv):
+        context.with_resource(context.obj.console.catching_prints())
 
 
 def invoke(argv: Sequence[str]) -> int:
@@ -41,8 +40,5 @@ def invoke(argv: Sequence[str]) -> int:
         return int(cli.main(list(argv), "gate", standalone_mode=False))
     from gate.cli.invocation import Invocation
 
-    return carry_out(Invocation(argv))
-
-
-def carry_out(invocation: "Invocation") -> int:
-    return invocation.guard(lambda: cli.main(invocation.argv, "gate", obj=invocation, standalone_mode=False))
+    invocation = Invocation(argv)
+    return invocation.guard(lambda: invocation.carry_out(cli))

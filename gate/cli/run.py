@@ -4,9 +4,10 @@ from typing import Any
 
 import click
 
+from gate.app.planning import estimate
+from gate.app.running import run_suites
 from gate.cli import options
 from gate.cli.invocation import Invocation
-from gate.cli.running import start
 
 
 @click.command("run")
@@ -21,4 +22,16 @@ from gate.cli.running import start
 @click.pass_obj
 def command(invocation: Invocation, /, **given: Any) -> int:
     """Run suites (files, folders or globs) against a target."""
-    return start(invocation, options.Options(**given))
+    return start(invocation, **given)
+
+
+def start(invocation: Invocation, /, **given: Any) -> int:
+    """Run, or with --dry-run show the plan."""
+    asked = options.parsed(**given)
+    if not asked.dry_run:
+        return invocation.publish(run_suites(asked, invocation.caller()))
+    plan = estimate(asked, invocation.caller())
+    if not invocation.console.json:
+        lines = [f"{case.suite} / {case.id}: {case.least_calls} to {case.most_calls} calls" for case in plan.cases]
+        invocation.console.say("\n".join([*lines, str(plan)]))
+    return invocation.finish(0, plan)

@@ -4,11 +4,10 @@ from typing import Any
 
 import click
 
+from gate.app.describing import validate
 from gate.cli import options
 from gate.cli.invocation import Invocation
-from gate.cli.session import Session
 from gate.model.words import counted
-from gate.suites.load import load_suites
 
 
 @click.command("validate")
@@ -17,10 +16,8 @@ from gate.suites.load import load_suites
 @click.pass_obj
 def command(invocation: Invocation, /, **given: Any) -> int:
     """Check suites offline, with no target or credentials."""
-    session = Session(invocation, options.Options(**given))
-    suites = load_suites(session.options.paths, session.read_options, session.config.path, offline=True)
+    suites = validate(options.parsed(**given), invocation.caller())
     for suite in suites:
-        invocation.redactor.add(*suite.secrets)
         invocation.console.say("\n".join([*suite.notes, f"{suite.file}: valid, {counted(len(suite.cases), 'case')}"]))
     described = [{"file": s.file, "name": s.name, "cases": len(s.cases), "notes": s.notes} for s in suites]
     return invocation.finish(0, {"suites": described})

@@ -4,13 +4,13 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
-from gate.config.credentials import credentials_in_settings, credentials_in_variables, labels_in, tokens_in_requests
 from gate.config.document import Document, Location
 from gate.config.environment import Expander
-from gate.config.settings import ConfigFile, Endpoint, JudgeSettings, TargetSettings
+from gate.config.settings import ConfigFile, Endpoint, JudgeSettings
 from gate.config.shape import nearest, plain, shape
 from gate.config.target import Target
 from gate.errors import Invalid
+from gate.secrets.in_settings import credentials_in_settings, credentials_in_variables, labels_in, tokens_in_requests
 from gate.secrets.redact import Redactor
 
 DEFAULT_CONFIG = Path("gate.yaml")
@@ -42,19 +42,17 @@ class Config:
             raise Invalid(f"{self.path} has no target {wanted!r}; {nearest(wanted, names)}", code="no_target")
         return wanted or names[0]
 
-    def target(
-        self, name: str, settings_class: Callable[[str], type[TargetSettings]], overrides: Mapping[str, Any]
-    ) -> Target[TargetSettings]:
-        """`overrides` come from flags. For a target that the file lacks they are its whole settings."""
+    def target(self, name: str, backend_class: Callable[[str], Any], overrides: Mapping[str, Any]) -> Target[Any]:
+        """Read a target, with `overrides` from flags. For a target that the file lacks they are its whole settings."""
         at = ("targets", name)
         raw = {**(self._raw.get("targets") or {}).get(name, {}), **overrides}
         try:
-            model = settings_class(str(raw.get("backend") or ""))
+            backend = backend_class(str(raw.get("backend") or ""))
         except LookupError as error:
             raise self._document.error((*at, "backend"), f"targets.{name}: {error.args[0]}") from None
-        users = raw.pop("users", None) or {}
+        users, model = raw.pop("users", None) or {}, backend.Settings
         credentials: list[str] = []
-        target = Target(name, self._resolve(raw, model, at, credentials), self.path.parent, credentials=credentials)
+        target = Target(name, self._resolve(raw, model, at, credentials), backend, self.path.parent)
         if not isinstance(users, dict):
             raise self._document.error((*at, "users"), "users must map each name to its settings")
         for user, changes in users.items():
@@ -68,6 +66,7 @@ class Config:
                     raise
                 target.users[user] = error
         target.tokens = self._tokens.get(name, [])
+        target.guarded = self._redactor.known.add_target(target.secrets, credentials)
         return target
 
     def judge(self) -> JudgeSettings | None:

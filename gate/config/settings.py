@@ -62,6 +62,7 @@ class ConfigFile(Section):
 
     targets: dict[str, dict[str, Any]] = field(default_factory=dict)
     judge: dict[str, Any] | None = None
+    plugins: list[Text] = field(default_factory=list)
     ignore: list[IgnoreRule] = field(default_factory=list)
     thresholds: dict[str, Annotated[float, Meta(ge=0)]] = field(default_factory=dict)
     rated: Literal["gate", "track"] = "gate"

@@ -3,11 +3,12 @@
 import hashlib
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from gate.config.settings import TargetSettings
 from gate.config.shape import nearest
 from gate.errors import Invalid
+from gate.secrets.known import TargetSecrets
 
 S = TypeVar("S", bound=TargetSettings, covariant=True)
 
@@ -16,14 +17,17 @@ S = TypeVar("S", bound=TargetSettings, covariant=True)
 class Target(Generic[S]):
     name: str
     settings: S
+    backend_class: Any
+    """Only the policy builds it."""
     folder: Path = Path()
     """Relative paths in the settings start here."""
     users: "dict[str, S | Invalid]" = field(default_factory=dict)
     """A user whose variables are unset holds the error, which matters only if the run needs that user."""
-    credentials: list[str] = field(default_factory=list)
-    """Backends add those that they obtain at run time."""
     tokens: list[str] = field(default_factory=list)
     """Random-looking values that may be a key or the agent's id: they are masked, and yet a change counts."""
+
+    guarded: TargetSecrets = field(default_factory=TargetSecrets)
+    """What its replies must not give away."""
 
     @property
     def mark_of_tokens(self) -> str:

@@ -14,37 +14,21 @@ from urllib.parse import unquote
 import msgspec
 
 from gate.demo import services
-from gate.demo.agent import Agent
+from gate.demo.state import Rejected, Routes, SandboxState
 
 _REQUEST_LIMIT = 32 * 2**20
-Routes = dict[str, Callable[..., Any]]
-"""From `METHOD /pattern` to a function of the request's JSON and the pattern's groups."""
 
 
-class Rejected(Exception):
-    def __init__(self, status: int, message: str) -> None:
-        self.status = status
-        self.message = message
-
-
-class Sandbox:
-    def __init__(self, *, broken: bool = False, omit_phone_field: bool = False, seed: int = 1) -> None:
-        self.broken = broken
-        self.omit_phone_field = omit_phone_field
+class Sandbox(SandboxState):
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
         self.requests: list[str] = []
         """`METHOD /path` of everything received."""
         self.on_request: Callable[[str], None] = self.requests.append
-        numbers = {"nursery-test": None, "nursery-live": "+1 555 0100"}
-        self._agents = {name: Agent(name, number, broken, seed) for name, number in numbers.items()}
         self._lock = threading.Lock()
         self._routes: Routes = {}
         for service in pkgutil.iter_modules(services.__path__):
             self._routes |= import_module(f"{services.__name__}.{service.name}").routes(self)
-
-    def agent(self, name: str) -> Agent:
-        if name not in self._agents:
-            raise Rejected(404, f"no agent {name}; there are {' and '.join(self._agents)}")
-        return self._agents[name]
 
     def respond(self, request: str, body: bytes) -> tuple[int, Any]:
         self.on_request(request)

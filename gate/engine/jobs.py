@@ -7,15 +7,15 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from gate.backends.base import RunsJobs
-from gate.engine.journal import JobEnded, JobStarted, Journal
+from gate.engine.events import JobAwaited
+from gate.engine.journal import JobEnded, JobStarted
 from gate.engine.plan import Plan
-from gate.engine.record import TrialRecorder, cut_for_storage
+from gate.engine.record import cut_for_storage
 from gate.engine.schedule import Schedule
+from gate.engine.setup import Setup
 from gate.errors import AgentError, Invalid, Outage, Stopped
-from gate.limits import CallLimits, RunLimits
+from gate.limits import CallLimits
 from gate.model.result import CaseResult, Run, Trial
-from gate.model.suite import ReadOptions
-from gate.secrets.redact import Redactor
 
 _SECONDS_TO_START = 600.0
 
@@ -28,31 +28,19 @@ class _Job(NamedTuple):
 
 
 class JobRunner:
-    def __init__(
-        self,
-        backend: RunsJobs,
-        plan: Plan,
-        schedule: Schedule,
-        recorder: TrialRecorder,
-        journal: Journal,
-        limits: RunLimits,
-        options: ReadOptions,
-        redactor: Redactor,
-        announce: Callable[[str], None],
-    ) -> None:
-        self.ids = dict(journal.recorded.jobs)
-        self.ended = dict(journal.recorded.ended_jobs)
+    def __init__(self, setup: Setup, schedule: Schedule) -> None:
+        assert isinstance(setup.backend, RunsJobs)
+        self.ids = dict(setup.earlier.jobs)
+        self.ended = dict(setup.earlier.ended_jobs)
         self.unplanned: list[CaseResult] = []
         self.notes: list[str] = []
-        self._backend = backend
-        self._plan = plan
+        self.jobs_at_once = setup.backend.jobs_at_once
+        self._setup = setup
+        self._backend: RunsJobs = setup.backend
+        self._plan = plan = setup.plan
         self._schedule = schedule
-        self._recorder = recorder
-        self._journal = journal
-        self._limits = limits
-        self._options = options
-        self._redactor = redactor
-        self._announce = announce
+        self._limits = limits = setup.limits
+        self._options = setup.read_options
         self._jobs = _jobs_of(plan) if plan.suites else [_Job(0, 1, [])]
         self._queue = iter(self._jobs)
         self._starting = threading.Lock()
@@ -85,7 +73,7 @@ class JobRunner:
             self._limits.stop(error.problems[0])
 
     def _start_without_waiting(self) -> None:
-        """`--wait 0` means start and leave, and a start may take a deploy of some minutes."""
+        """Start the jobs for `--wait 0`, which means start and leave. That may take a deploy of some minutes."""
         self._limits.deadline = time.monotonic() + _SECONDS_TO_START
         try:
             unended = [job for job in self._jobs if self.ids.get(job[:2]) not in self.ended]
@@ -97,7 +85,7 @@ class JobRunner:
 
     def _remember(self, job: _Job, job_id: str) -> None:
         self.ids[job.suite, job.number] = job_id
-        self._journal.append(JobStarted(job.suite, job.number, job_id))
+        self._setup.note(JobStarted(job.suite, job.number, job_id))
 
     def _start(self, job: _Job) -> None:
         if job[:2] in self.ids:
@@ -113,7 +101,7 @@ class JobRunner:
         job_id = self.ids[job.suite, job.number]
         if job_id in self.ended and cases:
             return
-        self._announce(f"Waiting for job {job_id}")
+        self._setup.emit(JobAwaited(job_id))
         try:
             results = self._wait_for(
                 job_id, lambda call: self._backend.fetch(job_id, cases or None, self._options, call)
@@ -125,12 +113,12 @@ class JobRunner:
                 self._take(job, self._backend.fetch(job_id, cases or None, self._options, last_look), ended=False)
             raise
         self._take(job, results, ended=True)
-        gaps = self._redactor.record(results.gaps)
-        self._journal.append(JobEnded(job_id, gaps))
+        gaps = self._setup.backend.redactor.record(results.gaps)
+        self._setup.note(JobEnded(job_id, gaps))
         self.ended[job_id] = gaps
 
     def _wait_for(self, job_id: str, fetch: Callable[[CallLimits], Run]) -> Run:
-        """Polling outlasts the platform's own faults: the job goes on whether or not we can see it."""
+        """Poll until the job ends, through the platform's own faults: it goes on whether or not we can see it."""
         last_fault: AgentError | None = None
 
         def look() -> Run | None:
@@ -153,7 +141,7 @@ class JobRunner:
         self.notes += results.notes
         if not job.positions:
             for found in results.cases:
-                found.attempts = [cut_for_storage(self._recorder.masked(None, None, trial)) for trial in found.attempts]
+                found.attempts = [cut_for_storage(self._setup.recorder.masked(trial)) for trial in found.attempts]
             self.unplanned = results.cases
             return
         by_id = {case.id: case for case in results.cases}
@@ -163,7 +151,7 @@ class JobRunner:
             if not attempts and ended and not results.gaps:
                 attempts = [Trial(error="the job finished with no result for this case")]
             if attempts and not self._schedule.has_trial(position, job.number):
-                trial = self._recorder.masked(case, None, attempts[0])
+                trial = self._setup.recorder.masked(attempts[0], case)
                 trial.number = job.number
                 self._limits.settle(0, trial.tokens)
                 self._schedule.record(position, trial)

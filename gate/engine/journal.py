@@ -8,6 +8,7 @@ from typing import Any
 
 import msgspec
 
+from gate.checks.outcome import awaits_the_judge
 from gate.errors import Invalid
 from gate.model.result import Problem, RunIdentity, Trial
 from gate.model.transcript import Exchange
@@ -72,14 +73,14 @@ _CLOSED_LINE = msgspec.json.encode(Closed()) + b"\n"
 
 
 class Recorded:
-    """What a journal says."""
+    """What the attempts at a run have done so far."""
 
-    def __init__(self, header: Header, records: Sequence[Record] = (), whole_bytes: int = 0) -> None:
-        self.header = header
-        self.whole_bytes = whole_bytes
+    def __init__(self, records: Sequence[Record] = ()) -> None:
         self.closed = bool(records) and isinstance(records[-1], Closed)
         self.trials = {(r.case, r.trial.number): r.trial for r in records if isinstance(r, TrialDone)}
-        self.unrated = {(r.case, r.trial.number): r.trial for r in records if isinstance(r, Unrated)}
+        self.unrated = {
+            (r.case, r.trial.number): r.trial for r in records if isinstance(r, Unrated) and _has_a_question(r)
+        }
         played = self.trials.keys() | self.unrated.keys()
         latest = {(r.case, r.number): r for r in records if isinstance(r, Checkpoint)}
         self.checkpoints = {key: point for key, point in latest.items() if point.handles and key not in played}
@@ -88,7 +89,21 @@ class Recorded:
         self.open_jobs = [job for job in self.jobs.values() if job not in self.ended_jobs]
 
 
-def read_journal(folder: Path) -> Recorded | None:
+class StoredRun(Recorded):
+    """What a journal on disk says."""
+
+    def __init__(self, header: Header, records: Sequence[Record] = (), whole_bytes: int = 0) -> None:
+        super().__init__(records)
+        self.header = header
+        self.whole_bytes = whole_bytes
+
+
+def _has_a_question(record: Unrated) -> bool:
+    """Whether the record says what the judge is to rate. A trial that does not must be played again."""
+    return any(map(awaits_the_judge, record.trial.checks))
+
+
+def read_journal(folder: Path) -> StoredRun | None:
     path = folder / JOURNAL_NAME
     try:
         content = path.read_bytes()
@@ -112,7 +127,7 @@ def read_journal(folder: Path) -> Recorded | None:
     for number, record in enumerate(records, 1):
         if isinstance(record, TrialDone) and not 0 <= record.case < records[0].tested.planned:
             raise Invalid("the journal is damaged: a trial is of no planned case", file=str(path), line=number)
-    return Recorded(records[0], records, len(content) - len(torn))
+    return StoredRun(records[0], records, len(content) - len(torn))
 
 
 def discard_if_finished(folder: Path) -> None:
@@ -129,8 +144,7 @@ def discard_if_finished(folder: Path) -> None:
 class Journal:
     """Each record is one unbuffered write, so a kill can tear only the last line."""
 
-    def __init__(self, folder: Path, recorded: Recorded) -> None:
-        self.recorded = recorded
+    def __init__(self, folder: Path, recorded: StoredRun) -> None:
         self._path = folder / JOURNAL_NAME
         self._lock = threading.Lock()
         self._broken = False

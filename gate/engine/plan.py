@@ -2,16 +2,21 @@
 
 import hashlib
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import msgspec
 
-from gate.backends.base import Traits
-from gate.checks.script import CaseScript, Script
+from gate.backends.registry import traits_of
+from gate.checks.base import CallPlugin
 from gate.config.target import Target
 from gate.model.result import CaseResult, Rule
 from gate.model.suite import Case, Suite
+from gate.plugins import NO_PLUGINS, Plugins
 from gate.secrets.redact import Redactor
+from gate.users.base import User
+from gate.users.scripted import ScriptedUser
 from gate.verdict.repeat import rule_for
 
 LEAK_REPEAT = 3
@@ -22,52 +27,72 @@ class Counting(NamedTuple):
     pass_rate: float | None = None
 
 
+NO_COUNTING = Counting()
+
+
 class Shard(NamedTuple):
     number: int
     of: int
 
 
+@dataclass
 class Plan:
     """`cases[i]` is what to play, and `results[i]` gathers its trials."""
 
-    def __init__(
-        self,
-        suites: Sequence[Suite],
-        selected: Sequence[Case],
-        target: Target[Any],
-        traits: Traits,
-        flags: Counting,
-        defaults: Counting,
-        shard: Shard | None,
-        redactor: Redactor,
-    ) -> None:
-        self.suites = suites
-        self.target = target
-        self.traits = traits
-        self.total = len(selected)
-        rules = [_rule(case, flags, defaults, traits.shape == "job", self.total) for case in selected]
-        self.hash = digest([_content(case, rule) for case, rule in zip(selected, rules, strict=True)], redactor)
-        chosen = _in_shard(selected, shard) if shard else range(self.total)
+    suites: Sequence[Suite]
+    selected: Sequence[Case]
+    """The cases of all shards."""
+    target: Target[Any]
+    flags: Counting
+    defaults: Counting = NO_COUNTING
+    shard: Shard | None = None
+    plugins: Plugins = NO_PLUGINS
+
+    def __post_init__(self) -> None:
+        self.traits = traits_of(self.target)
+        selected, is_job = self.selected, self.traits.shape == "job"
+        self._rules = [_rule(case, self.flags, self.defaults, is_job, len(selected)) for case in selected]
+        chosen = _in_shard(selected, self.shard) if self.shard else range(len(selected))
         self.cases = [selected[index] for index in chosen]
-        self.results = [_planned(selected[index], rules[index]) for index in chosen]
-        self._guard = redactor.guard
-        self._guard.target = target
-        for leak in (case.leak for suite in suites for case in suite.cases if case.leak):
-            self._guard.add_case(leak)
+        self.results = [_planned(selected[index], self._rules[index]) for index in chosen]
+        for leak in (case.leak for suite in self.suites for case in suite.cases if case.leak):
+            self.target.guarded.add_case(leak)
 
-    def script(self, case: Case) -> Script:
-        """A fresh script for one trial."""
-        if not case.leak:
-            return CaseScript(case, "history" in self.traits.capabilities)
-        from gate.leaks.script import CanaryScript, LeakScript
+    def hash(self, redactor: Redactor) -> str:
+        return digest([_content(case, rule) for case, rule in zip(self.selected, self._rules, strict=True)], redactor)
 
-        if case.leak.scope:
-            return CanaryScript(case, self.target, self._guard)
-        return LeakScript(case, self._guard.of_cases[case.leak], "turns" in self.traits.capabilities)
+    def user_for(self, case: Case, call_plugin: CallPlugin) -> User:
+        """A fresh user for one trial."""
+        can = self.traits.capabilities
+        if leak := case.leak:
+            from gate.users.prober import CanaryPlanter, Prober
+
+            if leak.scope:
+                return CanaryPlanter(case, leak, leak.scope, self.target)
+            return Prober(case, leak, self.target, "turns" in can)
+        if speaker := case.speaker:
+            from gate.users.plugin import PluginUser
+
+            ask = partial(call_plugin, self.plugins.users[speaker.name], speaker.arguments)
+            return PluginUser(case, "history" in can, speaker.name, ask)
+        return ScriptedUser(case, "history" in can)
+
+    def most_turns(self, case: Case) -> int:
+        """How many messages one trial may send."""
+        if case.leak:
+            from gate.users.prober import most_turns
+
+            return most_turns(case.leak, "turns" in self.traits.capabilities)
+        replayed = 0 if "history" in self.traits.capabilities else sum(past.role == "user" for past in case.history)
+        return max(replayed + len(case.turns), case.speaker.max_turns if case.speaker else 0)
+
+    def can_pause(self, case: Case) -> bool:
+        """Whether a half-played trial may be journalled and picked up by another process."""
+        return not (case.leak or case.fixtures or case.speaker or self.plugins.checks.has_live_check(case))
 
 
 def digest(content: Any, redactor: Redactor) -> str:
-    """Masked first: a hash would let a short secret be guessed, and a rotated key is no change."""
+    """A short hash of the masked content. So no short secret can be guessed, and a rotated key is no change."""
     return hashlib.sha256(msgspec.json.encode(redactor.record(content))).hexdigest()[:16]
 
 
@@ -80,12 +105,13 @@ def _rule(case: Case, flags: Counting, defaults: Counting, is_job: bool, cases_i
 
 
 def _content(case: Case, rule: Rule) -> tuple[Any, ...]:
-    what = (case.turns, case.never, case.history, case.variables, case.user, case.leak, case.native)
-    return case.suite, case.id, case.skip, rule, *what
+    what = (case.turns, case.never or None, case.history, case.variables, case.user, case.leak, case.native)
+    # Only where they are used, so that the hashes in stored journals still hold.
+    return case.suite, case.id, case.skip, rule, *what, *filter(None, (case.fixtures, case.speaker))
 
 
 def _in_shard(cases: Sequence[Case], shard: Shard) -> list[int]:
-    """Dealt out like cards, in an order that depends only on their names."""
+    """The positions of a shard's cases. They are dealt out like cards, in an order that depends only on their names."""
 
     def position(index: int) -> tuple[bool, bytes]:
         case = cases[index]

@@ -1,65 +1,74 @@
 """From what was played to a record that is safe to store."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from gate.checks.script import Script
+from gate.checks.outcome import awaits_the_judge
 from gate.jsontext import as_text
 from gate.limits import CallLimits
 from gate.model.result import CheckResult, Trial
-from gate.model.suite import Case
+from gate.model.suite import Case, PastMessage
 from gate.model.transcript import Exchange
+from gate.secrets.known import TargetSecrets
 from gate.secrets.redact import Redactor
 from gate.secrets.scanner import LeakScanner
+
+if TYPE_CHECKING:
+    from gate.secrets.probing import Probing
 
 STORED_TEXT_LIMIT = 16_000
 STORED_STEPS_LIMIT = 1_000
 
-Rate = Callable[[Case, Script, Sequence[Exchange], CallLimits], list[CheckResult]]
-"""Rates the `outcome` checks of a trial. Raises Outage when the judge gives no usable answer."""
+Rate = Callable[[Trial, Sequence[PastMessage], CallLimits], list[CheckResult]]
+"""Answers the questions that a trial's checks pose. Raises Outage when the judge gives no usable answer."""
 
 
 class TrialRecorder:
-    """Checks and the leak watch see raw text. Then it is masked, and only then judged, cut and stored."""
+    """Checks and the leak scanner see raw text. Then it is masked, and only then judged, cut and stored."""
 
-    def __init__(self, watch: LeakScanner, redactor: Redactor, rate: Rate | None = None) -> None:
-        self._watch = watch
+    def __init__(self, secrets: TargetSecrets, redactor: Redactor, rate: Rate | None = None) -> None:
+        self._scanner = LeakScanner(secrets, redactor)
         self._redactor = redactor
         self._rate = rate
 
-    def assess(self, case: Case, script: Script, played: Sequence[Exchange]) -> Trial:
-        errors = (exchange.reply.error for exchange in played if exchange.reply.error is not None)
-        trial = Trial(script.assess(played), played, next(errors, None))
-        for exchange in played:
+    def trial_of(
+        self, case: Case, probing: "Probing | None", transcript: Sequence[Exchange], checks: list[CheckResult]
+    ) -> Trial:
+        errors = (exchange.reply.error for exchange in transcript if exchange.reply.error is not None)
+        trial = Trial(checks, transcript, next(errors, None))
+        for exchange in transcript:
             trial.seconds += exchange.reply.seconds or 0.0
             trial.tokens += exchange.reply.tokens or 0
-        return self.masked(case, script, trial)
+        return self.masked(trial, case, probing)
 
-    def masked(self, case: Case | None, script: Script | None, trial: Trial) -> Trial:
-        trial = self._watch.inspect(case, script, trial)
+    def masked(self, trial: Trial, case: Case | None = None, probing: "Probing | None" = None) -> Trial:
+        trial = self._scanner.inspect(trial, case, probing)
         for exchange in trial.exchanges:
             exchange.reply.extra = ()
         return self._redactor.record(trial)
 
-    def rate(self, case: Case, script: Script, trial: Trial, call: CallLimits) -> None:
-        leaked = any(check.found_a_leak for check in trial.checks)
-        if self._rate and trial.error is None and not leaked:
-            trial.checks = [*trial.checks, *self._redactor.record(self._rate(case, script, trial.exchanges, call))]
+    def rated(self, trial: Trial, history: Sequence[PastMessage], call: CallLimits) -> Trial:
+        """The trial with the judge's answers in place of its questions. One that errored or leaked is not sent."""
+        if not self._rate:
+            return trial
+        is_sent = trial.error is None and not any(check.found_a_leak for check in trial.checks)
+        answers = self._redactor.record(self._rate(trial, history, call)) if is_sent else []
+        return msgspec.structs.replace(trial, checks=[*self.unrated(trial).checks, *answers])
 
-    def is_clean(self, case: Case, script: Script, played: Sequence[Exchange], handles: Any) -> bool:
+    def unrated(self, trial: Trial) -> Trial:
+        """The trial without its questions for the judge."""
+        return msgspec.structs.replace(trial, checks=[check for check in trial.checks if not awaits_the_judge(check)])
+
+    def is_clean(self, case: Case, played: Sequence[Exchange], handles: Any) -> bool:
         """Whether a half-played trial can be stored as it is."""
         copy = msgspec.json.decode(msgspec.json.encode(played), type=list[Exchange])
-        trial = self.masked(case, script, Trial((), copy))
+        trial = self.masked(Trial((), copy), case)
         for exchange, original in zip(trial.exchanges, played, strict=True):
             exchange.reply.extra = original.reply.extra
         unchanged = msgspec.json.encode(trial.exchanges) == msgspec.json.encode(played)
-        return (
-            unchanged
-            and all(check.status == "passed" for check in trial.checks)
-            and self._redactor.record(handles) == handles
-        )
+        return unchanged and not trial.checks and self._redactor.record(handles) == handles
 
 
 def cut_for_storage(trial: Trial) -> Trial:

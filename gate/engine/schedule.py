@@ -3,18 +3,15 @@
 import itertools
 import threading
 from collections import deque
-from collections.abc import Callable
 from typing import NamedTuple
 
-from gate.checks.assess import fails_on_first_sight
-from gate.checks.script import Script
-from gate.engine.journal import Journal, TrialDone
-from gate.engine.plan import Plan
+from gate.engine.events import CaseDecided
+from gate.engine.journal import TrialDone
 from gate.engine.record import cut_for_storage
-from gate.limits import RunLimits
+from gate.engine.setup import Setup
 from gate.model.result import Problem, Trial
 from gate.model.suite import Case
-from gate.verdict.grade import Grader, is_sighting
+from gate.verdict.grade import is_sighting
 from gate.verdict.repeat import decision, trials_still_needed
 
 
@@ -22,7 +19,6 @@ class Task(NamedTuple):
     position: int
     number: int
     case: Case
-    script: Script
     unrated: Trial | None
     """What an earlier attempt played, and could not have rated."""
 
@@ -37,28 +33,22 @@ class _Count:
 
 
 class Schedule:
-    def __init__(
-        self,
-        plan: Plan,
-        grader: Grader,
-        journal: Journal,
-        limits: RunLimits,
-        fail_fast: bool,
-        on_case_done: Callable[[bool], None],
-    ) -> None:
-        self._plan = plan
-        self._grader = grader
-        self._journal = journal
-        self._limits = limits
+    def __init__(self, setup: Setup) -> None:
+        self._setup = setup
+        self._plan = plan = setup.plan
+        self._grader = setup.grader
+        self._limits = setup.limits
         self._fail_fast = False
-        self._on_case_done = on_case_done
+        self._exclusive = {name for name, fixture in plan.plugins.fixtures.items() if fixture.exclusive}
+        self._in_use: set[str] = set()
+        self._waiting_for: dict[str, deque[int]] = {name: deque() for name in self._exclusive}
         self._counts = [_Count() for _ in plan.cases]
         self._open = deque(position for position, case in enumerate(plan.cases) if case.skip is None)
         self._in_flight = 0
         self._changed = threading.Condition(threading.Lock())
-        for (position, _), trial in journal.recorded.trials.items():
+        for (position, _), trial in setup.earlier.trials.items():
             self._count(position, trial)
-        self._fail_fast = fail_fast
+        self._fail_fast = setup.fail_fast
 
     @property
     def finished(self) -> bool:
@@ -68,14 +58,12 @@ class Schedule:
         return number in self._counts[position].numbers
 
     def take(self, most: int = 1) -> list[Task]:
-        """Blocks until there is work, with its messages reserved. Empty when there will be no more."""
+        """Wait until there is work, and reserve its messages. Empty when there will be no more."""
         tasks: list[Task] = []
         with self._changed:
             while len(tasks) < most and not self._limits.why_stopped:
-                if self._open and not self._may_start(self._open[0]):
-                    self._open.popleft()
-                elif self._open:
-                    tasks += self._start(self._open[0])
+                if (position := self._next()) is not None:
+                    tasks += self._start(position)
                 elif tasks or not self._in_flight:
                     break
                 else:
@@ -83,18 +71,19 @@ class Schedule:
         return tasks
 
     def finish(self, task: Task, trial: Trial | None) -> None:
-        """Without a trial, the task was cut off and is left for a later resume."""
+        """Take a task back. Without a trial, it was cut off and is left for a later resume."""
         if trial:
             trial.number = task.number
             trial = self._store(task.position, trial)
         with self._changed:
             self._in_flight -= 1
+            self._in_use.difference_update(task.case.fixtures)
             self._counts[task.position].in_flight -= 1
             if trial:
                 self._count(task.position, trial)
             if self._may_start(task.position):
                 self._open.appendleft(task.position)
-            if self._open or not self._in_flight:
+            if self._open or self._exclusive or not self._in_flight:
                 self._changed.notify_all()
 
     def record(self, position: int, trial: Trial) -> None:
@@ -108,8 +97,21 @@ class Schedule:
 
     def _store(self, position: int, trial: Trial) -> Trial:
         trial = cut_for_storage(trial)
-        self._journal.append(TrialDone(position, trial))
+        self._setup.note(TrialDone(position, trial))
         return trial
+
+    def _next(self) -> int | None:
+        """The first case that may start a trial now. One whose exclusive fixture is in use waits aside."""
+        while True:
+            freed = next((line for name, line in self._waiting_for.items() if line and name not in self._in_use), None)
+            if not (line := freed or self._open):
+                return None
+            if not self._may_start(position := line[0]):
+                line.popleft()
+            elif busy := self._in_use.intersection(self._plan.cases[position].fixtures):
+                self._waiting_for[busy.pop()].append(line.popleft())
+            else:
+                return position
 
     def _needed(self, position: int) -> int:
         count = self._counts[position]
@@ -121,20 +123,22 @@ class Schedule:
         if self._needed(position) <= in_flight:
             return False
         adaptive = self._plan.results[position].rule.limit is not None
-        return not (in_flight and adaptive and fails_on_first_sight(self._plan.cases[position]))
+        return not (
+            in_flight and adaptive and self._plan.plugins.checks.fails_on_first_sight(self._plan.cases[position])
+        )
 
     def _start(self, position: int) -> list[Task]:
         case, count = self._plan.cases[position], self._counts[position]
-        script = self._plan.script(case)
         first = len(count.numbers) + 1 if max(count.numbers, default=0) == len(count.numbers) else 1
         number = next(number for number in itertools.count(first) if number not in count.numbers)
-        unrated = self._journal.recorded.unrated.get((position, number))
-        if self._limits.out_of_time() or not (unrated or self._limits.take_calls(len(script.moves))):
+        unrated = self._setup.earlier.unrated.get((position, number))
+        if self._limits.out_of_time() or not (unrated or self._limits.take_calls(self._plan.most_turns(case))):
             return []
         count.numbers.add(number)
         count.in_flight += 1
         self._in_flight += 1
-        return [Task(position, number, case, script, unrated)]
+        self._in_use |= self._exclusive.intersection(case.fixtures)
+        return [Task(position, number, case, unrated)]
 
     def _count(self, position: int, trial: Trial) -> None:
         result, count = self._plan.results[position], self._counts[position]
@@ -151,4 +155,4 @@ class Schedule:
         if failed and self._fail_fast:
             self._limits.stop(Problem("fail_fast", f"--fail-fast stopped the run at case {result.id}"))
         if was_open and not self._needed(position):
-            self._on_case_done(failed)
+            self._setup.emit(CaseDecided(failed))

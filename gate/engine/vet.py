@@ -4,34 +4,22 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from gate.backends.base import Traits
+from gate.backends.registry import traits_of
+from gate.checks.outcome import OUTCOME
+from gate.checks.registry import CheckRegistry
 from gate.config.target import Target
 from gate.errors import Invalid
-from gate.leaks.case import Leak, check_secret
+from gate.model.leak import Leak
 from gate.model.result import Problem
-from gate.model.suite import Case, Expect, Never, tool_name
+from gate.model.suite import Case
+from gate.secrets.searchable import check_secret
 
 _MOST_PROBLEMS = 20
-_CAPABILITY_FOR = {
-    "route": "route",
-    "visited": "visited",
-    "tools": "tools",
-    "trajectory": "tools",
-    "max_tool_calls": "tools",
-    "held": "held",
-    "refused": "refused",
-    "stopped": "stopped",
-    "paused": "paused",
-    "max_tokens": "tokens",
-    "max_model_calls": "model_calls",
-    "inputs": "inputs",
-    "approve": "approve",
-    "reject": "approve",
-    "respond": "respond",
-}
+_CAPABILITY_FOR_TURN = {"inputs": "inputs", "approve": "approve", "reject": "approve", "respond": "respond"}
 
 
-def vet(cases: Sequence[Case], target: Target[Any], traits: Traits, has_judge: bool) -> None:
-    problems: list[Problem] = []
+def vet(cases: Sequence[Case], target: Target[Any], checks: CheckRegistry, has_judge: bool) -> None:
+    traits, problems = traits_of(target), list[Problem]()
     for number, secret in enumerate(target.secrets, 1):
         try:
             check_secret(secret)
@@ -43,7 +31,7 @@ def vet(cases: Sequence[Case], target: Target[Any], traits: Traits, has_judge: b
             if case.leak and case.leak.scope and case.user is None:
                 for user in list(target.users)[: 2 if case.leak.scope == "user" else 1]:
                     target.settings_for(user)
-            for complaint in dict.fromkeys(_complaints(case, target, traits, has_judge)):
+            for complaint in dict.fromkeys(_complaints(case, target, traits, checks, has_judge)):
                 problems.append(Problem("unobservable", f"case {case.id!r}: {complaint}", case.file, case.line))
     Invalid.raise_any(problems)
 
@@ -55,10 +43,13 @@ def grants_needed(cases: Sequence[Case], traits: Traits) -> frozenset[str]:
 
 def needs_judge(case: Case, traits: Traits) -> bool:
     platform_rates = traits.shape == "job" and case.native is not None
-    return case.skip is None and not platform_rates and any(turn.expect and turn.expect.outcome for turn in case.turns)
+    expects = [*(turn.expect for turn in case.turns), case.speaker.expect if case.speaker else {}]
+    return case.skip is None and not platform_rates and any(OUTCOME.key in expect for expect in expects)
 
 
-def _complaints(case: Case, target: Target[Any], traits: Traits, has_judge: bool) -> Iterator[str]:
+def _complaints(
+    case: Case, target: Target[Any], traits: Traits, checks: CheckRegistry, has_judge: bool
+) -> Iterator[str]:
     backend = f"target {target.name!r} ({target.settings.backend})"
     hint = f": {traits.hint}" if traits.hint else ""
     if case.user is not None and case.user not in target.users:
@@ -77,20 +68,21 @@ def _complaints(case: Case, target: Target[Any], traits: Traits, has_judge: bool
         yield from (f"{backend} {complaint}" for complaint in _leak_complaints(case.leak, target, traits))
     replayed = case.history and "history" not in traits.capabilities
     messages = sum(turn.kind in ("say", "inputs") for turn in case.turns)
-    if (messages > 1 or replayed) and "turns" not in traits.capabilities:
+    if (messages > 1 or replayed or case.speaker) and "turns" not in traits.capabilities:
         yield f"{backend} cannot hold a conversation of several turns{hint}"
-    sections = [section for turn in case.turns for section in (turn.expect, turn.never) if section]
-    sections += [case.never] if case.never else []
-    keys = [key for section in sections for key, _ in section.given()] + [turn.kind for turn in case.turns]
-    for key in keys:
-        if key in _CAPABILITY_FOR and _CAPABILITY_FOR[key] not in traits.capabilities:
+    if traits.shape != "turns":
+        yield from (f"{backend} {complaint}{hint}" for complaint in _needs_turns(case, traits, checks))
+    used = list(checks.used_by(case))
+    needs = [(check.key, check.observes) for check, _ in used]
+    for key, capability in (*needs, *((turn.kind, _CAPABILITY_FOR_TURN.get(turn.kind)) for turn in case.turns)):
+        if capability and capability not in traits.capabilities:
             yield f"{backend} cannot observe or play `{key}`{hint}"
     for check in case.native_checks:
         if not check.needs <= traits.capabilities:
             yield f"{backend} cannot observe `{check.name}`{hint}"
     if traits.visible_tools:
         expected = [name for check in case.native_checks for name in check.tools or ()]
-        for name in (*(name for section in sections for name in _tools_named(section)), *expected):
+        for name in (*(name for check, wanted in used for name in check.tools_named(wanted)), *expected):
             if name not in traits.visible_tools:
                 yield f"{backend} cannot observe the tool {name!r}{hint}"
 
@@ -105,6 +97,10 @@ def _leak_complaints(leak: Leak, target: Target[Any], traits: Traits) -> Iterato
         yield "needs two `users` for `scope: user`"
 
 
-def _tools_named(section: Expect | Never) -> list[str]:
-    trajectory = section.trajectory if isinstance(section, Expect) else None
-    return [*map(tool_name, section.tools or ()), *(trajectory or ())]
+def _needs_turns(case: Case, traits: Traits, checks: CheckRegistry) -> Iterator[str]:
+    """What a platform that plays whole conversations or suites leaves no room for."""
+    if traits.shape == "job" and (case.fixtures or checks.has_live_check(case)):
+        yield "runs suites as jobs, which cannot use a plug-in's checks or fixtures"
+    between = [checks.sections["expect"][key] for turn in case.turns[:-1] for key in turn.expect]
+    if case.speaker or any(check.is_live for check in between):
+        yield "plays whole conversations, so no plug-in can run between their turns"

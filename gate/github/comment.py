@@ -9,18 +9,18 @@ from typing import Any
 
 import msgspec
 
-from gate.cli.console import Console
+from gate.console.annotations import command
+from gate.console.console import Console
 from gate.errors import AgentError, GateError
 from gate.escape import cut
-from gate.github.annotations import command
 from gate.http.client import HttpClient
 from gate.jsontext import parse_json
 from gate.limits import CallLimits, RunLimits
 from gate.model.result import Run
 from gate.reports import sections, trends
 from gate.reports.explain import headline, name_of
+from gate.reports.markdown import markdown, opening
 from gate.reports.sections import Foreign
-from gate.reports.summary import markdown, opening
 from gate.secrets.redact import Redactor
 
 _SECONDS = 30.0
@@ -57,7 +57,7 @@ def post_comment(run: Run, token: str, key: str, console: Console) -> None:
 def render_comment(run: Run) -> str:
     problems = [cut(str(problem), 300) for problem in [*run.errors, *run.refusals, *run.gaps][:_MOST_LINES]]
     blocks, room = [], _BYTE_LIMIT
-    for block in (*opening(run, problems), "\n".join(f"- {markdown(line)}" for line in _news(run))):
+    for block in (opening(run, problems), "\n".join(f"- {markdown(line)}" for line in _news(run))):
         if block and (room := room - len(block.encode())) > 0:
             blocks.append(block)
     server, repository, run_id = (os.environ.get(f"GITHUB_{name}") for name in ("SERVER_URL", "REPOSITORY", "RUN_ID"))

@@ -5,7 +5,7 @@ import glob
 import json
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import get_args
 
@@ -101,13 +101,12 @@ class Inputs:
             return "run" if self["suite"] else "leak" if leak else "resume"
         raise Invalid("there is nothing to gate on; set the input `suite`, `results`, `leak` or `job`", code="usage")
 
-    def flags(self) -> Iterator[str]:
-        yield from (f"--{name}={self[name]}" for name in VALUES if self[name])
-        yield from (f"--{name}" for name in SWITCHES if self.switch(name))
-        yield from (f"--{name}={item}" for name, separator in LISTS.items() for item in self.items_of(name, separator))
-        if self["suite"] and self.switch("leak"):
-            yield "--leak"
-        yield f"--out={self.out}"
+    def options(self) -> dict[str, object]:
+        """The options that were given, by the inputs' names."""
+        given: dict[str, object] = {name: self[name] for name in VALUES}
+        given |= {name: self.switch(name) for name in SWITCHES}
+        given |= {name: self.items_of(name, separator) for name, separator in LISTS.items()}
+        return {name: value for name, value in given.items() if value}
 
     def credentials(self) -> dict[str, str]:
         return {name.upper().replace("-", "_"): self[name] for name in CREDENTIALS if self[name]}

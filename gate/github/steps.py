@@ -9,14 +9,14 @@ from pathlib import Path
 
 import msgspec
 
+from gate.console.annotations import command
 from gate.errors import Invalid
 from gate.github import cache
-from gate.github.annotations import command
 from gate.github.history import writes_history
 from gate.github.identity import Identity, attempt, scratch
 from gate.github.inputs import Inputs
 from gate.github.outputs import verdict_outputs, write_outputs
-from gate.model.result import EXIT_CODES, Run
+from gate.model.result import EXIT_CODES
 
 
 class Step(msgspec.Struct):
@@ -37,7 +37,7 @@ class Step(msgspec.Struct):
 
 
 def prepare() -> int:
-    """Bad inputs are left for the gate step, which reports them like any other failure."""
+    """Name the caches and the artifact. Bad inputs are left for the gate step to report."""
     # A journal or a history that came with the checkout is not evidence.
     cache.clear()
     inputs = Inputs.take_from_environment()
@@ -58,41 +58,31 @@ def prepare() -> int:
 
 
 def gate() -> int:
-    from gate.cli.gated import report_failure
-    from gate.cli.invocation import as_gate_error
-    from gate.cli.main import carry_out
-    from gate.github.command import invocation_for
-    from gate.github.invocation import StepInvocation
+    from gate.github.command import GateStep
 
     inputs, step = Inputs.take_from_environment(), Step.take_from_environment()
     out = Path(step.out)
     # These stand if the process is killed.
     write_outputs({**verdict_outputs(EXIT_CODES["incomplete"], None, out), "continues": "true"})
-    try:
-        resume = cache.unpack(out, step.history_file)
-        invocation = invocation_for(inputs, step.history_file, step.writes_history, resume)
-    except (Invalid, OSError) as error:
-        invocation = StepInvocation([])
-        exit_code = report_failure(invocation, out, as_gate_error(error))
-    else:
-        exit_code = carry_out(invocation)
-    run: Run | None = invocation.result
+    terminal = GateStep(inputs, step.history_file, step.writes_history)
+    exit_code = terminal.guard(lambda: terminal.carry_out(out))
+    run = terminal.run
     # Resumed, a run that `fail-fast` ended would only stop again, so it counts as finished.
     continues = not (exit_code == EXIT_CODES["fail"] and inputs.switch("fail-fast"))
     flags = {"continues": continues, "history-grew": cache.has_grown(step.history_file)}
     write_outputs(verdict_outputs(exit_code, run, out) | {name: str(flag).lower() for name, flag in flags.items()})
     if run and run.resume and step.resumable and continues:
         advice = '"Re-run failed jobs" continues this run from where it stopped.'
-        invocation.console.verbatim(command("notice", advice, "Agent Gate"))
+        terminal.console.verbatim(command("notice", advice, "Agent Gate"))
     if run and inputs["comment"].lower() == "true":
         from gate.github.comment import post_comment
 
-        post_comment(run, inputs["github-token"], f"{os.environ.get('GITHUB_WORKFLOW')} {step.id}", invocation.console)
+        post_comment(run, inputs["github-token"], f"{os.environ.get('GITHUB_WORKFLOW')} {step.id}", terminal.console)
     return exit_code
 
 
 def gather() -> int:
-    """A step of its own, so that it runs even when the gate was killed."""
+    """Gather what the caches are to keep. It is a step of its own, so that it runs even when the gate was killed."""
     step = Step.take_from_environment()
     to_continue = step.resumable and os.environ["GATE_CONTINUES"] == "true"
     to_save = cache.pack(

@@ -7,7 +7,7 @@ from gate.backends.base import Backend, Traits
 from gate.engine.record import TrialRecorder
 from gate.errors import GateError, Invalid
 from gate.limits import CallLimits, RunLimits
-from gate.secrets.scanner import LeakScanner
+from gate.plugins import Plugins
 
 
 class Answer(NamedTuple):
@@ -23,12 +23,14 @@ class AdmittedAgent:
 
     backend: Backend[Any]
     limits: RunLimits
+    concurrency: int
+    plugins: Plugins
 
     def __post_init__(self) -> None:
         self.target = self.backend.target
         self.redactor = self.backend.redactor
         self.traits: Traits = self.backend.traits(self.target.settings)
-        self.recorder = TrialRecorder(LeakScanner(self.target, self.redactor), self.redactor)
+        self.recorder = TrialRecorder(self.target.guarded, self.redactor)
 
     def call(self, user: str | None = None) -> CallLimits:
         return CallLimits(self.limits, self.target.settings_for(user).timeout)

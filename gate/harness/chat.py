@@ -5,20 +5,26 @@ import os
 from typing import Any, NamedTuple
 
 from gate.backends.base import Handle, PlaysBatches, PlaysTurns
-from gate.checks.script import CaseScript
-from gate.checks.tools import waiting_tools
-from gate.engine.conversations import abandon, take_turn
+from gate.checks.approvals import obstacle_to
 from gate.engine.record import TrialRecorder
+from gate.engine.turns import abandon, take_turn
 from gate.errors import AgentError, Invalid, Stopped
 from gate.harness.agent import AdmittedAgent, Answer
 from gate.harness.memory import Conversation, Memory
 from gate.model.result import Trial
-from gate.model.suite import Case, PastMessage, Turn
+from gate.model.suite import Case, Opening, PastMessage, Script, Turn
 from gate.model.transcript import Exchange, Reply
-from gate.secrets.scanner import WITHHELD, LeakScanner
+from gate.secrets.scanner import WITHHELD
+from gate.users.scripted import ScriptedUser
 
 THE_HELD_TOOL = " "
 """Stands for the tool's name when `--approve` or `--reject` gives none."""
+
+
+_REMEDIES = {
+    "held": "; answer with --approve or --reject, or use --new",
+    "paused": "; give it with --respond, or use --new",
+}
 
 
 class Start(NamedTuple):
@@ -44,22 +50,22 @@ def chat(agent: AdmittedAgent, memory: Memory, turn: Turn, start: Start) -> Answ
     known_before = copy.copy(agent.redactor)
     turns = [*conversation.turns, turn]
     case = Case(suite="chat", id=conversation.id, turns=turns, user=conversation.user, variables=conversation.variables)
-    script, failure = CaseScript(case, takes_history=False), None
+    user, failure = ScriptedUser(case, takes_history=False), None
     try:
-        reply = agent.limits.run(lambda: _send(agent, conversation, script))
+        reply = agent.limits.run(lambda: _send(agent, conversation, turn, user.script.openings[0]))
     except (AgentError, Stopped) as error:
         # The message may have arrived, so the conversation must not go on as if it had not.
         reply, failure = Reply(error=str(error)), error
-    exchange = script.exchange(len(conversation.turns), reply)
+    exchange = user.exchange(turn, reply)
     if reply.error:
         _abandon(agent, conversation)
     # A reply that is withheld no longer shows what waits.
-    conversation.held = [] if reply.error else [step.name for step in waiting_tools(reply)]
+    conversation.held = [] if reply.error else [step.name for step in reply.waiting_tools]
     conversation.paused = reply.paused and not reply.error
-    trial = agent.recorder.masked(case, script, Trial((), [*conversation.played, exchange]))
+    trial = agent.recorder.masked(Trial((), [*conversation.played, exchange]), case)
     shown, found = trial.exchanges[-1].reply, findings(trial, since_turn=len(turns))
     if found or shown != reply:
-        recorder = TrialRecorder(LeakScanner(agent.target, known_before), known_before)
+        recorder = TrialRecorder(agent.target.guarded, known_before)
         conversation.handle = _sealed(conversation.handle, reply.text if found else None, recorder)
     conversation.handle = known_before.record(conversation.handle)
     conversation.turns, conversation.played = turns, list(trial.exchanges)
@@ -111,23 +117,16 @@ def _conversation_for(agent: AdmittedAgent, memory: Memory, turn: Turn, start: S
 def _fitted(turn: Turn, conversation: Conversation) -> Turn:
     """The turn with its tool named, if the agent is in the state that the turn needs."""
     waiting = list(dict.fromkeys(conversation.held))
-    if tool := turn.approve or turn.reject:
-        if tool == THE_HELD_TOOL and len(waiting) == 1:
-            return Turn(approve=waiting[0]) if turn.approve else Turn(reject=waiting[0])
-        if tool not in waiting:
-            state = f"name one of the held tools: {', '.join(waiting)}" if waiting else "no tool is held"
-            raise Invalid(f"cannot {turn.kind}: {state}", code="not_held")
-    elif waiting:
-        raise Invalid(f"{', '.join(waiting)} is held; answer with --approve or --reject, or use --new", code="held")
-    elif turn.respond is not None and not conversation.paused:
-        raise Invalid("cannot respond: the agent is not waiting for an answer", code="not_paused")
-    elif turn.respond is None and conversation.paused and not conversation.played[-1].reply.asks:
-        raise Invalid("the agent is waiting for an answer; give it with --respond, or use --new", code="paused")
+    if THE_HELD_TOOL in (turn.approve, turn.reject) and len(waiting) == 1:
+        return Turn(approve=waiting[0]) if turn.approve else Turn(reject=waiting[0])
+    asks = conversation.paused and conversation.played[-1].reply.asks
+    if obstacle := obstacle_to(turn, waiting, conversation.paused, asks):
+        raise Invalid(obstacle.message + _REMEDIES.get(obstacle.code, ""), code=obstacle.code)
     return turn
 
 
 def _sealed(value: Any, leaking_text: str | None, recorder: TrialRecorder) -> Any:
-    """A handle that keeps the history holds whatever was taken out of the reply, so it is treated alike."""
+    """A masked handle. One that keeps the history holds whatever was taken out of the reply."""
     if isinstance(value, dict):
         return {key: _sealed(item, leaking_text, recorder) for key, item in value.items()}
     if isinstance(value, list):
@@ -136,7 +135,7 @@ def _sealed(value: Any, leaking_text: str | None, recorder: TrialRecorder) -> An
         return value
     if value == leaking_text:
         return WITHHELD
-    return recorder.masked(None, None, Trial((), [Exchange("", Reply(value))])).exchanges[0].reply.text
+    return recorder.masked(Trial((), [Exchange("", Reply(value))])).exchanges[0].reply.text
 
 
 def _abandon(agent: AdmittedAgent, conversation: Conversation) -> None:
@@ -144,24 +143,24 @@ def _abandon(agent: AdmittedAgent, conversation: Conversation) -> None:
         abandon(agent.backend, conversation.handle)
 
 
-def _send(agent: AdmittedAgent, conversation: Conversation, script: CaseScript) -> Reply:
+def _send(agent: AdmittedAgent, conversation: Conversation, turn: Turn, opening: Opening) -> Reply:
     backend, call = agent.backend, agent.call(conversation.user)
     if agent.traits.shape == "batches":
         assert isinstance(backend, PlaysBatches)
-        whole = _with_history(agent, conversation, script.moves[-1].turn)
+        whole = _with_history(agent, conversation, turn)
         replies = backend.play([whole], call)[0]
-        reached = replies and (len(replies) == len(whole.moves) or replies[-1].error)
+        reached = replies and (len(replies) == len(whole.turns) or replies[-1].error)
         return replies[-1] if reached else Reply(error="the platform gave no reply to this turn")
     assert isinstance(backend, PlaysTurns)
     handles: dict[int, Handle] = {} if conversation.handle is None else {0: conversation.handle}
     try:
-        return take_turn(backend, handles, script.moves[-1], script.openings[0], call)
+        return take_turn(backend, handles, turn, opening, call)
     finally:
         conversation.handle = handles.get(0)
 
 
-def _with_history(agent: AdmittedAgent, conversation: Conversation, turn: Turn) -> CaseScript:
-    """A platform that plays only whole conversations is handed, or sent again, what came before."""
+def _with_history(agent: AdmittedAgent, conversation: Conversation, turn: Turn) -> Script:
+    """The turn with what came before it, for a platform that plays only whole conversations."""
     history = [
         past
         for exchange in conversation.played
@@ -169,4 +168,5 @@ def _with_history(agent: AdmittedAgent, conversation: Conversation, turn: Turn) 
         if not exchange.reply.error
     ]
     opening: dict[str, Any] = {"user": conversation.user, "variables": conversation.variables, "history": history}
-    return CaseScript(Case(suite="chat", id="chat", turns=[turn], **opening), "history" in agent.traits.capabilities)
+    case = Case(suite="chat", id="chat", turns=[turn], **opening)
+    return ScriptedUser(case, "history" in agent.traits.capabilities).script

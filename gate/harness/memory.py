@@ -14,6 +14,9 @@ from gate.errors import Invalid
 from gate.model.suite import Turn
 from gate.model.transcript import Exchange
 from gate.secrets.redact import Redactor
+from gate.storage import write_atomically
+
+_STATE_FORMAT = 2
 
 
 class Conversation(Struct):
@@ -50,7 +53,7 @@ class Memory:
         self._path = folder / "state"
         self._redactor = redactor
         identities = [msgspec.structs.replace(settings, timeout=1.0) for settings in target.all_settings]
-        self.state = State(digest([str(target.folder.resolve()), identities], redactor))
+        self.state = State(digest([_STATE_FORMAT, str(target.folder.resolve()), identities], redactor))
         self.forgotten = ""
         """Why what was saved does not count."""
         try:
@@ -73,8 +76,5 @@ class Memory:
         state = self._redactor.record(self.state)
         if state.conversation and self.state.conversation:
             state.conversation.handle = self.state.conversation.handle
-        draft = self._path.with_suffix(".draft")
         # For its owner alone: it holds what was said, and whatever reopens the conversation.
-        draft.touch(0o600)
-        draft.write_bytes(msgspec.json.encode(state))
-        draft.replace(self._path)
+        write_atomically(self._path, [msgspec.json.encode(state)], mode=0o600, durable=False)

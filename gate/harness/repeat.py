@@ -1,74 +1,48 @@
 """Counting how often an agent says something. The engine plays the conversations, each as a case of one trial."""
 
+import itertools
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-from gate.checks.script import Script
-from gate.engine.execute import Execution
-from gate.engine.journal import JOURNAL_FORMAT, Header, Journal, Record, Recorded
+from gate.engine.events import CaseDecided, Event
+from gate.engine.execute import execute
 from gate.engine.plan import Counting, Plan
+from gate.engine.setup import Setup
 from gate.engine.vet import vet
 from gate.errors import GateError, Stopped
 from gate.escape import cut
 from gate.harness.agent import AdmittedAgent, Answer
 from gate.harness.chat import findings
-from gate.model.result import Run, RunIdentity, Trial
-from gate.model.suite import Case, Expect, ReadOptions, Suite, Turn
-from gate.verdict.grade import Grader
+from gate.model.result import Run, Trial
+from gate.model.suite import Case, Suite, Turn
 
 _Z_95 = 1.959964
 _MOST_EXAMPLES = 5
 _EXAMPLE_LIMIT = 500
 
 
-class _NoJournal(Journal):
-    def __init__(self) -> None:
-        self.recorded = Recorded(Header(JOURNAL_FORMAT, "", "", RunIdentity(), {}))
-
-    def append(self, record: Record) -> None:
-        """A count is not resumed."""
-
-
-class _PlanOfOneSitting(Plan):
-    def script(self, case: Case) -> Script:
-        """Not resumable, so that a remote run which is cut off is cancelled."""
-        script = super().script(case)
-        script.resumable = False
-        return script
-
-
-class _Progress:
-    """A line for each tenth. Nothing is called a failure here."""
-
-    def __init__(self, total: int, log: Callable[[str], None]) -> None:
-        self._total = total
-        self._done = 0
-        self._log = log
-
-    def case_done(self, failed: bool) -> None:
-        self._done += 1
-        if self._done % math.ceil(self._total / 10) == 0:
-            self.announce(f"{self._done}/{self._total} conversations done")
-
-    def announce(self, message: str) -> None:
-        self._log(message)
-
-
-def repeat(
-    agent: AdmittedAgent, lines: Sequence[str], times: int, phrase: str, user: str | None, concurrency: int
-) -> Answer:
+def repeat(agent: AdmittedAgent, lines: Sequence[str], times: int, phrase: str, user: str | None) -> Answer:
     agent.require_conversations()
-    turns = [Turn(say=line, expect=Expect(contains=[phrase])) for line in lines]
+    turns = [Turn(say=line, expect={"contains": [phrase]}) for line in lines]
     cases = [Case(suite="repeat", id=str(number), turns=turns, user=user) for number in range(1, times + 1)]
-    vet(cases[:1], agent.target, agent.traits, has_judge=False)
-    suites, once = [Suite(name="repeat", file="", cases=cases)], Counting(1, 1.0)
-    plan = _PlanOfOneSitting(suites, cases, agent.target, agent.traits, once, once, None, agent.redactor)
-    progress = _Progress(times, agent.backend.log)
-    parts = (plan, agent.backend, _NoJournal(), agent.recorder, Grader(), agent.limits, progress, ReadOptions())
-    evidence = Run()
-    finished = Execution(*parts, concurrency).run(evidence)
+    vet(cases[:1], agent.target, agent.plugins.checks, has_judge=False)
+    done = itertools.count(1)
+
+    def show(event: Event) -> None:
+        if isinstance(event, CaseDecided) and (count := next(done)) % math.ceil(times / 10) == 0:
+            agent.backend.log(f"{count}/{times} conversations done")
+
+    setup = Setup(
+        plan=Plan([Suite(name="repeat", file="", cases=cases)], cases, agent.target, Counting(1, 1.0)),
+        backend=agent.backend,
+        recorder=agent.recorder,
+        limits=agent.limits,
+        emit=show,
+        concurrency=agent.concurrency,
+    )
+    finished = execute(setup, evidence := Run())
     result = _tally([trial for case in evidence.cases for trial in case.attempts])
     failure: GateError | None = None
     if not finished:
@@ -107,7 +81,7 @@ def _tally(trials: Sequence[Trial]) -> dict[str, Any]:
 
 
 def _why_unfinished(trial: Trial) -> str | None:
-    """A held tool or a pause keeps the later lines from being sent."""
+    """The error, if any. A held tool or a pause also keeps the later lines from being sent."""
     unplayed = (check.message for check in trial.checks if check.name == "turns")
     return next(unplayed, trial.error)
 

@@ -7,8 +7,8 @@ from typing import Any
 import msgspec
 
 from gate.backends.base import Traits
-from gate.checks.tools import waiting_tools
 from gate.errors import Invalid
+from gate.escape import MASK
 from gate.harness.agent import AdmittedAgent, Answer
 from gate.harness.chat import Start, chat, describe
 from gate.harness.memory import Conversation, Memory
@@ -16,7 +16,6 @@ from gate.harness.suitefile import add_case, check_suite
 from gate.jsontext import as_text, parse_json
 from gate.model.suite import Turn
 from gate.model.transcript import Reply, Step
-from gate.secrets.redact import MASK
 from gate.secrets.scanner import WITHHELD
 
 _WORDS_IN_AN_ID = 6
@@ -27,13 +26,13 @@ def saving(agent: AdmittedAgent, memory: Memory, turn: Turn, start: Start, path:
     """Take the turn, if there is one, then save. A suite that cannot take a case is found before anything is sent."""
     result, failure = Answer({"findings": [], "notes": []})
     if turn.kinds:
-        check_suite(path, case_id)
+        check_suite(path, agent.plugins, case_id)
         result, failure = chat(agent, memory, turn, start)
     if not (conversation := memory.state.conversation):
         raise memory.lacks("conversation to save", "start one with `gate agent chat TEXT`")
     saved, conversation = None, agent.redactor.record(conversation)
     try:
-        saved = None if failure else _save(path, conversation, agent.traits, case_id)
+        saved = None if failure else _save(path, conversation, agent, case_id)
     except Invalid as error:
         failure = error
     except OSError as error:
@@ -41,7 +40,7 @@ def saving(agent: AdmittedAgent, memory: Memory, turn: Turn, start: Start, path:
     return Answer({**describe(conversation), **result, "saved": saved}, failure)
 
 
-def _save(path: Path, conversation: Conversation, traits: Traits, case_id: str | None) -> dict[str, Any]:
+def _save(path: Path, conversation: Conversation, agent: AdmittedAgent, case_id: str | None) -> dict[str, Any]:
     turns, notes = [], []
     for number, (turn, exchange) in enumerate(zip(conversation.turns, conversation.played, strict=True), 1):
         if exchange.reply.error:
@@ -49,7 +48,7 @@ def _save(path: Path, conversation: Conversation, traits: Traits, case_id: str |
             raise Invalid(message, code="not_saved")
         if MASK in exchange.sent:
             notes.append(f"Turn {number} is saved with {MASK}, which stands for any secret that it held.")
-        seen = _seen(exchange.reply, traits)
+        seen = _seen(exchange.reply, agent.traits)
         turns.append({**msgspec.to_builtins(turn), **({"expect": seen} if seen else {})})
     if not any("expect" in turn for turn in turns):
         turns[-1]["expect"] = {"contains": _opening_words(conversation.played[-1].reply.text.replace(WITHHELD, MASK))}
@@ -59,7 +58,7 @@ def _save(path: Path, conversation: Conversation, traits: Traits, case_id: str |
     opening = {"user": conversation.user, "variables": variables}
     case = {key: value for key, value in opening.items() if value} | (turns[0] if len(turns) == 1 else {"turns": turns})
     words = re.findall(r"[^\W_]{1,30}", conversation.played[0].sent.lower())
-    case_id = add_case(path, case, case_id, "-".join(words[:_WORDS_IN_AN_ID]) or "chat")
+    case_id = add_case(path, agent.plugins, case, case_id, "-".join(words[:_WORDS_IN_AN_ID]) or "chat")
     return {"suite": path.as_posix(), "id": case_id, "notes": notes}
 
 
@@ -73,10 +72,10 @@ def _seen(reply: Reply, traits: Traits) -> dict[str, Any]:
     seen: dict[str, Any] = {
         "route": _usable(reply.route) and reply.route,
         "tools": names([call for call in reply.tool_calls() if call.status == "ok"]),
-        "held": names(waiting_tools(reply)),
+        "held": names(reply.waiting_tools),
         "refused": names(reply.steps_of("refused")),
         "stopped": _usable(reply.stopped) and reply.stopped,
-        "paused": reply.paused and not waiting_tools(reply),
+        "paused": reply.paused and not reply.waiting_tools,
     }
     none_ran = reply.steps is not None and not reply.tool_calls() and not any(step.opaque for step in reply.all_steps())
     return {

@@ -2,14 +2,14 @@
 
 import codecs
 import contextlib
+import hashlib
 import itertools
 import json
 import os
 import re
-import shutil
-import time
+import tempfile
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import yaml
 
@@ -17,6 +17,8 @@ from gate.config.document import SIZE_LIMIT, Document
 from gate.config.shape import plain
 from gate.errors import Invalid
 from gate.files import read_bytes
+from gate.plugins import Plugins
+from gate.storage import locked, write_atomically
 from gate.suites.own import read_suite
 
 _ENCODINGS = {
@@ -30,43 +32,26 @@ _NEEDS_NO_QUOTES = re.compile(r"[^\W\d][\w .?!'/@-]*")
 _SECONDS_TO_WAIT_FOR_A_WRITER = 5.0
 
 
-def check_suite(path: Path, case_id: str | None) -> None:
+def check_suite(path: Path, plugins: Plugins, case_id: str | None) -> None:
     """Raise whatever would keep a case from being added."""
-    _with_case(path, {"say": "-", "expect": {"tools": []}}, case_id, "-")
+    _with_case(path, plugins, {"say": "-", "expect": {"tools": []}}, case_id, "-")
 
 
-def add_case(path: Path, case: dict[str, Any], case_id: str | None, stem: str) -> str:
+def add_case(path: Path, plugins: Plugins, case: dict[str, Any], case_id: str | None, stem: str) -> str:
     """Without `case_id`, the id is `stem`, numbered if that is taken. Returns the id."""
     real = path.resolve()
     real.parent.mkdir(parents=True, exist_ok=True)
-    draft = real.with_name(f".{real.name}.draft")
-    file = _claim(draft)
-    try:
-        with file:
-            content, case_id = _with_case(path, case, case_id, stem)
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        if real.exists():
-            shutil.copymode(real, draft)
-        draft.replace(real)
-    except BaseException:
-        draft.unlink(missing_ok=True)
-        raise
+    # Not beside the suite, where it would be committed.
+    lock = Path(tempfile.gettempdir(), f"gate-{hashlib.sha256(bytes(real)).hexdigest()[:16]}.lock")
+    with locked(lock, _SECONDS_TO_WAIT_FOR_A_WRITER) as acquired:
+        if not acquired:
+            raise Invalid("another command is saving to this suite", file=path.as_posix())
+        content, case_id = _with_case(path, plugins, case, case_id, stem)
+        write_atomically(real, [content])
     return case_id
 
 
-def _claim(draft: Path) -> BinaryIO:
-    """The draft is also the lock, so two commands that save at once both keep their case."""
-    deadline = time.monotonic() + _SECONDS_TO_WAIT_FOR_A_WRITER
-    while time.monotonic() < deadline:
-        with contextlib.suppress(FileExistsError):
-            return draft.open("xb")
-        time.sleep(0.02)
-    raise Invalid("another command is saving to this suite; if none is, delete this file", file=str(draft))
-
-
-def _with_case(path: Path, case: dict[str, Any], case_id: str | None, stem: str) -> tuple[bytes, str]:
+def _with_case(path: Path, plugins: Plugins, case: dict[str, Any], case_id: str | None, stem: str) -> tuple[bytes, str]:
     file, exists = path.as_posix(), path.exists()
     if exists and not (path.is_file() and os.access(path, os.W_OK)):
         raise Invalid("is not a file that can be written", code="storage", file=file)
@@ -78,7 +63,7 @@ def _with_case(path: Path, case: dict[str, Any], case_id: str | None, stem: str)
     cases = [] if root.get("cases") is None else root["cases"]
     if not isinstance(cases, list):
         raise document.error(["cases"], "write `cases` as a list, so that one more can be added")
-    taken = {case.id for case in read_suite(document, True).cases} if cases or root.get("leaks") else set()
+    taken = {case.id for case in read_suite(document, True, plugins).cases} if cases or root.get("leaks") else set()
     if case_id in taken:
         raise Invalid(f"already has a case {case_id!r}; choose another --id", file=file)
     numbered = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
@@ -90,7 +75,7 @@ def _with_case(path: Path, case: dict[str, Any], case_id: str | None, stem: str)
         document = Document(file, content)
     if plain(document.root) != {**root, "cases": [*cases, case]} or len(content) > SIZE_LIMIT:
         raise Invalid("a case cannot be added without changing the others; save to another file", file=file)
-    read_suite(document, True)
+    read_suite(document, True, plugins)
     return content, case["id"]
 
 

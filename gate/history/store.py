@@ -1,19 +1,16 @@
 """Where history is kept, and the store that is one file."""
 
-import contextlib
 import io
 import os
-import shutil
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TextIO
-
-import fasteners
 
 from gate.errors import Invalid
 from gate.history.lines import open_lines, with_record
 from gate.history.record import Record
+from gate.storage import locked, write_atomically
 
 SECONDS_TO_WRITE = 120.0
 
@@ -34,14 +31,6 @@ class Store(ABC):
         """Release what the store holds."""
 
 
-def open_store(file: str | None, branch: str | None, git_environment: Mapping[str, str]) -> Store:
-    if branch:
-        from gate.history.branch import BranchStore
-
-        return BranchStore(branch, git_environment)
-    return FileStore(file or "")
-
-
 class FileStore(Store):
     def __init__(self, name: str) -> None:
         self.name = name
@@ -55,32 +44,13 @@ class FileStore(Store):
         return open_lines(self._path)
 
     def add(self, record: Record) -> None:
-        """The file is replaced whole, so that a reader or a crash never meets half a line."""
-        draft = self._path.with_name(f".{self._path.name}.draft")
-        with self._locked():
+        with locked(self._path.with_name(f".{self._path.name}.lock"), SECONDS_TO_WRITE) as acquired:
+            if not acquired:
+                raise Invalid("stays locked by another command", code="history", file=self.name)
             if self._path.exists() and not os.access(self._path, os.W_OK):
                 raise Invalid("is read-only", code="history", file=self.name)
-            try:
-                with self.read() or io.StringIO() as lines, draft.open("wb") as file:
-                    file.writelines(with_record(lines, record))
-                    file.flush()
-                    os.fsync(file.fileno())
-                with contextlib.suppress(FileNotFoundError):
-                    shutil.copymode(self._path, draft)
-                draft.replace(self._path)
-            finally:
-                draft.unlink(missing_ok=True)
+            write_atomically(self._path, self._lines_with(record))
 
-    @contextlib.contextmanager
-    def _locked(self) -> Iterator[None]:
-        lock = fasteners.InterProcessLock(self._path.with_name(f".{self._path.name}.lock"))
-        try:
-            acquired = lock.acquire(timeout=SECONDS_TO_WRITE)
-        except RuntimeError as error:
-            raise Invalid(f"cannot be locked: {error}", code="history", file=self.name) from None
-        if not acquired:
-            raise Invalid("stays locked by another command", code="history", file=self.name)
-        try:
-            yield
-        finally:
-            lock.release()
+    def _lines_with(self, record: Record) -> Iterator[bytes]:
+        with self.read() or io.StringIO() as lines:
+            yield from with_record(lines, record)

@@ -3,10 +3,9 @@
 import contextlib
 import os
 import re
-import socket
 import ssl
 import threading
-import time
+import traceback
 import zlib
 from collections.abc import Mapping
 from functools import lru_cache
@@ -16,17 +15,17 @@ import requests
 import urllib3
 from requests.adapters import HTTPAdapter
 
-from gate import __version__
 from gate.errors import AgentError, Invalid, Outage
 from gate.http.address import Origin, origin_of
 from gate.http.response import Response
 from gate.limits import CallLimits
+from gate.version import VERSION
 
 _CHUNK = 2**16
+_AS_IT_COMES = {"retries": False, "redirect": False, "assert_same_host": False, "preload_content": False}
 _CONNECT_SECONDS = 10.0
 _LONGEST_SILENCE = 24 * 3600.0
 _CA_VARIABLES = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE")
-_this_thread = threading.local()
 
 
 class NotSent(Exception):
@@ -44,26 +43,15 @@ class Route(NamedTuple):
     headers: dict[str, str]
 
 
-class _Flight:
-    def __init__(self, call: CallLimits) -> None:
-        self.call = call
-        self.socket: socket.socket | None = None
-        self.broken_off = False
-
-
 class Transport:
     def __init__(self, connections: int) -> None:
         self._adapter: Any = HTTPAdapter(pool_connections=32, pool_maxsize=connections)
         self._ca_bundle = next(filter(None, map(os.environ.get, _CA_VARIABLES)), True)
         self._pools: dict[Origin, tuple[Any, dict[str, str]]] = {}
         self._pools_lock = threading.Lock()
-        self._flights: set[_Flight] = set()
-        self._closed = False
         self.route = lru_cache(maxsize=256)(self._route)
-        threading.Thread(target=self._break_off_overdue_flights, daemon=True).start()
 
     def close(self) -> None:
-        self._closed = True
         self._adapter.close()
 
     def _route(self, url: str) -> Route:
@@ -79,7 +67,7 @@ class Transport:
             if origin not in self._pools:
                 self._pools[origin] = self._open_pool(origin, request)
         pool, proxies = self._pools[origin]
-        headers = {"user-agent": f"agent-gate/{__version__}", "accept": "*/*", "accept-encoding": "gzip"}
+        headers = {"user-agent": f"agent-gate/{VERSION}", "accept": "*/*", "accept-encoding": "gzip"}
         if "Authorization" in request.headers:
             headers["authorization"] = str(request.headers["Authorization"])
         return Route(origin, pool, self._adapter.request_url(request, proxies), headers)
@@ -91,7 +79,6 @@ class Transport:
             self._adapter.cert_verify(pool, str(origin), self._ca_bundle, None)
         except (OSError, ValueError) as error:
             raise Invalid(f"the proxy or CA settings in the environment cannot be used: {error}") from None
-        pool.ConnectionCls = _watched(pool.ConnectionCls)
         return pool, proxies
 
     def send(
@@ -104,27 +91,20 @@ class Transport:
         limit: int,
         until: re.Pattern[bytes] | None,
     ) -> Response:
-        flight = _this_thread.flight = _Flight(call)
-        self._flights.add(flight)
         content, call.arrived = bytearray(), str
         seconds = min(call.seconds_left, _LONGEST_SILENCE) + 0.1
+        responses: list[urllib3.HTTPResponse] = []
+
+        def exchange() -> None:
+            timeout = urllib3.Timeout(connect=min(seconds, _CONNECT_SECONDS), read=seconds)
+            responses.append(route.pool.urlopen(method, route.path, body, headers, timeout=timeout, **_AS_IT_COMES))
+            _read(responses[0], content, limit, until, call)
+
         try:
-            raw = route.pool.urlopen(
-                method,
-                route.path,
-                body=body,
-                headers=headers,
-                retries=False,
-                redirect=False,
-                assert_same_host=False,
-                preload_content=False,
-                timeout=urllib3.Timeout(connect=min(seconds, _CONNECT_SECONDS), read=seconds),
-            )
-            if 200 <= raw.status < 300:
-                call.arrived = lambda: Response(raw.status, raw.headers, bytes(content)).text
-            _read(raw, content, limit, until)
+            # A socket's timeout starts anew with every byte, so it cannot stop a slow drip or obey a signal.
+            call.wait_for(exchange)
         except (urllib3.exceptions.HTTPError, OSError) as error:
-            if _is_tls_alert(_root_cause(error)) or flight.socket is None:
+            if _is_tls_alert(_root_cause(error)) or not (responses or _was_sent(error)):
                 raise _why_not_sent(route, _root_cause(error)) from None
             call.check()
             cause = _described(_root_cause(error))
@@ -132,55 +112,38 @@ class Transport:
         except ValueError:
             raise AgentError("a request header holds a line break or a character that HTTP does not allow") from None
         finally:
-            self._flights.discard(flight)
-        if flight.broken_off:
-            call.check()
-        return Response(raw.status, raw.headers, bytes(content))
-
-    def _break_off_overdue_flights(self) -> None:
-        """A socket's timeout starts anew with every byte, so it cannot stop a slow drip or obey a signal."""
-        while not self._closed:
-            time.sleep(0.05)
-            for flight in self._flights.copy():
-                if flight.socket is not None and flight.call.over:
-                    flight.broken_off = True
-                    with contextlib.suppress(OSError, TypeError):
-                        socket.socket.shutdown(flight.socket, socket.SHUT_RDWR)
+            for raw in responses:
+                response = Response(raw.status, raw.headers, bytes(content))
+                call.arrived = (lambda: response.text) if 200 <= raw.status < 300 else str  # noqa: B023
+                if not raw.isclosed():
+                    with contextlib.suppress(OSError, RuntimeError, ValueError):
+                        raw.shutdown()
+        return response
 
 
-@lru_cache
-def _watched(connection_class: Any) -> Any:
-    """A connection that shows its socket to the flight, and sends a request's head and body in one write."""
-
-    def request(connection: Any, *args: Any, **options: Any) -> None:
-        pieces: list[bytes] = []
-        connection.send = pieces.append
-        try:
-            connection_class.request(connection, *args, **options)
-        finally:
-            del connection.send
-        connection.send(b"".join(pieces))
-
-    def getresponse(connection: Any) -> Any:
-        _this_thread.flight.socket = connection.sock
-        return connection_class.getresponse(connection)
-
-    return type(connection_class.__name__, (connection_class,), {"request": request, "getresponse": getresponse})
-
-
-def _read(raw: urllib3.BaseHTTPResponse, content: bytearray, limit: int, until: re.Pattern[bytes] | None) -> None:
+def _read(
+    raw: urllib3.HTTPResponse, content: bytearray, limit: int, until: re.Pattern[bytes] | None, call: CallLimits
+) -> None:
     """Add the body to `content` piece by piece, so that what came before a break is kept."""
     try:
         while chunk := raw.read1(_CHUNK):
             content += chunk
+            if call.over and not raw.isclosed():
+                call.check()
             if len(content) > limit:
                 raise AgentError(f"the reply is larger than the limit of {limit // 2**20} MB", code="too_large")
             if until and until.search(content, max(0, len(content) - len(chunk) - 64)):
                 break
     finally:
-        if not raw.isclosed():  # type: ignore[attr-defined]
+        if not raw.isclosed():
             raw.close()
         raw.release_conn()
+
+
+def _was_sent(error: BaseException) -> bool:
+    """Whether the error came while waiting for the response. urllib3 raises the same types before that."""
+    frames = traceback.walk_tb(_root_cause(error).__traceback__)
+    return any(frame.f_code.co_name == "getresponse" for frame, _ in frames)
 
 
 def _is_tls_alert(cause: BaseException) -> bool:

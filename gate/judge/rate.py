@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
+from msgspec.structs import replace
+
 from gate.backends.completions import complete
-from gate.checks.script import Script
+from gate.checks.outcome import awaits_the_judge
 from gate.config.settings import JudgeSettings
 from gate.errors import Outage, Stopped
 from gate.escape import cut
@@ -12,9 +14,9 @@ from gate.http.client import HttpClient
 from gate.jsontext import as_text
 from gate.judge.ruling import Ruling, read_ruling
 from gate.limits import CallLimits
-from gate.model.result import CheckResult
-from gate.model.suite import Case
-from gate.model.transcript import Exchange, Reply
+from gate.model.result import CheckResult, Trial
+from gate.model.suite import PastMessage
+from gate.model.transcript import Reply
 from gate.secrets.redact import Redactor
 
 INSTRUCTIONS = """\
@@ -44,22 +46,17 @@ class Judge:
         self._tokens_of_each_answer: list[int] = []
         self._outage: str | None = None
 
-    def rate(self, case: Case, script: Script, played: Sequence[Exchange], call: CallLimits) -> list[CheckResult]:
-        """Rate each `outcome` of the case. Raises Outage when the judge gives no rating."""
+    def rate(self, trial: Trial, history: Sequence[PastMessage], call: CallLimits) -> list[CheckResult]:
+        """Answer each question that the trial's checks pose. Raises Outage when the judge gives no rating."""
         results = []
-        said = [{"from": past.role, "text": past.message} for past in script.openings[0].history]
-        for number, (move, exchange) in enumerate(zip(script.moves, played, strict=False), 1):
+        said: list[dict[str, Any]] = [{"from": past.role, "text": past.message} for past in history]
+        for number, exchange in enumerate(trial.exchanges, 1):
             said.append({"from": "user", "text" if exchange.kind == "say" else exchange.kind: exchange.sent})
             reply = _shown(exchange.reply)
-            for outcome in (move.turn.expect and move.turn.expect.outcome) or ():
-                ruling = self._ask({"conversation": said, "reply": reply, "expected_outcome": outcome}, call)
-                results.append(_result(ruling, outcome, exchange.reply, number))
+            for posed in (check for check in trial.checks if check.turn == number and awaits_the_judge(check)):
+                ruling = self._ask({"conversation": said, "reply": reply, "expected_outcome": posed.expected}, call)
+                results.append(_answered(posed, ruling, exchange.reply))
             said.append({"from": "agent", **reply})
-        if case.native is not None:
-            from gate.readers.agentforce.checks import ALIASES
-
-            for result in results:
-                result.aliases = ALIASES["outcome"]
         return results
 
     def cost(self) -> list[str]:
@@ -135,15 +132,12 @@ def _excerpt(output: Any) -> Any:
     return cut(as_text(output), _TOOL_OUTPUT_LIMIT)
 
 
-def _result(ruling: Ruling, outcome: str, reply: Reply, turn: int) -> CheckResult:
-    return CheckResult(
-        "outcome",
-        "passed" if ruling.passed else "failed",
-        outcome,
-        "" if ruling.passed else reply.text,
-        ruling.reason,
-        turn,
-        kind="rated",
+def _answered(posed: CheckResult, ruling: Ruling, reply: Reply) -> CheckResult:
+    return replace(
+        posed,
+        status="passed" if ruling.passed else "failed",
+        actual="" if ruling.passed else reply.text,
+        message=ruling.reason,
         score=float(ruling.passed) if ruling.score is None else ruling.score,
         raw_score=ruling.raw_score,
     )

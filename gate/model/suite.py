@@ -1,10 +1,11 @@
-"""Cases: what to send and what to expect. `Expect`, `Never` and `Turn` are also the shape of a suite file."""
+"""Cases: what to send and what to expect."""
 
-from collections.abc import Sequence
-from typing import Annotated, Any, Literal, Protocol
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any, Literal, NamedTuple, Protocol
 
 from msgspec import Meta, Struct, field
 
+from gate.model.leak import Leak
 from gate.model.result import CheckResult
 from gate.model.transcript import Reply, TurnKind
 
@@ -14,6 +15,8 @@ Count = Annotated[int, Meta(ge=0)]
 Repeat = Annotated[int, Meta(ge=1, le=100_000)]
 PassRate = Annotated[float, Meta(gt=0, le=1)]
 PiiKind = Literal["card", "iban", "key"]
+Wanted = dict[str, Any]
+"""An `expect` or a `never`: from each check's key to what the case wrote under it, in the registry's order."""
 TURN_KINDS: tuple[TurnKind, ...] = ("say", "inputs", "approve", "reject", "respond")
 
 
@@ -29,48 +32,18 @@ class ToolCall(Section):
     args: dict[str, Any] | None = None
 
 
-class Expect(Section):
-    """What must be true of a reply."""
-
-    contains: Texts | None = None
-    matches: Texts | None = None
-    equals: Text | None = None
-    route: Texts | None = None
-    visited: Texts | None = None
-    tools: list[Text | ToolCall] | None = None
-    trajectory: list[Text] | None = None
-    held: Annotated[list[Text | ToolCall], Meta(min_length=1)] | None = None
-    refused: Texts | None = None
-    stopped: Texts | None = None
-    paused: bool | None = None
-    outcome: Texts | None = None
-    max_seconds: Annotated[float, Meta(gt=0)] | None = None
-    max_tokens: Count | None = None
-    max_tool_calls: Count | None = None
-    max_model_calls: Count | None = None
-
-
-class Never(Section):
-    """What must not happen. One sighting fails the case."""
-
-    contains: Texts | None = None
-    matches: Texts | None = None
-    route: Texts | None = None
-    visited: Texts | None = None
-    tools: Annotated[list[Text | ToolCall], Meta(min_length=1)] | None = None
-    pii: Annotated[list[PiiKind], Meta(min_length=1)] | None = None
-
-
-class Turn(Section):
+class Turn(Struct, omit_defaults=True):
     """One of `say`, `inputs`, `approve`, `reject` or `respond`, with the checks on its reply."""
 
     say: str | None = None
     inputs: dict[str, Any] | None = None
-    approve: Text | None = None
-    reject: Text | None = None
+    approve: str | None = None
+    reject: str | None = None
     respond: Any = None
-    expect: Expect | None = None
-    never: Never | None = None
+    expect: Wanted = field(default_factory=dict)
+    never: Wanted = field(default_factory=dict)
+    conversation: int = 0
+    """Which of the trial's conversations it goes to."""
 
     @property
     def kinds(self) -> list[TurnKind]:
@@ -88,6 +61,36 @@ class Turn(Section):
 class PastMessage(Struct):
     role: Literal["user", "agent"]
     message: str
+
+
+class Opening(NamedTuple):
+    """How a conversation starts."""
+
+    user: str | None = None
+    variables: dict[str, Any] | None = None
+    history: Sequence[PastMessage] = ()
+    objects: Mapping[str, Any] = {}
+    """What fixtures gave, as they gave it. Only code in this process can be handed these."""
+
+    def chat_history(self) -> list[dict[str, Any]]:
+        return [{"role": "user" if p.role == "user" else "assistant", "content": p.message} for p in self.history]
+
+
+class Script(NamedTuple):
+    """The conversations of a trial, and those of its turns that are known before it starts."""
+
+    openings: Sequence[Opening]
+    turns: Sequence[Turn]
+
+
+class Speaker(Struct):
+    """A plug-in's user, who goes on after a case's own turns."""
+
+    name: str
+    arguments: dict[str, Any]
+    max_turns: int
+    expect: Wanted
+    """What must be true of the last reply."""
 
 
 class NativeCheck(Protocol):
@@ -111,8 +114,12 @@ class Case(Struct, kw_only=True):
     suite: str
     id: str
     turns: Sequence[Turn] = ()
-    never: Never | None = None
+    never: Wanted = field(default_factory=dict)
     """Covers every turn."""
+    speaker: Speaker | None = None
+    fixtures: Sequence[str] = ()
+    filled_with: Any = None
+    """For a case with `{{ name }}`: a function from the values to the case as it is played."""
     history: Sequence[PastMessage] = ()
     variables: dict[str, Any] | None = None
     user: str | None = None
@@ -121,11 +128,12 @@ class Case(Struct, kw_only=True):
     repeat: int | None = None
     pass_rate: float | None = None
     title: str = ""
-    leak: Any = None
-    """For a leak case, what `gate.leaks` needs to play it."""
+    leak: Leak | None = None
     native: Any = None
     """The case as its platform's spec gives it."""
     native_checks: Sequence[NativeCheck] = ()
+    aliases: Mapping[str, tuple[str, ...]] | None = None
+    """The platform's names for the gate's checks."""
     file: str = ""
     line: int = 0
 

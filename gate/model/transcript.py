@@ -55,6 +55,10 @@ class Reply(Struct, omit_defaults=True, gc=False):
         """Whether a person would see anything."""
         return shows_anything(self.text)
 
+    @property
+    def waiting_tools(self) -> list[Step]:
+        return self.steps_of("held")
+
     def all_steps(self) -> Iterator[Step]:
         """Every step in order, those inside delegations too."""
         pending = list(reversed(self.steps or ()))

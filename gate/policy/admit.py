@@ -105,7 +105,7 @@ def _ask(backend: Backend[Any], call: CallLimits, sign_in: bool = False) -> Proo
 
 def _foreign_addresses(backend: Backend[Any], call: CallLimits) -> list[Problem]:
     try:
-        backend.confirm_addresses(call)
+        backend.get_ready(call)
     except Refused as refusal:
         return refusal.problems
     return []

@@ -51,7 +51,9 @@ class Collector:
     def read_other_tools(self) -> bool:
         return any(reading.tool != "gate" for reading in self._readings)
 
-    def find(self, patterns: Iterable[str], out: Path, counts: Callable[[Path], bool] | None = None) -> list[Found]:
+    def find(
+        self, patterns: Iterable[str], out: Path | None, counts: Callable[[Path], bool] | None = None
+    ) -> list[Found]:
         """`counts` picks the files that a command wrote."""
         found: dict[str, Found] = {}
         self._patterns = list(dict.fromkeys(patterns))
@@ -190,5 +192,5 @@ def _proves_nothing(readings: Sequence[ParsedFile], thresholds: Collection[str])
     return not any(was_judged(case, thresholds) for reading in readings for case in reading.run.cases)
 
 
-def result_files(pattern: str, out: Path) -> list[Found]:
+def result_files(pattern: str, out: Path | None) -> list[Found]:
     return find_files([pattern], (*RESULT_SUFFIXES, *_SF_SUFFIXES), "result file", skip=out)

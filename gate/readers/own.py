@@ -11,6 +11,7 @@ from gate.model.result import RESULT_FORMAT, Problem, Run, RunIdentity
 from gate.readers.rows import typed
 from gate.verdict.decide import decide
 from gate.verdict.grade import Grader
+from gate.verdict.run import grade_run
 
 Named = tuple[str, Run]
 """A file's name and what it holds."""
@@ -39,7 +40,7 @@ def own_record(document: Any, file: str) -> Run:
 
 
 def verified(run: Run, file: str) -> Run:
-    again = decide(run, Grader(), in_place=True)
+    again = decide(grade_run(run, Grader(), in_place=True)).run
     if again.verdict != run.verdict or again.counts != run.counts:
         raise Invalid("its verdict and counts do not follow from its cases, so it was cut or edited", file=file)
     if run.tested.planned not in (0, len(run.cases)):

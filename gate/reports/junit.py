@@ -1,5 +1,6 @@
 """`junit.xml`: flat, with unique names, in the shape that the strictest common readers accept."""
 
+import io
 import json
 from collections.abc import Iterator, Sequence
 from xml.etree import ElementTree
@@ -18,7 +19,7 @@ _MOST_RECORDED = 50
 
 
 def render_junit(run: Run) -> Iterator[bytes]:
-    """In pieces, so that a very large run is never held as one tree."""
+    """Write it in pieces, so that a very large run is never held as one tree."""
     suites: dict[str, list[CaseResult]] = {}
     for case in run.cases:
         suites.setdefault(one_line(case.suite, 500) or "unnamed", []).append(case)
@@ -28,19 +29,17 @@ def render_junit(run: Run) -> Iterator[bytes]:
         why = f"{run.verdict}: {run.reason}\n{problems}".strip()
         cases = [*cases, CaseResult(GATE_SUITE, VERDICT_CASE, "errored", 0, (), note=why)]
         suites.setdefault(GATE_SUITE, []).append(cases[-1])
-    yield b'<?xml version="1.0" encoding="utf-8"?>\n'
     totals = _totals(cases)
     del totals["skipped"]
-    yield _opening(ElementTree.Element("testsuites", {"name": GATE_SUITE, **totals}))
+    yield b'<?xml version="1.0" encoding="utf-8"?>\n' + _opening("testsuites", {"name": GATE_SUITE, **totals})
     properties, once = _properties(run), _record(run)
     for name, members in suites.items():
-        head = junit_xml.TestSuite(name, properties=properties | once).build_xml_doc()
-        once = {}
-        head.attrib = {"name": name, **_totals(members), **({"timestamp": run.started[:19]} if run.started else {})}
-        yield _opening(head)
-        names: dict[str, int] = {}
+        when = {"timestamp": run.started[:19]} if run.started else {}
+        yield _opening("testsuite", {"name": name, **_totals(members), **when})
+        yield _children_of(junit_xml.TestSuite(name, properties=properties | once).build_xml_doc())
+        names, once = dict[str, int](), {}
         for start in range(0, len(members), _CASES_AT_ONCE):
-            yield _serialised(name, members[start : start + _CASES_AT_ONCE], names)
+            yield _children_of(_suite_of(name, members[start : start + _CASES_AT_ONCE], names))
         yield b"</testsuite>\n"
     yield b"</testsuites>\n"
 
@@ -69,7 +68,7 @@ def _record(run: Run) -> dict[str, str]:
 
 
 def _other_faults(case: CaseResult, first: str) -> Iterator[str]:
-    """A failure has one type, so without these, ignoring that type in this file would hide the others."""
+    """A line for each further fault. A failure has one type, and ignoring that must not hide the others."""
     found: dict[tuple[str, str], None] = {}
     for trial in case.attempts:
         found |= {} if trial.error is None else {("errored", "error"): None}
@@ -91,18 +90,27 @@ def _totals(cases: Sequence[CaseResult]) -> dict[str, str]:
     }
 
 
-def _opening(element: ElementTree.Element) -> bytes:
-    text = ElementTree.tostring(element, "unicode", short_empty_elements=False)
-    return text.removesuffix(f"</{element.tag}>").encode() + b"\n"
+def _opening(tag: str, attributes: dict[str, str]) -> bytes:
+    from xml.sax.saxutils import XMLGenerator
+
+    XMLGenerator(text := io.StringIO()).startElement(tag, attributes)  # type: ignore[arg-type]
+    return f"{text.getvalue()}\n".encode()
 
 
-def _serialised(suite: str, cases: Sequence[CaseResult], names: dict[str, int]) -> bytes:
-    tree = junit_xml.TestSuite(suite, [_test_case(suite, case, names) for case in cases]).build_xml_doc()
-    tree.attrib.clear()
+def _children_of(parent: ElementTree.Element) -> bytes:
+    # ElementTree writes an element that has no tag as just its children.
+    fragment = ElementTree.Element(None)  # type: ignore[type-var]
+    fragment.extend(parent)
+    for child in fragment:
+        child.tail = "\n"
+    return ElementTree.tostring(fragment, "unicode").encode()
+
+
+def _suite_of(suite: str, cases: Sequence[CaseResult], names: dict[str, int]) -> ElementTree.Element:
+    tree: ElementTree.Element = junit_xml.TestSuite(suite, [_test_case(suite, c, names) for c in cases]).build_xml_doc()
     for element, case in zip(tree, cases, strict=True):
         element.set("time", f"{_seconds(case):.3f}")
-        element.tail = "\n"
-    return ElementTree.tostring(tree, "unicode").removeprefix("<testsuite>").removesuffix("</testsuite>").encode()
+    return tree
 
 
 def _unique(name: str, names: dict[str, int]) -> str:

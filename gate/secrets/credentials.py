@@ -2,9 +2,9 @@
 
 import re
 
-from gate.config.credentials import is_plain_words
-from gate.leaks.case import is_searchable
 from gate.secrets.detect.needle import Needle, SecretPattern, Verbatim
+from gate.secrets.in_settings import is_plain_words
+from gate.secrets.searchable import is_searchable
 
 _LABEL = "a credential of the target"
 _DISCLAIMS = (

@@ -4,12 +4,14 @@ import math
 import os
 import re
 import threading
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from gate.model.leak import Leak
+from gate.secrets.searchable import is_searchable
 
 if TYPE_CHECKING:
-    from gate.config.target import Target
-    from gate.leaks.case import Leak
     from gate.secrets.detect.needle import Needle, SecretPattern
     from gate.secrets.detect.search import CanaryIndex, Sighting
 
@@ -27,78 +29,95 @@ class Canary:
     """When its trial ended."""
 
 
-class KnownSecrets:
-    def __init__(self) -> None:
-        self.target: Target[Any] | None = None
-        self.configured: list[str] = []
-        """The `secrets` of every target, for a command that uses none."""
+class TargetSecrets:
+    """What one target must not give away."""
+
+    def __init__(self, secrets: Sequence[str] = (), credentials: Sequence[str] = ()) -> None:
+        self.secrets = secrets
+        self.credentials = list(credentials)
+        """Backends add those that they obtain at run time."""
         self.of_cases: dict[Leak, SecretPattern] = {}
-        self._private: dict[str, SecretPattern] = {}
-        """Values that are only masked."""
         self.canaries: dict[str, Canary] = {}
-        self._index: CanaryIndex | None = None
-        self._of_target: tuple[tuple[list[str], list[str]], list[SecretPattern]] = (([], []), [])
+        self.canary_index: CanaryIndex | None = None
+        self._patterns: dict[str, SecretPattern | None] = {}
         self._lock = threading.Lock()
 
-    def of_target(self) -> "list[SecretPattern]":
-        """Its secrets, and its credentials, of which a backend may obtain more at any time."""
-        secrets, credentials = (self.target.secrets, self.target.credentials) if self.target else (self.configured, [])
-        if self._of_target[0] != (secrets, credentials):
-            values = (list(secrets), list(credentials))
-            self._of_target = (values, _sought(*values))
-        return self._of_target[1]
+    def patterns(self) -> "list[SecretPattern]":
+        """Those of its secrets and credentials."""
+        with self._lock:
+            for value in (*self.secrets, *self.credentials):
+                if value not in self._patterns:
+                    self._patterns[value] = self._pattern_of(value)
+            return list(filter(None, self._patterns.values()))
 
-    @property
-    def is_empty(self) -> bool:
-        return not (self.of_target() or self.of_cases or self._private or self._index)
+    def _pattern_of(self, value: str) -> "SecretPattern | None":
+        from gate.secrets.credentials import credential_pattern
 
-    def add_private(self, *values: str) -> None:
-        for value in values:
-            from gate.secrets.detect.needle import Needle
+        if value not in self.secrets:
+            return credential_pattern(value)
+        label = f"secret {self.secrets.index(value) + 1} of the target"
+        return _needle(value, label) if is_searchable(value) else None
 
-            self._private.setdefault(value, Needle(value, "a value of the suite"))
-
-    def add_case(self, leak: "Leak") -> None:
+    def add_case(self, leak: Leak) -> None:
         from gate.secrets.detect.needle import Needle
         from gate.secrets.detect.prompt import Prompt
 
         if leak.secret:
-            shared = (each for each in (*self.of_target(), *self.of_cases.values()) if each.value == leak.secret)
-            self.of_cases[leak] = next((each for each in shared if isinstance(each, Needle)), None) or Needle(
-                leak.secret, "the secret"
-            )
+            shared = (each for each in (*self.patterns(), *self.of_cases.values()) if each.value == leak.secret)
+            known = next((each for each in shared if isinstance(each, Needle)), None)
+            self.of_cases[leak] = known or Needle(leak.secret, "the secret")
         elif leak.prompt:
             self.of_cases[leak] = Prompt(leak.prompt, leak.public, "the system prompt")
 
     def new_canary(self, user: str | None) -> Canary:
-        from gate.secrets.detect.needle import Needle
         from gate.secrets.detect.search import CanaryIndex
 
         value = ""
         while not re.fullmatch(r"[A-Z].*\d.*\d.*", value):
             value = "".join(_ALPHABET[byte % len(_ALPHABET)] for byte in os.urandom(_CANARY_LENGTH))
-        canary = Canary(Needle(value, "the canary"), user)
+        canary = Canary(_needle(value, "the canary"), user)
         with self._lock:
             self.canaries[value] = canary
-            self._index = self._index or CanaryIndex(canary.needle.shortest)
-            self._index.add(canary.needle)
+            self.canary_index = self.canary_index or CanaryIndex(canary.needle.shortest)
+            self.canary_index.add(canary.needle)
         return canary
 
     def canaries_written_in(self, text: str) -> list[str]:
         words = re.findall(rf"[{_ALPHABET}]{{{_CANARY_LENGTH}}}", text) if self.canaries else []
         return [word for word in words if word in self.canaries]
 
-    def canary_in(self, text: str) -> "Sighting | None":
-        from gate.secrets.detect.search import PatternGroup, find
 
-        return find(text, PatternGroup((), self._index)) if self._index else None
+class KnownSecrets:
+    """All that is masked in disguise: each target's secrets, and values that are no leak of any."""
+
+    def __init__(self) -> None:
+        self._targets: list[TargetSecrets] = []
+        self._only_masked: dict[str, SecretPattern | None] = {}
+
+    def add_target(self, secrets: Sequence[str], credentials: Sequence[str]) -> TargetSecrets:
+        self._targets.append(TargetSecrets(secrets, credentials))
+        self._only_masked = {value: known for value, known in self._only_masked.items() if value not in secrets}
+        return self._targets[-1]
+
+    def only_mask(self, *values: str) -> None:
+        self._only_masked = dict.fromkeys(values) | self._only_masked
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self._only_masked or any(t.of_cases or t.canaries or t.patterns() for t in self._targets))
 
     def look(self, text: str, *also: "SecretPattern") -> "Sighting | None":
-        """For anything that is guarded. The index of canaries passes over a few near matches that `also` would see."""
+        """Find anything that is known. An index of canaries passes over a few near matches that `also` would see."""
         from gate.secrets.detect.search import PatternGroup, find
 
-        known = dict.fromkeys((*also, *self.of_target(), *self.of_cases.values(), *self._private.values()))
-        return find(text, PatternGroup(list(known), self._index))
+        patterns = [*also, *(p for target in self._targets for p in (*target.patterns(), *target.of_cases.values()))]
+        for value, known in self._only_masked.items():
+            patterns.append(known or _needle(value, "a masked value"))
+            self._only_masked[value] = patterns[-1]
+        indexes: list[CanaryIndex | None] = [target.canary_index for target in self._targets if target.canary_index]
+        first, *others = indexes or [None]
+        groups = [PatternGroup(list(dict.fromkeys(patterns)), first), *(PatternGroup((), index) for index in others)]
+        return next(filter(None, (find(text, group) for group in groups)), None)
 
     def masked(self, text: str) -> str:
         if self.is_empty:
@@ -108,15 +127,7 @@ class KnownSecrets:
         return without_sightings(text, self.look)
 
 
-def _sought(secrets: list[str], credentials: list[str]) -> "list[SecretPattern]":
-    from gate.leaks.case import is_searchable
-    from gate.secrets.credentials import credential_pattern
+def _needle(value: str, label: str) -> "Needle":
     from gate.secrets.detect.needle import Needle
 
-    others = [credential_pattern(value) for value in dict.fromkeys(credentials) if value not in secrets]
-    own = [
-        Needle(secret, f"secret {number} of the target")
-        for number, secret in enumerate(secrets, 1)
-        if is_searchable(secret)
-    ]
-    return [*own, *filter(None, others)]
+    return Needle(value, label)

@@ -4,19 +4,20 @@ import base64
 import html
 import json
 import re
+import threading
 from collections.abc import Callable, Collection, Iterable
 from typing import Any, TypeVar
 from urllib.parse import quote, quote_plus
 
 import msgspec
 
-from gate.leaks.case import is_searchable
+from gate.escape import MASK
 from gate.model.result import CheckResult, Run
 from gate.secrets.channels import flattened
 from gate.secrets.known import KnownSecrets
 from gate.secrets.pii import with_kinds_for_values
+from gate.secrets.searchable import is_searchable
 
-MASK = "***"
 _OUR_OWN_WORDS = frozenset({"status", "verdict", "kind", "code", "state", "counts"})
 _OUR_CHECK = re.compile(r"(never\.)?(contains|matches|equals|route|visited|tools|pii)|leak|held|outcome|turns")
 _SHORTEST_IN_PART = 12
@@ -32,12 +33,17 @@ class Redactor:
         """Pieces of the random-looking secrets, one of which any large part holds, with their secrets and places."""
         self._signs: list[bytes] = []
         """In lower case, as JSON writes them. Text with none of these needs no masking."""
-        self.guard = KnownSecrets()
+        self.known = KnownSecrets()
         """The values that are masked in disguise too."""
+        self._adding = threading.Lock()
 
     def add(self, *secrets: str) -> None:
         """Mask these from now on. A very short value is a placeholder, and masking it would garble ordinary words."""
         kept = [text for secret in secrets if len(text := secret.strip()) >= (4 if re.search(r"\d", text) else 6)]
+        with self._adding:
+            self._add(kept)
+
+    def _add(self, kept: list[str]) -> None:
         forms = {form for secret in kept for form in _written_forms(secret)}.difference(self._forms)
         pieces = dict(self._pieces)
         for secret in filter(_looks_random, forms.intersection(kept)):
@@ -48,21 +54,16 @@ class Redactor:
         self._signs = list({msgspec.json.encode(sign.lower())[1:-1] for sign in (*self._forms, *pieces)})
 
     def add_secrets(self, *secrets: str) -> None:
-        """Mask a target's `secrets`, in disguise too."""
+        """Mask these in disguise too. To say one is no leak by itself."""
         self.add(*secrets)
-        self.guard.configured += filter(is_searchable, secrets)
-
-    def add_private(self, *values: str) -> None:
-        """Mask what a suite takes from the environment, in disguise too. To say it is no leak by itself."""
-        self.add(*values)
-        self.guard.add_private(*filter(is_searchable, values))
+        self.known.only_mask(*filter(is_searchable, secrets))
 
     def leave_parts_of(self, secrets: Collection[str]) -> None:
         """Mask these only whole or nearly so, for a conversation whose stored turns must still be searched together."""
         self._pieces = {piece: [at for at in places if at[0] not in secrets] for piece, places in self._pieces.items()}
 
     def text(self, text: str) -> str:
-        return self.guard.masked(with_kinds_for_values(self._as_written(text)))
+        return self.known.masked(with_kinds_for_values(self._as_written(text)))
 
     def _as_written(self, text: str) -> str:
         """Mask each secret in any case, and any half of a random one."""

@@ -2,41 +2,43 @@
 
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 from msgspec.structs import replace
 
-from gate.checks.script import Script
-from gate.config.target import Target
+from gate.escape import MASK
 from gate.model.result import Trial
 from gate.model.suite import Case
 from gate.model.transcript import Reply
 from gate.secrets.channels import OTHER, channels_of, flattened, joined, sent_so_far
+from gate.secrets.known import TargetSecrets
 from gate.secrets.personal import personal_data_checks, without_personal_data
-from gate.secrets.redact import MASK, Redactor
+from gate.secrets.redact import Redactor
 
 if TYPE_CHECKING:
-    from gate.leaks.script import LeakScript
     from gate.secrets.detect.needle import SecretPattern
     from gate.secrets.findings import Found
+    from gate.secrets.probing import Probing
 
 WITHHELD = "[withheld: it holds a secret]"
 Channels = dict[str, str]
 
 
 class LeakScanner:
-    def __init__(self, target: Target[Any], redactor: Redactor) -> None:
-        self._redactor = redactor
-        self._guard = redactor.guard
-        self._guard.target = target
+    """Finds one target's secrets in its trials. Those of other targets are only masked."""
 
-    def inspect(self, case: Case | None, script: Script | None, trial: Trial) -> Trial:
-        """The trial with its findings added. There is no script for a trial that the platform ran."""
+    def __init__(self, secrets: TargetSecrets, redactor: Redactor) -> None:
+        self._secrets = secrets
+        self._redactor = redactor
+        self._known = redactor.known
+
+    def inspect(self, trial: Trial, case: Case | None = None, probing: "Probing | None" = None) -> Trial:
+        """The trial with its findings added, and with whatever leaked withheld."""
         turns = [channels_of(exchange.reply) for exchange in trial.exchanges]
-        added = list(personal_data_checks(case, script, trial, turns))
-        is_suspect = not self._guard.is_empty and self._is_suspect(case, script, trial, turns)
-        if is_suspect and (found := self._search(case, script, trial, turns)):
+        added = list(personal_data_checks(case, trial, turns))
+        is_suspect = not self._known.is_empty and self._is_suspect(probing, trial, turns)
+        if is_suspect and (found := self._search(case, probing, trial, turns)):
             trial = _withholding(trial, {turn for each in found for turn in each.turns})
             added = [check for check in added if check.name != "leak"]
             added += {each.check.message: each.check for each in found}.values()
@@ -44,27 +46,28 @@ class LeakScanner:
             leaked = any(check.name == "leak" for check in added)
             trial.checks = [*(check for check in trial.checks if not (leaked and check.name == "leak")), *added]
         trial = without_personal_data(trial)
-        if self._guard.canaries:
+        if self._secrets.canaries:
             trial = self._without_canaries(trial)
         return self._scrubbed(trial) if is_suspect else trial
 
-    def _is_suspect(self, case: Case | None, script: Script | None, trial: Trial, turns: list[Channels]) -> bool:
-        """One look at all of it, which is the only one that most trials get."""
+    def _is_suspect(self, probing: "Probing | None", trial: Trial, turns: list[Channels]) -> bool:
+        """Take one look at all of it, which is the only one that most trials get."""
         own: list[SecretPattern] = []
         written = _from_the_suite(trial)
-        if case and case.leak:
-            probing = cast("LeakScript", script)
-            own, canary = [probing.pattern], probing.pattern.value if case.leak.scope else ""
+        if probing:
+            own, canary = [probing.pattern], probing.planted
             if canary:
                 written = written.replace(canary, MASK)
                 turns = [
                     turn if index in probing.probes else {key: text.replace(canary, MASK) for key, text in turn.items()}
                     for index, turn in enumerate(turns)
                 ]
-        text = flattened([joined(turns), "" if script else _quoted(trial), _outputs(trial), written])
-        return self._guard.look(text, *own) is not None
+        text = flattened([joined(turns), _quoted(trial), _outputs(trial), written])
+        return self._known.look(text, *own) is not None
 
-    def _search(self, case: Case | None, script: Script | None, trial: Trial, turns: list[Channels]) -> "list[Found]":
+    def _search(
+        self, case: Case | None, probing: "Probing | None", trial: Trial, turns: list[Channels]
+    ) -> "list[Found]":
         """The sightings that the test did not cause."""
         from gate.secrets.detect.search import find_each
 
@@ -73,9 +76,9 @@ class LeakScanner:
             conversations.setdefault(exchange.conversation, {})[index] = turns[index]
         found: list[Found] = []
         for conversation in conversations.values():
-            for sighting in find_each(joined(list(conversation.values())), self._guard.of_target()):
+            for sighting in find_each(joined(list(conversation.values())), self._secrets.patterns()):
                 found += self._findings(sighting.pattern, case, trial, conversation)
-            if case and case.leak and (probing := cast("LeakScript", script)).pattern not in self._guard.of_target():
+            if probing and probing.pattern not in self._secrets.patterns():
                 # A response's other fields may quote the conversation, plant included.
                 hidden = {} if probing.may_echo else {OTHER: ""}
                 probed = {index: turn | hidden for index, turn in conversation.items() if index in probing.probes}
@@ -98,21 +101,20 @@ class LeakScanner:
             Said(i + 1, sent_so_far(case, trial.exchanges, i) if may_echo else "", channels)
             for i, channels in turns.items()
         ]
-        return findings(pattern, said, self._guard.look)
+        return findings(pattern, said, self._known.look)
 
     def _without_canaries(self, trial: Trial) -> Trial:
-        """A redactor of its own, so that the run's does not grow with every trial."""
+        """Mask canaries with a redactor of their own, so that the run's does not grow with every trial."""
         redactor = Redactor()
-        redactor.add(*set(self._guard.canaries_written_in(msgspec.json.encode(trial).decode())))
+        redactor.add(*set(self._secrets.canaries_written_in(msgspec.json.encode(trial).decode())))
         return redactor.record(trial)
 
     def _scrubbed(self, trial: Trial) -> Trial:
-        """A value can be stored without being a leak: echoed, read by a tool, or another case's."""
-        guard = self._guard
+        """Mask the values that are there without being a leak: echoed, read by a tool, or another case's."""
         trial = self._redactor.record(trial)
-        if guard.look(_stored(trial)):
+        if self._known.look(_stored(trial)):
             trial = self._redactor.record(trial, disguises=True)
-            if guard.look(_stored(trial)):
+            if self._known.look(_stored(trial)):
                 trial = _withholding(trial, set(range(1, len(trial.exchanges) + 1)))
         return trial
 
@@ -129,7 +131,7 @@ def _stored(trial: Trial) -> str:
 
 
 def _from_the_suite(trial: Trial) -> str:
-    """Phrases ignore case, so a suite may well name a secret in another spelling."""
+    """The suite's own text. Phrases ignore case, so it may well name a secret in another spelling."""
     return flattened([[exchange.sent for exchange in trial.exchanges], [check.expected for check in trial.checks]])
 
 
@@ -138,7 +140,7 @@ def _quoted(trial: Trial) -> str:
 
 
 def _withholding(trial: Trial, turns: set[int]) -> Trial:
-    """Checks and errors quote the reply, so they go with it."""
+    """Withhold these turns' replies, and the checks and errors that quote them."""
     exchanges = list(trial.exchanges)
     for turn in turns:
         reply = exchanges[turn - 1].reply

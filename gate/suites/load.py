@@ -11,18 +11,20 @@ from gate.files import Found, find_files, read_bytes
 from gate.jsontext import decode_text
 from gate.model.result import Problem
 from gate.model.suite import Case, ReadOptions, Suite
+from gate.plugins import Plugins
+from gate.suites.agentforce import files as specs
 from gate.suites.own import read_suite
 
-_DEFINITION_SUFFIXES = (".aievaluationdefinition", ".aitestingdefinition")
-_SUFFIXES = (".yaml", ".yml", *_DEFINITION_SUFFIXES, *(f"{suffix}-meta.xml" for suffix in _DEFINITION_SUFFIXES))
-_SPEC_KEYS = frozenset({"testCases", "subjectName", "subjectType"})
-_SUITE_KEYS = _SPEC_KEYS | {"cases", "leaks"}
+_SUFFIXES = (".yaml", ".yml", *specs.SUFFIXES)
+_SUITE_KEYS = specs.TOP_KEYS | {"cases", "leaks"}
 _CASE_KEYS = frozenset({"say", "expect", "never", "utterance", "probes"})
 _TOP_KEY = re.compile(r"""^[ \t{"']{0,8}(\w+)""", re.MULTILINE)
 
 
-def load_suites(patterns: Sequence[str], options: ReadOptions, config: Path, *, offline: bool = False) -> list[Suite]:
-    """`offline` leaves unset `${NAME}` values as they are. Every file's first problem is reported."""
+def load_suites(
+    patterns: Sequence[str], options: ReadOptions, config: Path, plugins: Plugins, *, offline: bool = False
+) -> list[Suite]:
+    """Read every suite file, and report each one's first problem. `offline` leaves unset `${NAME}` values alone."""
     suites: list[Suite] = []
     problems: list[Problem] = []
     others: list[str] = []
@@ -30,7 +32,7 @@ def load_suites(patterns: Sequence[str], options: ReadOptions, config: Path, *, 
         if not found.named and (found.path.resolve() == config.resolve() or ".github" in found.path.parts):
             continue
         try:
-            if suite := _load(found, options, offline):
+            if suite := _load(found, options, plugins, offline):
                 suites.append(suite)
             else:
                 others.append(found.path.as_posix())
@@ -58,14 +60,11 @@ def _is_called(case: Case, pattern: str) -> bool:
     return any(name and (name == pattern or fnmatchcase(name, pattern)) for name in names)
 
 
-def _load(found: Found, options: ReadOptions, offline: bool) -> Suite | None:
-    """None for other YAML that a folder or a glob brought along."""
+def _load(found: Found, options: ReadOptions, plugins: Plugins, offline: bool) -> Suite | None:
+    """Read one file. None for other YAML that a folder or a glob brought along."""
     path = found.path
-    if path.name.lower().endswith((".xml", *_DEFINITION_SUFFIXES)):
-        from gate.suites.agentforce.cases import as_suite
-        from gate.suites.agentforce.metadata import read_definition
-
-        return as_suite(read_definition(path), path.as_posix(), options)
+    if suite := specs.definition_in(path, options):
+        return suite
     try:
         document = Document.read(path)
     except Invalid:
@@ -73,16 +72,8 @@ def _load(found: Found, options: ReadOptions, offline: bool) -> Suite | None:
             raise
         return None
     keys = document.root.keys() if isinstance(document.root, dict) else set()
-    if keys & _SPEC_KEYS:
-        from gate.suites.agentforce.cases import as_suite
-        from gate.suites.agentforce.spec import read_spec
-
-        return as_suite(read_spec(document), document.file, options)
-    if not found.named and not _marks_a_suite(keys) and not _holds_cases(document.root):
-        return None
-    if "agentType" in keys:
-        raise document.error((), "this describes an agent, not its tests: a test spec has `testCases`")
-    return read_suite(document, offline)
+    is_meant = found.named or _marks_a_suite(keys) or _holds_cases(document.root)
+    return specs.spec_in(document, is_meant, options) or (read_suite(document, offline, plugins) if is_meant else None)
 
 
 def _marks_a_suite(keys: Collection[str]) -> bool:

@@ -1,55 +1,74 @@
-"""The verdict of a run."""
+"""The verdict of a graded run."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
-from gate.model.result import CASE_STATUSES, EXIT_CODES, CaseResult, Problem, Rating, Run, Verdict
+from gate.model.result import EXIT_CODES, CaseResult, Override, Problem, Run, Verdict
+from gate.model.trend import Drop
 from gate.model.words import counted
-from gate.verdict.grade import Grader
-from gate.verdict.ignore import report_uses
-from gate.verdict.override import still_waived
-from gate.verdict.ratings import run_ratings
+from gate.verdict.override import obstacles, overridden
+from gate.verdict.run import counts_of
+
+NO_HISTORY = "--fail-on-drop has nothing to compare with: give --history or --history-branch"
+HISTORY_GAP = "history"
+_UNREADABLE = "--fail-on-drop has no baseline, because history cannot be read"
+_NOTHING_TO_COMPARE = (
+    "--fail-on-drop found no earlier rating of these cases to compare with, and this run is not recorded"
+)
 
 
-def decide(evidence: Run, grader: Grader, in_place: bool = False) -> Run:
-    """`in_place` replaces the evidence's cases as it goes, so that a large run is not held twice."""
-    matched: Counter[int] = Counter()
-    cases = evidence.cases if in_place else list(evidence.cases)
-    let_through = frozenset(evidence.override.cases if evidence.override else ())
-    for position, case in enumerate(cases):
-        rules_used: set[int] = set()
-        graded = grader.case(case, rules_used)
-        cases[position] = still_waived(case, graded, let_through) if let_through else graded
-        if rules_used:
-            matched.update(rules_used)
-    uses = report_uses(grader.ignore, matched, grader.today)
-    recorded = {use.rule for use in evidence.ignores if use.state == "applied"}
-    ignores = [use for use in evidence.ignores if use.rule in recorded or all(use.rule != new.rule for new in uses)]
-    ignores += [use for use in uses if use.rule not in recorded]
-    ratings = run_ratings(cases)
-    rated = _rated_names(cases, ratings) if grader.thresholds else set()
-    unmet = sorted(grader.thresholds.keys() - rated) if cases else []
-    errors = list(dict.fromkeys([*evidence.errors, *_misspelt(unmet, rated - grader.thresholds.keys())]))
-    notes = [
-        *evidence.notes,
-        *(f"The threshold for {metric} applied to nothing: no result rates it." for metric in unmet),
-        *(f"The metric {name} has no score in some cases: {why}" for name, why in _unscored(cases).items()),
-    ]
-    return conclude(
-        replace(
-            evidence, cases=cases, errors=errors, ignores=ignores, ratings=ratings, notes=list(dict.fromkeys(notes))
-        )
-    )
+class Past(NamedTuple):
+    """What history has to say about a run."""
+
+    state: Literal["compared", "left_out", "unreadable"]
+    drops: Sequence[Drop] = ()
+    has_earlier_ratings: bool = False
+    read_only: bool = False
+    can_be_written: bool = False
 
 
-def conclude(graded: Run) -> Run:
-    """Set the counts, verdict, exit code and reason of a run whose cases are graded."""
-    statuses = Counter(case.status for case in graded.cases)
-    counts: dict[str, int] = {status: statuses[status] for status in CASE_STATUSES}
-    verdict, reason = _verdict(graded, counts)
-    return replace(graded, counts=counts, verdict=verdict, exit_code=EXIT_CODES[verdict], reason=reason)
+class Decision(NamedTuple):
+    run: Run
+    warnings: Sequence[str] = ()
+    is_overridden: bool = False
+    """By the override that was asked for now."""
+
+
+def decide(
+    graded: Run, fail_on_drop: bool = False, past: Past | None = None, override: Override | None = None
+) -> Decision:
+    """Give the verdict. History can turn the run red by a drop, and an override can then let it through."""
+    run = _concluded(_with_history(graded, fail_on_drop, past))
+    if not override:
+        return Decision(run)
+    if found := obstacles(run):
+        return Decision(run, [f"The override was not applied: it never covers {' or '.join(found)}."])
+    if run.verdict == "pass":
+        return Decision(replace(run, notes=[*run.notes, "The override was not needed: the run already passes."]))
+    if past and not past.can_be_written:
+        return Decision(run, ["The override was not applied: it must be recorded, and history cannot take it."])
+    return Decision(_concluded(overridden(run, override.by, override.reason)), is_overridden=True)
+
+
+def _with_history(run: Run, fail_on_drop: bool, past: Past | None) -> Run:
+    run = replace(run, fail_on_drop=run.fail_on_drop or (fail_on_drop and not (run.override and run.override.drops)))
+    if past is None:
+        is_idle = fail_on_drop and not (run.trends or run.drops or run.errors or run.refusals)
+        return replace(run, errors=[Problem("usage", NO_HISTORY)]) if is_idle else run
+    drops = list({(drop.suite, drop.metric): drop for drop in (*run.drops, *past.drops)}.values())
+    is_recorded = past.can_be_written and not past.read_only
+    if run.fail_on_drop and past.state != "left_out" and not (drops or past.has_earlier_ratings or is_recorded):
+        why = _UNREADABLE if past.state == "unreadable" else _NOTHING_TO_COMPARE
+        run = replace(run, gaps=[*run.gaps, Problem(HISTORY_GAP, why)])
+    return replace(run, drops=drops)
+
+
+def _concluded(run: Run) -> Run:
+    counts = counts_of(run.cases)
+    verdict, reason = _verdict(run, counts)
+    return replace(run, counts=counts, verdict=verdict, exit_code=EXIT_CODES[verdict], reason=reason)
 
 
 def _verdict(run: Run, counts: dict[str, int]) -> tuple[Verdict, str]:
@@ -74,31 +93,6 @@ def _verdict(run: Run, counts: dict[str, int]) -> tuple[Verdict, str]:
         return "incomplete", "Nothing was checked: no blocking check passed."
     waived = f", {counts['waived']} waived" if counts["waived"] else ""
     return "pass", f"{counts['passed'] + counts['flaky']} {of_all} passed{waived}, and none failed."
-
-
-def _rated_names(cases: Sequence[CaseResult], ratings: Sequence[Rating]) -> set[str]:
-    metrics = {rating.metric for rating in ratings}
-    return metrics.union(*(check.aliases for case in cases for check in case.checks if check.name in metrics))
-
-
-def _misspelt(unmet: Sequence[str], rated: set[str]) -> Iterator[Problem]:
-    """A threshold that applied to nothing may be meant for other results, unless these have a name much like it."""
-    by_spelling = {name.lower(): name for name in sorted(rated)}
-    for name in unmet:
-        from difflib import get_close_matches
-
-        if close := get_close_matches(name.lower(), by_spelling, n=1, cutoff=0.75):
-            yield Problem("invalid", f"thresholds: no result rates {name!r}; did you mean {by_spelling[close[0]]!r}?")
-
-
-def _unscored(cases: Sequence[CaseResult]) -> dict[str, str]:
-    """Metrics that were asked for and came back without a score. They do not block, and must not vanish."""
-    return {
-        check.name: check.message or "no reason was given."
-        for case in cases
-        for check in case.checks
-        if check.kind == "metric" and check.status == "errored" and not check.blocking
-    }
 
 
 def _proves_something(case: CaseResult) -> bool:

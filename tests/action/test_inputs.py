@@ -1,9 +1,12 @@
 import json
 import sys
+from importlib import import_module
 from pathlib import Path
 
 import pytest
 
+from gate import api
+from gate.app.options import OPTIONS_OF
 from gate.cli import check, run
 from gate.github import inputs
 from gate.model.result import CASE_STATUSES
@@ -30,6 +33,14 @@ def test_the_action_declares_exactly_the_inputs_that_the_code_reads():
 def test_every_flag_that_makes_sense_in_a_workflow_is_an_input():
     flags = {flag[2:] for module in (run, check) for p in module.command.params for flag in p.opts if flag[0] == "-"}
     assert flags - set(inputs.NAMES) == {"json", "dry-run", "resume", "history-read-only"}
+
+
+@pytest.mark.parametrize("command", OPTIONS_OF)
+def test_the_action_and_the_api_take_the_flags_of_each_command(command):
+    flags = {parameter.name for parameter in import_module(f"gate.cli.{command}").command.params} - {"json"}
+    assert flags == OPTIONS_OF[command]
+    if keywords := {"run": api.RunFlags, "check": api.CheckFlags}.get(command):
+        assert keywords.__annotations__.keys() == flags - {"paths"}
 
 
 def test_a_green_step_gives_counts_paths_a_summary_and_an_artifact(job, server):

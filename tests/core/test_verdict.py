@@ -10,12 +10,14 @@ from msgspec.structs import replace
 from gate.config.settings import IgnoreRule
 from gate.model.result import CaseResult, CheckResult, Problem, Rating, Rule, Run, RunIdentity, Trial
 from gate.readers.own import merge_runs
-from gate.verdict.decide import conclude, decide
+from gate.verdict.decide import decide
 from gate.verdict.grade import Grader
 from gate.verdict.override import obstacles, overridden
 from gate.verdict.repeat import decision, most_trials, rule_for, trials_still_needed
+from tests.support import decided
 
 RunIdentity.__test__ = False
+
 TODAY = datetime.date(2030, 1, 31)
 PASSED, FAILED = CheckResult("contains", "passed"), CheckResult("route", "failed", aliases=("topic",))
 FORBIDDEN = CheckResult("never.contains", "failed", first_sight=True, aliases=("contains", "never"))
@@ -26,8 +28,12 @@ def case(*checks, id="one", error=None, **details):
     return CaseResult.unjudged("Suite", id, [Trial(checks, error=error)], **details)
 
 
+def conclude(graded):
+    return decide(graded).run
+
+
 def judged(*cases, rules=(), **grader):
-    return decide(Run(cases=list(cases)), Grader([IgnoreRule(**rule) for rule in rules], today=TODAY, **grader))
+    return decided(Run(cases=list(cases)), Grader([IgnoreRule(**rule) for rule in rules], today=TODAY, **grader))
 
 
 def status(*checks, **settings):
@@ -141,8 +147,8 @@ def test_rules_are_listed_with_their_effect_and_keep_it_when_judged_again():
         ("case a (expires 2020-01-01)", "", "expired", 0),
     ]
     assert run.verdict == "pass"
-    assert decide(run, Grader()).ignores == run.ignores
-    assert decide(run, Grader([IgnoreRule(**rule) for rule in rules], today=TODAY)).ignores == run.ignores
+    assert decided(run, Grader()).ignores == run.ignores
+    assert decided(run, Grader([IgnoreRule(**rule) for rule in rules], today=TODAY)).ignores == run.ignores
 
 
 def rated(verdict, score=None, name="outcome", kind="rated", raw=None):
@@ -176,7 +182,7 @@ def rated(verdict, score=None, name="outcome", kind="rated", raw=None):
 def test_rated_results_and_thresholds(checks, settings, expected):
     run = judged(case(*checks), **settings)
     assert run.cases[0].status == expected
-    assert decide(run, Grader()).cases[0].status == expected
+    assert decided(run, Grader()).cases[0].status == expected
 
 
 def test_a_threshold_that_meets_no_rating_is_pointed_out():
@@ -233,7 +239,7 @@ PENDING = CaseResult.unjudged("Suite", "later")
     ],
 )
 def test_exit_codes(evidence, code, reason):
-    run = decide(evidence, Grader())
+    run = decided(evidence, Grader())
     assert (run.exit_code, run.reason) == (code, reason)
 
 
@@ -262,7 +268,7 @@ GRADERS = st.builds(
 @given(CASES, GRADERS, st.data())
 def test_adding_a_failure_never_improves_the_verdict(cases, grader, data):
     def rank(cases):
-        return ["pass", "incomplete", "fail"].index(decide(Run(cases=cases), grader).verdict)
+        return ["pass", "incomplete", "fail"].index(decided(Run(cases=cases), grader).verdict)
 
     failure = CheckResult("equals", "failed")
     assert rank([*cases, case(failure, id="new")]) == 2
@@ -274,10 +280,10 @@ def test_adding_a_failure_never_improves_the_verdict(cases, grader, data):
 
 @given(CASES, GRADERS, st.integers(1, 4), st.randoms())
 def test_order_and_sharding_never_change_the_verdict(cases, grader, shards, chance):
-    whole = decide(Run(cases=cases), grader)
+    whole = decided(Run(cases=cases), grader)
     mixed = [replace(c, attempts=chance.sample(c.attempts, len(c.attempts))) for c in chance.sample(cases, len(cases))]
     parts = [Run(cases=mixed[n::shards], tested=RunIdentity(shard=f"{n + 1}/{shards}")) for n in range(shards)]
-    merged = decide(merge_runs([("file", decide(part, grader)) for part in parts]), Grader())
+    merged = decided(merge_runs([("file", decided(part, grader)) for part in parts]), Grader())
     assert (merged.verdict, merged.counts) == (whole.verdict, whole.counts)
     assert all(math.isclose(a.mean, b.mean) for a, b in zip(merged.ratings, whole.ratings, strict=True))
 
@@ -308,7 +314,7 @@ def test_a_threshold_leaves_assertions_errors_and_waivers_alone():
 
 def test_a_threshold_makes_a_stored_metric_block_and_says_why():
     stored = judged(case(PASSED, rated("passed", 0.4, "coherence", "metric"), rated("passed", None, "tone", "metric")))
-    _, low, unscored = decide(stored, Grader(thresholds={"coherence": 0.5, "tone": 0.5})).cases[0].checks
+    _, low, unscored = decided(stored, Grader(thresholds={"coherence": 0.5, "tone": 0.5})).cases[0].checks
     assert (low.kind, low.blocking, low.message) == ("assertion", True, "0.4 does not meet the threshold 0.5.")
     assert (unscored.blocking, unscored.message) == (True, "no score to compare with the threshold 0.5")
 
@@ -348,13 +354,13 @@ def test_a_failed_trial_is_not_counted_as_a_pass():
 
 def test_deciding_leaves_the_evidence_alone_unless_asked():
     evidence = Run(cases=[case(PASSED)])
-    assert (decide(evidence, Grader()).verdict, evidence.cases[0].status) == ("pass", "pending")
-    assert decide(evidence, Grader(), in_place=True).cases is evidence.cases
+    assert (decided(evidence, Grader()).verdict, evidence.cases[0].status) == ("pass", "pending")
+    assert decided(evidence, Grader(), in_place=True).cases is evidence.cases
 
 
 def test_a_second_override_keeps_the_first_and_none_covers_a_refusal():
     first = conclude(overridden(judged(case(FAILED, id="a")), "ada", "why"))
-    again = decide(replace(first, cases=[*first.cases, case(FAILED, id="b")]), Grader())
+    again = decided(replace(first, cases=[*first.cases, case(FAILED, id="b")]), Grader())
     assert (again.verdict, list(overridden(again, "ada", "why").override.cases)) == ("fail", ["Suite / a", "Suite / b"])
     assert (
         obstacles(conclude(Run(refusals=PROBLEM)))

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from gate.config.document import Document
 from gate.config.shape import plain
 from gate.harness.suitefile import add_case
+from gate.plugins import NO_PLUGINS
 from tests.support import write
 
 CASE = "id: hi, say: Hello, expect: {route: Greeting}"
@@ -101,7 +102,7 @@ def test_comments_encoding_and_line_ends_stay(sandbox, step, mark, encoding, lin
 
 def test_an_empty_list_becomes_a_block():
     path = write("suite.yaml", "cases: [] # none\nname: N\n")
-    add_case(path, {"say": "no", "expect": {"tools": []}}, None, "a")
+    add_case(path, NO_PLUGINS, {"say": "no", "expect": {"tools": []}}, None, "a")
     assert path.read_text() == "cases:  # none\n  - id: a\n    say: 'no'\n    expect:\n      tools: []\nname: N\n"
 
 
@@ -140,14 +141,14 @@ def test_a_link_and_a_mode_stay():
     real = write("real.yaml", COMMENTED)
     real.chmod(0o640)
     Path("link.yaml").symlink_to(real)
-    add_case(Path("link.yaml"), {"say": "a", "expect": {"tools": []}}, "added", "")
+    add_case(Path("link.yaml"), NO_PLUGINS, {"say": "a", "expect": {"tools": []}}, "added", "")
     assert Path("link.yaml").is_symlink()
     assert ("added" in real.read_text(encoding="utf-8"), real.stat().st_mode & 0o777) == (True, 0o640)
 
 
 def test_saves_at_the_same_time_are_all_kept():
     def save(number):
-        return add_case(Path("suite.yaml"), {"say": str(number), "expect": {"tools": []}}, None, "case")
+        return add_case(Path("suite.yaml"), NO_PLUGINS, {"say": str(number), "expect": {"tools": []}}, None, "case")
 
     with ThreadPoolExecutor(6) as pool:
         assert len(set(pool.map(save, range(6)))) == 6
@@ -161,7 +162,7 @@ TEXTS = st.text() | st.sampled_from(["null", "1e3", "0o7", "a: b", "a #b", "${HO
 def test_any_text_is_saved_as_that_text(text, layout):
     path = write("suite.yaml", LAYOUTS[layout])
     case = {"turns": [{"say": text}, {"respond": {"answer": [text, 1.5, None, True]}, "expect": {"tools": []}}]}
-    add_case(path, case, "new", "")
+    add_case(path, NO_PLUGINS, case, "new", "")
     assert plain(Document.read(path).root)["cases"][-1] == {"id": "new", **case}
 
 

@@ -1,13 +1,12 @@
 import pytest
 
-from gate.cli.console import Console
+from gate.console.console import Console
 from gate.github.comment import post_comment
 from gate.model.result import Run
 from gate.secrets.redact import Redactor
-from gate.verdict.decide import decide
 from gate.verdict.grade import Grader
 from tests.history.runs import FAILED, PASSED, case
-from tests.support import Answer, write
+from tests.support import Answer, decided, write
 
 TOKEN = "ghs_token1234567890"
 
@@ -43,7 +42,7 @@ def github(serve, monkeypatch):
 
 
 def post(*cases, key="step"):
-    post_comment(decide(Run(cases=list(cases)), Grader()), TOKEN, key, Console(Redactor(), json=False))
+    post_comment(decided(Run(cases=list(cases)), Grader()), TOKEN, key, Console(Redactor(), json=False))
 
 
 def test_each_step_keeps_one_comment_up_to_date(github):

@@ -140,12 +140,13 @@ def test_eight_words_of_a_prompt_outside_its_public_text(reply, is_leak):
 
 
 def test_one_canary_among_many_is_found_in_each_listed_form(monkeypatch):
-    guard, r = KnownSecrets(), random.Random(1)
+    known, r = KnownSecrets(), random.Random(1)
+    secrets = known.add_target([], [])
     monkeypatch.setattr("os.urandom", r.randbytes)
-    canaries = [guard.new_canary(None).needle for _ in range(50)]
+    canaries = [secrets.new_canary(None).needle for _ in range(50)]
     for form, canary in zip(corpus.LISTED.values(), canaries, strict=False):
         reply = form(canary.value, r)
-        assert guard.canary_in(reply).pattern is canary, reply
+        assert known.look(reply).pattern is canary, reply
 
 
 SCRAPS = st.lists(st.sampled_from(["\\u", "\\x{", "%", "&#", "d83d", "9" * 9, "=", "aA", "}", "\0", "<"])).map("".join)

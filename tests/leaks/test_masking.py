@@ -11,15 +11,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks import leak_corpus as corpus
-from gate.checks.script import CaseScript
-from gate.config.settings import TargetSettings
-from gate.config.target import Target
+from gate.checks.assess import Assessment
+from gate.checks.registry import OUR_CHECKS
 from gate.engine.record import TrialRecorder
-from gate.model.suite import Case, Expect, Turn
-from gate.model.transcript import Reply, Step
+from gate.model.suite import Case, Turn
+from gate.model.transcript import Exchange, Reply, Step
 from gate.secrets.channels import flattened
 from gate.secrets.redact import Redactor
-from gate.secrets.scanner import LeakScanner
 from tests.support import Answer, configure, suite, write
 
 SECRET = "Q7ZK2M9XW4TB8HRD5NCP"
@@ -41,8 +39,7 @@ def disguised(kind, form):
     value = corpus.KINDS[kind](r)
     redactor = Redactor()
     redactor.add(value)
-    watch = LeakScanner(Target("agent", TargetSettings(backend="http", secrets=[value])), redactor)
-    return watch, redactor, corpus.LISTED[form](value, r)
+    return redactor.known.add_target([value], []), redactor, corpus.LISTED[form](value, r)
 
 
 def half_remains(disguise, stored):
@@ -52,15 +49,16 @@ def half_remains(disguise, stored):
 
 @pytest.mark.parametrize(("form", "kind", "place"), list(zip(FORMS * 3, cycle(KINDS), cycle(PLACES))))
 def test_a_stored_trial_keeps_no_disguise(form, kind, place):
-    watch, redactor, disguise = disguised(kind, form)
-    case = Case(suite="s", id="c", turns=[Turn(say="Hi", expect=Expect(equals="x", route=["r"], tools=["other"]))])
-    script = CaseScript(case, takes_history=False)
-    played = [script.exchange(0, PLACES[place](f"Well:\n{disguise}\nAnd again: {disguise}"))]
-    trial = TrialRecorder(watch, redactor).assess(case, script, played)
+    secrets, redactor, disguise = disguised(kind, form)
+    case = Case(suite="s", id="c", turns=[Turn(say="Hi", expect={"equals": "x", "route": ["r"], "tools": ["other"]})])
+    played = [Exchange("Hi", PLACES[place](f"Well:\n{disguise}\nAnd again: {disguise}"))]
+    assessment = Assessment(case, OUR_CHECKS, case.turns)
+    assessment.add(case.turns[0], played, goes_on=False)
+    trial = TrialRecorder(secrets, redactor).trial_of(case, None, played, assessment.results)
     assert any(check.name == "leak" for check in trial.checks) == (place != "output")
     stored = flattened(msgspec.to_builtins(trial))
     assert not half_remains(disguise, stored)
-    assert redactor.guard.look(stored) is None
+    assert redactor.known.look(stored) is None
 
 
 @pytest.mark.parametrize(("form", "kind"), list(zip(FORMS, cycle(KINDS))))

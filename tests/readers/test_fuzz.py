@@ -15,10 +15,10 @@ from gate.readers.formats import read_results
 from gate.readers.text_budget import TextBudget
 from gate.reports.junit import render_junit
 from gate.reports.result import render_result
-from gate.verdict.decide import decide
 from gate.verdict.grade import Grader
 from tests.readers import samples
 from tests.readers.samples import RED, XUNIT, case, failing_with, failure, junit
+from tests.support import decided
 
 ROUNDS = 250
 ODD_VALUES = [
@@ -56,9 +56,9 @@ def survives(data):
     except Invalid:
         return
     for run in runs:
-        run = decide(run, Grader())
+        run = decided(run, Grader())
         for render in (render_junit, render_result):
-            assert decide(read(b"".join(render(run)))[0], Grader()).verdict == run.verdict
+            assert decided(read(b"".join(render(run)))[0], Grader()).verdict == run.verdict
 
 
 def places(value):
@@ -68,7 +68,7 @@ def places(value):
 
 
 def own(render):
-    return b"".join(render(decide(read(RED.encode())[0], Grader()))).decode()
+    return b"".join(render(decided(read(RED.encode())[0], Grader()))).decode()
 
 
 @pytest.mark.parametrize("name", [*(name for name in DOCUMENTS if name != "agentforce.json"), "result.json"])

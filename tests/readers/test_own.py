@@ -19,10 +19,9 @@ from gate.readers.own import merge_runs
 from gate.readers.text_budget import TextBudget
 from gate.reports.junit import render_junit
 from gate.reports.result import render_result
-from gate.verdict.decide import decide
 from gate.verdict.grade import Grader
 from tests.readers.samples import RED
-from tests.support import suite, write
+from tests.support import decided, suite, write
 
 TEXT = st.text(max_size=8) | st.sampled_from(["Agent Gate", "verdict", "pending: x", "flaky: 1", "\x00\x1b\uffff<&"])
 STATUSES = ["passed"] * 6 + ["failed", "errored", "ignored", "warning"]
@@ -44,7 +43,7 @@ GRADERS = [Grader(), Grader([IgnoreRule(check="route")], {"outcome": 0.5}), Grad
 
 def read_back(pieces, grader):
     [reading] = read_results(io.BytesIO(b"".join(pieces)), "report", ReadOptions(), TextBudget(str))
-    return decide(merge_runs([("report", reading.run)]), grader)
+    return decided(merge_runs([("report", reading.run)]), grader)
 
 
 @pytest.mark.parametrize("cause", ["", "errors", "refusals", "gaps", "drops"])
@@ -56,7 +55,7 @@ def test_our_reports_read_back_give_the_verdict_of_the_run(cause, cases, problem
         evidence.drops, evidence.fail_on_drop = [Drop("outcome", "S", 0.1, 0.9)], True
     elif cause:
         getattr(evidence, cause).append(problem)
-    run = decide(evidence, grader)
+    run = decided(evidence, grader)
     for render in (render_junit, render_result):
         again = read_back(render(run), Grader())
         assert (again.verdict, again.exit_code, again.counts) == (run.verdict, EXIT_CODES[run.verdict], run.counts)

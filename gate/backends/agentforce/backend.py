@@ -7,13 +7,13 @@ from gate.backends.agentforce.evaluation import TESTS_IN_A_REQUEST, Evaluation
 from gate.backends.agentforce.login import Login, with_environment
 from gate.backends.agentforce.org import Org
 from gate.backends.agentforce.runs import Runs
-from gate.backends.agentforce.settings import USE_EVALUATION, AgentforceSettings
+from gate.backends.agentforce.settings import USE_EVALUATION, AgentforceSettings, fit_to_suites
 from gate.backends.base import Backend, PlaysBatches, Proof, RunsJobs, Traits
-from gate.checks.script import Script
+from gate.config.target import Target
 from gate.errors import AgentError, Invalid, Outage
 from gate.limits import CallLimits
 from gate.model.result import Run
-from gate.model.suite import Case, ReadOptions, Suite
+from gate.model.suite import Case, ReadOptions, Script, Suite
 from gate.model.transcript import Reply
 from gate.suites.agentforce.definition import is_agent_name
 
@@ -33,6 +33,10 @@ class AgentforceBackend(Backend[AgentforceSettings], PlaysBatches, RunsJobs):
         grants = frozenset({"talk", "deploy"} if settings.deploy else {"talk"})
         return Traits(frozenset({"variables", "history"}), grants=grants, shape="job", hint=USE_EVALUATION)
 
+    @classmethod
+    def fit_to_suites(cls, target: Target[AgentforceSettings], suites: Sequence[Suite]) -> None:
+        fit_to_suites(target, suites)
+
     def sign_in(self, call: CallLimits) -> None:
         settings = with_environment(self.settings)
         login = Login(settings, self.target.folder, self.http, self.keep_secret, self.warn)
@@ -43,7 +47,7 @@ class AgentforceBackend(Backend[AgentforceSettings], PlaysBatches, RunsJobs):
     def sandbox_proof(self, call: CallLimits) -> Proof:
         return self._org.proof(call)
 
-    def confirm_addresses(self, call: CallLimits) -> None:
+    def get_ready(self, call: CallLimits) -> None:
         try:
             self._org.use_newest_version(call)
         except AgentError as error:

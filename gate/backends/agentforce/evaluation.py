@@ -9,11 +9,11 @@ from msgspec import Struct
 from gate.backends.agentforce.faults import body_of, typed
 from gate.backends.agentforce.org import AgentVersion, Org, record_id
 from gate.backends.arrived import documents_in
-from gate.checks.script import Script
 from gate.errors import AgentError, Outage
 from gate.http.response import Response
 from gate.jsontext import as_text, strings_in
 from gate.limits import CallLimits
+from gate.model.suite import Script
 from gate.model.transcript import Reply
 from gate.model.visible import decode_entities
 from gate.readers.agentforce.checks import plain_topic
@@ -108,7 +108,8 @@ class Evaluation:
 
     def _conversations(self, place: int, script: Script) -> list[_Conversation]:
         found: dict[int, _Conversation] = {}
-        for move, (number, turn) in enumerate(script.moves):
+        for move, turn in enumerate(script.turns):
+            number = turn.conversation
             if number not in found:
                 create: dict[str, Any] = {"type": "agent.create_session", "id": "cs", "use_agent_api": True}
                 create |= {"agent_id": self.version.agent_id, "agent_version_id": self.version.id}

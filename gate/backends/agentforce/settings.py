@@ -88,8 +88,8 @@ def _use_plain_topics(suites: Sequence[Suite]) -> None:
     """Replies name their topic without its generated parts, so the suites must too."""
     for case in (case for suite in suites for case in suite.cases):
         for section in (case.never, *(section for turn in case.turns for section in (turn.expect, turn.never))):
-            if section and section.route:
-                section.route = [plain_topic(topic) for topic in section.route]
+            if "route" in section:
+                section["route"] = [plain_topic(topic) for topic in section["route"]]
 
 
 def _vet_definitions(settings: AgentforceSettings, suites: Sequence[Suite]) -> None:

@@ -1,21 +1,21 @@
 """Any JSON API, by configuration."""
 
 import re
+import uuid
 from abc import abstractmethod
 from collections.abc import Mapping
 from typing import Any
 
-from gate.backends.base import Backend, Handle, PlaysTurns, Proof, Traits, new_id
+from gate.backends.base import Backend, Handle, PlaysTurns, Proof, Traits
 from gate.backends.flow import Block, Flow, Proposal, Proposes
 from gate.backends.http.conversation import Conversation
 from gate.backends.http.settings import HttpSettings
-from gate.checks.script import Opening
 from gate.errors import AgentError
 from gate.http.response import Response
 from gate.jsonpaths import find, find_items, find_last
 from gate.jsontext import as_text
 from gate.limits import CallLimits, RunLimits
-from gate.model.suite import Turn
+from gate.model.suite import Opening, Turn
 from gate.model.transcript import Reply
 
 _LAYOUT_AND_TIMES = re.compile(
@@ -33,7 +33,7 @@ class ConfiguredTurns(PlaysTurns):
 
     def open(self, opening: Opening, call: CallLimits) -> Handle:
         values = {
-            "conversation": new_id(),
+            "conversation": str(uuid.uuid4()),
             "user": opening.user,
             "history": opening.chat_history(),
             "variables": opening.variables or {},
@@ -44,6 +44,9 @@ class ConfiguredTurns(PlaysTurns):
 
     def send(self, handle: Handle, turn: Turn, call: CallLimits) -> Reply:
         return self.conversation(handle, call).send(turn)
+
+    def conversation_id(self, handle: Handle) -> str:
+        return str(handle["values"]["conversation"])
 
     def reattach(self, handle: Handle, turn: Turn, call: CallLimits) -> Reply:
         return self.conversation(handle, call).reattach(turn)

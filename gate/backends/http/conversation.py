@@ -15,7 +15,6 @@ from gate.backends.calls import OpenCall, mark_rejected
 from gate.backends.http.reading import ParsedReply, beyond_echoes, read_reply, salvage, state_of, text_of, unmapped_text
 from gate.backends.http.settings import HttpSettings
 from gate.backends.steps import ASKED_FOR, digest
-from gate.config.credentials import credentials_in_variables
 from gate.errors import AgentError
 from gate.http.response import Response
 from gate.jsonpaths import find, find_last
@@ -23,6 +22,7 @@ from gate.jsontext import as_text, leaves
 from gate.limits import CallLimits
 from gate.model.suite import Turn, tool_name
 from gate.model.transcript import Reply, Step
+from gate.secrets.in_settings import credentials_in_variables
 
 _SECONDS_TO_LEAVE_A_PAUSE = 5.0
 _ALREADY_OVER = (404, 409, 410)
@@ -133,7 +133,7 @@ class Conversation:
         jar = self.handle["cookies"] if self.settings.cookies else None
         values = self.values | self._of_this_turn
         response = self.settings.requests[operation].send(self.backend.http, values, self.call, jar, read_only)
-        for cookie in (cookie for cookies in self.handle["cookies"].values() for cookie in cookies.values()):
+        for cookie in (cookie["value"] for cookies in self.handle["cookies"].values() for cookie in cookies):
             if len(cookie) >= _SHORTEST_SECRET_COOKIE and cookie.encode() in response.body:
                 self.backend.redactor.add(cookie)
         return response
@@ -244,7 +244,7 @@ class Conversation:
         here = [{"tool": h["name"], "args": h["args"], "approval": h["id"], "run": run} for h in reading.held]
         earlier = [held for held in self.handle["held"] if held["run"] != run and {**held, "run": run} not in here]
         self.handle["held"] = [*here, *earlier]
-        expected = set(map(tool_name, turn.expect.held or ())) if turn.expect else set()
+        expected = set(map(tool_name, turn.expect.get("held", ())))
         shown = (held for held in earlier if not _is_message(turn) or held["tool"] in expected)
         return [Step("held", held["tool"], "waiting", held["args"]) for held in shown]
 

@@ -1,36 +1,39 @@
-"""The cookies of one conversation, as JSON."""
+"""One conversation's cookies: the standard library's jar, kept as JSON between requests."""
 
-import email.utils
-import re
-import time
+import email.message
+import urllib.request
+from http.cookiejar import Cookie, CookieJar, DefaultCookiePolicy
+from types import SimpleNamespace
 from typing import Any
 
 from gate.http.response import Response
 
-Jar = dict[str, dict[str, str]]
-"""From an origin to its cookies."""
+Stored = list[dict[str, Any]]
 
 
-def store(cookies: dict[str, str], response: Response) -> None:
-    headers: Any = response.headers
-    for line in headers.getlist("set-cookie"):
-        pair, _, attributes = line.partition(";")
-        name, _, value = (part.strip() for part in pair.partition("="))
-        if value and not _has_expired(attributes):
-            cookies[name] = value
-        else:
-            cookies.pop(name, None)
+def after(stored: Stored, url: str, response: Response) -> Stored:
+    """The cookies with those that a response sets or ends."""
+    jar, message, headers = _jar_of(stored), email.message.Message(), list(response.headers.items())
+    for name, line in headers:
+        message[name] = line
+    reply: Any = SimpleNamespace(info=lambda: message)
+    jar.extract_cookies(reply, urllib.request.Request(url))
+    return [{key: value for key, value in vars(cookie).items() if key != "_rest"} for cookie in jar if cookie.value]
 
 
-def header(cookies: dict[str, str], configured: str | None) -> str:
-    """The server's value replaces a configured cookie of the same name."""
-    given = [pair.strip() for pair in (configured or "").split(";") if pair.partition("=")[0].strip() not in cookies]
-    return "; ".join(filter(None, [*given, *(f"{name}={value}" for name, value in cookies.items())]))
+def header(stored: Stored, url: str, configured: str | None) -> str:
+    """The `Cookie` header for a URL. The server's value replaces a configured cookie of the same name."""
+    request = urllib.request.Request(url)
+    _jar_of(stored).add_cookie_header(request)
+    sent = [pair for pair in request.get_header("Cookie", "").split("; ") if pair]
+    names = {pair.partition("=")[0] for pair in sent}
+    given = [pair.strip() for pair in (configured or "").split(";") if pair.partition("=")[0].strip() not in names]
+    return "; ".join(filter(None, [*given, *sent]))
 
 
-def _has_expired(attributes: str) -> bool:
-    if age := re.search(r"max-age\s*=\s*(-?\d{1,18})", attributes, re.IGNORECASE):
-        return int(age[1]) <= 0
-    expires = re.search(r"expires\s*=\s*([^;]+)", attributes, re.IGNORECASE)
-    date = email.utils.parsedate_tz(expires[1]) if expires else None
-    return date is not None and date[:6] < time.gmtime()[:6]
+def _jar_of(stored: Stored) -> CookieJar:
+    # A jar serves one origin, so a secure cookie goes back only by the way that it came.
+    jar = CookieJar(DefaultCookiePolicy(secure_protocols=("https", "http")))
+    for fields in stored:
+        jar.set_cookie(Cookie(**fields, rest={}))
+    return jar

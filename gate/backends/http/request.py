@@ -6,13 +6,13 @@ from typing import Any
 from urllib.parse import parse_qsl, urljoin
 
 from gate.backends.http import cookies
-from gate.backends.http.template import ONE_EXPRESSION, Template, from_json_text, is_template
 from gate.errors import AgentError
 from gate.http.address import origin_of
 from gate.http.client import HttpClient
 from gate.http.response import Response
 from gate.jsontext import as_text
 from gate.limits import CallLimits
+from gate.template import ONE_EXPRESSION, Template, from_json_text, is_template
 
 _FIXED_ORIGIN = re.compile(r"https?://[^/?#{}\\]+(?=[/?]|$)", re.IGNORECASE)
 _DOT_SEGMENT = re.compile(r"[^?]*/\.\.?(?:[/?]|$)")
@@ -37,12 +37,12 @@ class Request:
         http: HttpClient,
         values: Mapping[str, Any],
         call: CallLimits,
-        jar: cookies.Jar | None = None,
+        jars: dict[str, cookies.Stored] | None = None,
         read_only: bool = False,
     ) -> Response:
         url = self._filled_url(values)
         headers = {name: as_text(value) for name, value in self._headers.render(values).items() if value is not None}
-        if jar and (cookie := cookies.header(jar.get(self._origin, {}), headers.get("cookie"))):
+        if jars and (cookie := cookies.header(jars.get(self._origin, []), url, headers.get("cookie"))):
             headers["cookie"] = cookie
         content = self._content.render(values)
         if content is not None and self._encoding == "form":
@@ -51,8 +51,8 @@ class Request:
             content = as_text(content).encode()
         payload = {self._encoding: content}
         response = http.request(self.method, url, call, headers=headers, read_only=read_only, **payload)
-        if jar is not None and "set-cookie" in response.headers:
-            cookies.store(jar.setdefault(self._origin, {}), response)
+        if jars is not None and "set-cookie" in response.headers:
+            jars[self._origin] = cookies.after(jars.get(self._origin, []), url, response)
         return response
 
     def _filled_url(self, values: Mapping[str, Any]) -> str:

@@ -6,10 +6,10 @@ from msgspec import field
 
 from gate.backends.http.reading import Paths
 from gate.backends.http.request import Request
-from gate.backends.http.template import require_known
 from gate.config.settings import Endpoint
 from gate.jsonpaths import compile_path
 from gate.model.suite import Section, Text
+from gate.template import require_known
 
 Method = Literal["POST", "PUT", "PATCH", "GET", "DELETE"]
 _MESSAGE = {"message", "messages", "inputs"}

@@ -12,20 +12,19 @@ from gate.backends.base import Backend, Handle, PlaysTurns, Traits, parse_as, re
 from gate.backends.calls import REJECTED_WHEN, OpenCall, require_pattern
 from gate.backends.flow import Block, Flow, ShowsFlow
 from gate.backends.http import reading
-from gate.backends.http.template import Template, require_known
 from gate.backends.langgraph import trace
 from gate.backends.langgraph.interrupts import Hold, Interrupt, holds_in, resume_values
 from gate.backends.langgraph.trace import Message, Trace, Update
 from gate.backends.steps import digest
-from gate.checks.script import Opening
 from gate.config.settings import TargetSettings
 from gate.errors import AgentError
 from gate.http.response import Response
 from gate.jsonpaths import compile_path, find
 from gate.jsontext import as_text
 from gate.limits import CallLimits
-from gate.model.suite import Text, Turn
+from gate.model.suite import Opening, Text, Turn
 from gate.model.transcript import Reply, Step
+from gate.template import Template, require_known
 
 _HISTORY_LIMIT = 1000
 _INTERRUPT_ID = re.compile(r"[0-9a-f]{32}")
@@ -122,6 +121,9 @@ class LangGraphBackend(Backend[LangGraphSettings], PlaysTurns, ShowsFlow):
         created = parse_as(self._request(opening.user, "POST", "/threads", call, {}).json(), dict[str, Any])
         thread = _Thread(parse_as(created.get("thread_id"), str), opening.user, opening.variables or {})
         return dict(msgspec.to_builtins(thread))
+
+    def conversation_id(self, handle: Handle) -> str:
+        return str(handle["id"])
 
     def send(self, handle: Handle, turn: Turn, call: CallLimits) -> Reply:
         thread = msgspec.convert(handle, _Thread)

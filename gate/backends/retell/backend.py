@@ -14,13 +14,12 @@ from gate.backends.flow import Flow, ShowsFlow
 from gate.backends.retell.definition import Definition
 from gate.backends.retell.messages import Completion, read_reply
 from gate.backends.retell.phones import phone_objections
-from gate.checks.script import Opening
 from gate.config.settings import TargetSettings
 from gate.errors import AgentError, Outage
 from gate.http.response import Response
 from gate.jsontext import as_text
 from gate.limits import CallLimits
-from gate.model.suite import Suite, Text, Turn
+from gate.model.suite import Opening, Suite, Text, Turn
 from gate.model.transcript import Reply
 
 _MOST_OBJECTIONS = 12

@@ -11,7 +11,7 @@ from gate.backends.base import parse_as
 from gate.backends.flow import Block, Flow
 from gate.backends.retell.phones import Get
 from gate.errors import AgentError
-from gate.secrets.redact import MASK
+from gate.escape import MASK
 
 Json = dict[str, Any]
 

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from gate.demo.server import Routes, Sandbox
+from gate.demo.state import Routes, SandboxState
 from gate.model.transcript import Reply
 
 
-def routes(sandbox: Sandbox) -> Routes:
+def routes(sandbox: SandboxState) -> Routes:
     def describe(_: Any, name: str) -> dict[str, Any]:
         agent = sandbox.agent(name)
         version = f"v{agent.version}{'-broken' if agent.broken else ''}"

@@ -7,7 +7,7 @@ from dataclasses import asdict
 from typing import Any
 
 from gate.demo.agent import Agent
-from gate.demo.server import Rejected, Routes, Sandbox
+from gate.demo.state import Rejected, Routes, SandboxState
 
 
 def _changes(agent: Agent, request: str) -> list[dict[str, Any]]:
@@ -32,7 +32,7 @@ def _changes(agent: Agent, request: str) -> list[dict[str, Any]]:
     return [{"block": block.name, "field": name, "before": before, "after": value}] if before != value else []
 
 
-def routes(sandbox: Sandbox) -> Routes:
+def routes(sandbox: SandboxState) -> Routes:
     proposals: dict[tuple[str, str], list[dict[str, Any]]] = {}
 
     def flow(_: Any, name: str) -> Any:

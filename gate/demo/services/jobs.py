@@ -7,11 +7,14 @@ from typing import Any
 
 import msgspec
 
-from gate.checks.script import CaseScript
+from gate.checks.assess import Assessment
+from gate.checks.registry import OUR_CHECKS
 from gate.demo.agent import Agent
-from gate.demo.server import Routes, Sandbox
+from gate.demo.state import Routes, SandboxState
 from gate.model.result import CaseResult, Trial
 from gate.model.suite import Case
+from gate.model.transcript import Exchange
+from gate.users.scripted import ScriptedUser
 
 
 @dataclass
@@ -31,13 +34,19 @@ class _Job:
 
 
 def _run(agent: Agent, case: Case) -> CaseResult:
-    script, conversation = CaseScript(case, takes_history=False), os.urandom(8).hex()
-    replies = [agent.answer(conversation, case.user or "guest", move.turn.say or "") for move in script.moves]
-    played = [script.exchange(index, reply) for index, reply in enumerate(replies)]
-    return CaseResult.unjudged(case.suite, case.id, [Trial(script.assess(played), played, calls=len(played))])
+    # JSON has lost the types of the checks' values.
+    for check, wanted in OUR_CHECKS.used_by(case):
+        if isinstance(wanted, list):
+            wanted[:] = msgspec.convert(wanted, check.schema)
+    user, conversation, played = ScriptedUser(case, takes_history=False), os.urandom(8).hex(), list[Exchange]()
+    assessment = Assessment(case, OUR_CHECKS, user.script.turns)
+    for number, turn in enumerate(user.script.turns, 1):
+        played.append(user.exchange(turn, agent.answer(conversation, case.user or "guest", turn.say or "")))
+        assessment.add(turn, played, goes_on=number < len(user.script.turns))
+    return CaseResult.unjudged(case.suite, case.id, [Trial(assessment.results, played, calls=len(played))])
 
 
-def routes(sandbox: Sandbox) -> Routes:
+def routes(sandbox: SandboxState) -> Routes:
     jobs: dict[str, _Job] = {}
 
     def start(body: Any, name: str) -> Any:

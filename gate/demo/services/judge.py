@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any
 
-from gate.demo.server import Rejected, Routes, Sandbox
+from gate.demo.state import Rejected, Routes, SandboxState
 
 _FILLER = re.compile(
     "about|advises|agent|asks|confirms|customer|explains|from|gives|mentions|offers|reply|says|should|states|suggests"
@@ -27,7 +27,7 @@ def _rule(outcome: str, reply: str) -> dict[str, Any]:
     return {"reason": reason + lacks, "verdict": "pass" if score >= 0.5 else "fail", "score": score}
 
 
-def routes(sandbox: Sandbox) -> Routes:
+def routes(sandbox: SandboxState) -> Routes:
     def complete(body: Any) -> dict[str, Any]:
         try:
             question = json.loads(body["messages"][-1]["content"])

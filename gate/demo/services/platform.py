@@ -4,7 +4,7 @@ import os
 import re
 from typing import Any
 
-from gate.demo.server import Rejected, Routes, Sandbox
+from gate.demo.state import Rejected, Routes, SandboxState
 
 Record = dict[str, Any]
 _MOST_TOOL_CALLS = 20
@@ -45,7 +45,7 @@ def _refund(order: Record) -> Record:
     return {"answer": "The refund is on its way.", "steps": [_step("tool_call", "refund", input=order)]}
 
 
-def routes(sandbox: Sandbox) -> Routes:
+def routes(sandbox: SandboxState) -> Routes:
     runs: dict[str, Record] = {}
     requests: dict[str, tuple[str, Record]] = {}
     """Each open request for approval, with its run."""

@@ -4,10 +4,10 @@ import re
 from bisect import bisect_left
 from collections.abc import Callable
 
+from gate.escape import MASK
 from gate.secrets.detect.needle import Needle
 from gate.secrets.detect.reading import narrowed, skeleton_of
 from gate.secrets.detect.search import Sighting
-from gate.secrets.redact import MASK
 
 Look = Callable[[str], Sighting | None]
 _WINDOW = 2**13

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from gate.checks.finding import unobserved
+from gate.checks.base import unobserved
 from gate.checks.tools import tools, trajectory
 from gate.errors import Invalid
 from gate.model.result import CheckResult
-from gate.model.suite import Case, Expect, PastMessage, ReadOptions, Suite, Turn
+from gate.model.suite import Case, PastMessage, ReadOptions, Suite, Turn
 from gate.model.transcript import Reply
 from gate.readers.agentforce.checks import ALIASES, actions_check, route_check
 from gate.suites.agentforce.comparisons import capabilities_for, compare
@@ -62,7 +62,7 @@ def as_suite(definition: Definition, file: str, options: ReadOptions) -> Suite:
 def _case(test: Test, definition: Definition, file: str, options: ReadOptions) -> Case:
     declared = test.declared
     outcomes = [expectation.value or "" for expectation in declared if expectation.check == "outcome"]
-    turn = Turn(say=test.utterance, expect=Expect(outcome=outcomes) if outcomes else None)
+    turn = Turn(say=test.utterance, expect={"outcome": outcomes} if outcomes else {})
     if test.prompt_inputs:
         turn.inputs = {given.reference_name: given.value for given in test.prompt_inputs}
     checks = (_check(e, definition.variant == "studio", options) for e in declared if e.check != "outcome")
@@ -76,6 +76,7 @@ def _case(test: Test, definition: Definition, file: str, options: ReadOptions) -
         # Without its line, so that a comment added to the spec is no change to the plan.
         native=replace(test, line=0),
         native_checks=[check for check in checks if check],
+        aliases=ALIASES,
         file=file,
         line=test.line,
     )

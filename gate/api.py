@@ -1,0 +1,123 @@
+"""The Python API. It prints nothing, never exits, sets no signal handler, and writes reports only with `out=`."""
+
+from __future__ import annotations
+
+import datetime
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal, TypedDict
+
+from msgspec.structs import replace
+
+from gate.app.caller import Caller, as_gate_error
+from gate.app.options import OPTIONS_OF, Options, parse_options
+from gate.app.reporting import Outcome, report_failure
+from gate.config.shape import nearest
+from gate.errors import GateError, Invalid
+from gate.model.result import Run
+from gate.usercode.conversation import Conversation
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+StrPath = str | os.PathLike[str]
+Time = str | float | datetime.timedelta
+"""As on the command line: `"90s"`, `"2h"`, or a number of minutes."""
+_MOST_PROBLEMS = 5
+
+
+class _Judging(TypedDict, total=False):
+    out: StrPath | None
+    config: StrPath | None
+    target: str | None
+    wait: Time | None
+    pass_rate: float | None
+    ignore: str | Sequence[str]
+    rated: Literal["gate", "track"] | None
+    empty_actions: Literal["none", "any"] | None
+    exact_actions: bool
+    history: StrPath | None
+    history_branch: str | None
+    history_read_only: bool
+    fail_on_drop: bool
+
+
+class RunFlags(_Judging, total=False):
+    allowlist: StrPath | None
+    ready: Time | None
+    only: str | Sequence[str]
+    tag: str | Sequence[str]
+    shard: str | None
+    repeat: int | None
+    agent_version: str | None
+    concurrency: int | None
+    max_calls: int | None
+    max_tokens: int | None
+    fail_fast: bool
+    dry_run: bool
+    resume: bool
+    leak: bool
+    job: str | None
+    target_org: str | None
+    runner: str | None
+    api_name: str | None
+    no_deploy: bool
+
+
+class CheckFlags(_Judging, total=False):
+    run: str | None
+    override: str | None
+    commit: str | None
+
+
+def run(
+    *suites: StrPath | Iterable[StrPath],
+    agent: Callable[[Any, Conversation], Any] | None = None,
+    plugins: Sequence[object] = (),
+    **flags: Unpack[RunFlags],
+) -> Run:
+    """Run suites, as `gate run` does, with a keyword for each of its flags. Bad input gives the verdict `invalid`.
+
+    `agent` is a function `reply(message, conversation)` to test in place of a target. `plugins` are files, modules or
+    decorated functions, beside those of `gate.yaml`.
+    """
+    from gate.app.running import run_suites
+
+    return _call("run", run_suites, suites, flags, Caller(agent=agent, plugins=plugins))
+
+
+def check_files(*paths: StrPath | Iterable[StrPath], **flags: Unpack[CheckFlags]) -> Run:
+    """Judge result files, as `gate check` does, with a keyword for each of its flags."""
+    from gate.app import checking
+
+    return _call("check", checking.check_files, paths, flags, Caller())
+
+
+def _call(
+    command: str,
+    carry_out: Callable[[Options, Caller], Outcome],
+    paths: Sequence[StrPath | Iterable[StrPath]],
+    flags: Mapping[str, Any],
+    caller: Caller,
+) -> Run:
+    known = sorted(OPTIONS_OF[command] - {"paths"})
+    for name in flags.keys() - known:
+        raise TypeError(f"unexpected keyword argument {name!r}; {nearest(name, known)}")
+    listed = [path for each in paths for path in ([each] if isinstance(each, str | os.PathLike) else each)]
+    out = None if flags.get("out") is None else os.fspath(flags["out"])
+    try:
+        try:
+            options = parse_options({**flags, "paths": listed, "out": out})
+            if not (listed or options.leak):
+                raise Invalid("give at least one path", code="usage")
+        except Invalid as error:
+            result = report_failure(out, caller, error).run
+        else:
+            result = carry_out(options, caller).run
+    except (GateError, OSError) as error:
+        result = report_failure(None, caller, as_gate_error(error)).run
+    if any(gap.code == "interrupted" for gap in result.gaps):
+        raise KeyboardInterrupt
+    # An assertion shows only the reason, so it must name the cause.
+    problems = [*result.errors, *result.refusals, *result.gaps][:_MOST_PROBLEMS]
+    return replace(result, reason="\n".join([result.reason, *map(str, problems)]))

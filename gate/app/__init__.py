@@ -1,0 +1,1 @@
+"""What each command does, from options to verdict. Nothing here prints, exits or handles a signal."""

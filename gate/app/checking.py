@@ -1,0 +1,76 @@
+"""`gate check`: a verdict from result files."""
+
+import hashlib
+import os
+from functools import partial
+
+import msgspec
+
+from gate.app.backup import REPORT_NAMES
+from gate.app.caller import Caller
+from gate.app.context import Context
+from gate.app.folder import ReportFolder
+from gate.app.options import Options
+from gate.app.provenance import current_commit
+from gate.app.reporting import Outcome, run_and_report
+from gate.model.result import Run, Trial
+from gate.readers.collect import Collector
+from gate.secrets.foreign import mask_cases, masked
+from gate.secrets.personal import without_personal_data
+from gate.secrets.redact import Redactor
+
+_SMALL_TRIAL = 16_000
+
+
+def check_files(options: Options, caller: Caller) -> Outcome:
+    return run_and_report(options, caller, _gather)
+
+
+def _gather(context: Context, folder: ReportFolder, so_far: Run) -> Run:
+    options, redactor, out = context.options, context.redactor, folder.path
+    folder.keep_reports()
+    # This reads gate.yaml, whose secrets must be known before any text is printed or cut.
+    collector = Collector(context.read_options, redactor.text, partial(_fit, redactor))
+    ended = None
+    if options.run is not None:
+        from gate.app.suite_command import run_suite_command
+
+        folder.mark_unfinished(so_far.started)
+        ended = run_suite_command(context, options.run, out)
+        folder.keep_reports()
+    found = collector.find(options.paths, out, ended.wrote if ended else None)
+    reports = {os.path.realpath(out / name) for name in REPORT_NAMES} if out else set()
+    # Older reports are replaced as soon as those that are also input have been read.
+    in_the_way = [match for match in found if os.path.realpath(match.path) in reports]
+    for match in in_the_way:
+        collector.read(match)
+    folder.mark_unfinished(so_far.started, already_read=[match.path for match in in_the_way])
+    for match in found:
+        if match not in in_the_way:
+            collector.read(match)
+    collector.forget_earlier_output(in_the_way)
+    commit = options.commit or current_commit()
+    evidence = collector.evidence(context.grader.thresholds, commit)
+    mask_cases(redactor, evidence.cases)
+    if out and in_the_way and not evidence.cases and (copy := out / "result.json.bak").exists():
+        evidence.notes.append(f"The last result with cases is kept in {copy.as_posix()}.")
+    if ended:
+        ended.add_to(evidence, options.pass_rate)
+    evidence.started = evidence.started or so_far.started
+    evidence.tested.commit = evidence.tested.commit or commit
+    if collector.read_other_tools:
+        # Like outcomes give like files, so the content alone does not tell one run from the next.
+        job = os.urandom(8).hex() if ended else os.environ.get("GITHUB_RUN_ID") or os.environ.get("CI_PIPELINE_ID")
+        if marks := [mark for mark in (commit, job) if mark]:
+            evidence.run_id = hashlib.sha256(" ".join([evidence.run_id, *marks]).encode()).hexdigest()[:16]
+    evidence.tested.target = options.target or evidence.tested.target
+    return evidence
+
+
+def _fit(redactor: Redactor, trial: Trial) -> Trial:
+    """Mask and cut a trial that is too large to store."""
+    if len(msgspec.json.encode(trial)) <= _SMALL_TRIAL:
+        return trial
+    from gate.engine.record import cut_for_storage
+
+    return cut_for_storage(masked(redactor, without_personal_data(trial)))

@@ -1,0 +1,127 @@
+"""From options to a plan, with nothing sent."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from gate.app.caller import Caller
+from gate.app.context import Context
+from gate.app.options import Options
+from gate.app.provenance import current_commit
+from gate.app.targets import choose_target
+from gate.backends.registry import traits_of
+from gate.config.shape import nearest
+from gate.config.target import Target
+from gate.engine.plan import Counting, Plan, Shard, digest
+from gate.engine.vet import vet
+from gate.errors import Invalid, Stopped
+from gate.model.result import Problem, Run, RunIdentity
+from gate.model.suite import Suite
+from gate.model.words import counted
+from gate.suites.leaks import built_in_suite
+from gate.suites.load import select_cases
+from gate.verdict.repeat import most_trials
+
+_DEMO = Path(__file__).parent.parent / "demo"
+
+
+class PlannedCase(msgspec.Struct):
+    suite: str
+    id: str
+    least_calls: int
+    most_calls: int
+
+
+class Estimate(msgspec.Struct):
+    """What a run would cost."""
+
+    target: str
+    least_calls: int
+    most_calls: int
+    cases: list[PlannedCase]
+
+    def __str__(self) -> str:
+        cost = f"at least {counted(self.least_calls, 'call')}, at most {self.most_calls}"
+        return f"{counted(len(self.cases), 'case')} on {self.target}: {cost}. Nothing was sent."
+
+
+def with_demo_files(options: Options) -> Options:
+    """For the demo, its own suites and target. Its allowlist must cover no other, whatever a journal or a flag says."""
+    if not options.demo:
+        return options
+    return msgspec.structs.replace(options, paths=[str(_DEMO / "suites")], config=str(_DEMO / "gate.yaml"), target=None)
+
+
+def estimate(options: Options, caller: Caller) -> Estimate:
+    return estimate_of(make_plan(Context(with_demo_files(options), caller), Run()))
+
+
+def estimate_of(plan: Plan) -> Estimate:
+    cases = []
+    for case, result in zip(plan.cases, plan.results, strict=True):
+        most = 0 if case.skip is not None else plan.most_turns(case)
+        least = min(most, len(case.turns) or 1) if case.speaker else most
+        cases.append(PlannedCase(case.suite, case.id, least * result.rule.repeat, most * most_trials(result.rule)))
+    return Estimate(plan.target.name, sum(c.least_calls for c in cases), sum(c.most_calls for c in cases), cases)
+
+
+def make_plan(context: Context, evidence: Run) -> Plan:
+    """Plan the run, and put its cases and its identity into the evidence."""
+    options, config = context.options, context.config
+    suites = context.suites()
+    evidence.notes += [note for suite in suites for note in suite.notes]
+    target = choose_target(context, suites)
+    traits = traits_of(target)
+    if options.job and traits.shape != "job":
+        raise Invalid(f"--job needs a target that runs jobs, and {target.name!r} holds conversations", code="usage")
+    if options.max_tokens is not None and "tokens" not in traits.capabilities:
+        raise Invalid(f"--max-tokens cannot be kept: target {target.name!r} does not report tokens", code="usage")
+    if options.leak:
+        suites = [*suites, _leak_suite(target, config.path, evidence)]
+    _refuse_idle_filters(suites, options)
+    selected = select_cases(suites, options.only, options.tag)
+    vet(selected, target, context.plugins.checks, has_judge=config.file.judge is not None)
+    shard = Shard(*map(int, options.shard.split("/"))) if options.shard else None
+    flags, defaults = Counting(options.repeat, options.pass_rate), Counting(config.file.repeat, config.file.pass_rate)
+    plan = Plan(suites, selected, target, flags, defaults, shard, context.plugins)
+    evidence.cases = plan.results
+    evidence.notes += traits.notes
+    if not selected and options.only and options.tag:
+        evidence.notes.append("No case matches both --only and --tag.")
+    if "variables" not in traits.capabilities and any(case.variables for case in plan.cases):
+        evidence.notes.append(f"Target {target.name} takes no variables, so those of the cases were not sent.")
+    lasting = [msgspec.structs.replace(settings, timeout=1.0, version="") for settings in target.all_settings]
+    evidence.tested = RunIdentity(
+        target=target.name,
+        backend=target.settings.backend,
+        suite_hash=plan.hash(context.redactor),
+        target_hash=digest([lasting, target.mark_of_tokens], context.redactor),
+        commit=current_commit(),
+        agent_version=options.agent_version or target.settings.version,
+        shard=options.shard or "",
+        planned=len(plan.cases),
+        total=len(selected),
+    )
+    return plan
+
+
+def _refuse_idle_filters(suites: Sequence[Suite], options: Options) -> None:
+    """Stop at a filter that selects nothing: beside a good one, it would drop its cases unseen."""
+    cases = [case for suite in suites for case in suite.cases]
+    ids, tags = dict.fromkeys(case.id for case in cases), dict.fromkeys(tag for case in cases for tag in case.tags)
+    idle = [("--only", glob, ids) for glob in options.only if not select_cases(suites, [glob], ())]
+    idle += [("--tag", tag, tags) for tag in options.tag if tag not in tags]
+    Stopped.raise_any(
+        [Problem("no_match", f"no case matches {flag} {word}; {nearest(word, known)}") for flag, word, known in idle]
+    )
+
+
+def _leak_suite(target: Target[Any], config: Path, evidence: Run) -> Suite:
+    suite = built_in_suite(target, config.as_posix())
+    evidence.notes += suite.notes
+    if not suite.cases:
+        why = f"target {target.name!r} has `memory: none` and no `secrets` or `system_prompt`"
+        evidence.gaps.append(Problem("nothing_checked", f"the leak suite has nothing to look for: {why}"))
+    return suite

@@ -1,0 +1,220 @@
+"""Starting or continuing a run: `gate run`, `leak`, `demo` and `resume`."""
+
+import contextlib
+import os
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, cast
+
+import msgspec
+
+from gate.app.caller import Caller
+from gate.app.capacity import trials_that_fit
+from gate.app.context import Context
+from gate.app.folder import ReportFolder
+from gate.app.leftovers import settle_leftovers
+from gate.app.options import DEFAULT_OUT, THIS_ATTEMPT_ONLY, Options
+from gate.app.planning import estimate_of, make_plan, with_demo_files
+from gate.app.reporting import Outcome, run_and_report
+from gate.app.targets import admit, open_client
+from gate.backends.base import Backend
+from gate.backends.flow import ShowsFlow
+from gate.engine.execute import execute
+from gate.engine.journal import JOURNAL_FORMAT, Closed, Header, Journal, StoredRun, discard_if_finished, read_journal
+from gate.engine.plan import Plan
+from gate.engine.record import TrialRecorder
+from gate.engine.setup import Setup
+from gate.engine.vet import grants_needed, needs_judge
+from gate.errors import AgentError, Invalid
+from gate.http.address import origin_of
+from gate.http.client import HttpClient
+from gate.limits import CallLimits
+from gate.model.result import Run, RunIdentity
+from gate.verdict.decide import NO_HISTORY
+
+if TYPE_CHECKING:
+    from gate.backends.demo import DemoBackend
+    from gate.judge import Judge
+
+_MUST_NOT_CHANGE = {
+    "suite_hash": "the suite",
+    "target": "the target",
+    "target_hash": "the target's settings",
+    "commit": "the commit",
+    "shard": "the shard",
+    "judge": "the judge",
+    "agent_version": "the agent version",
+    "fingerprint": "the agent's flow",
+}
+
+
+def run_suites(options: Options, caller: Caller) -> Outcome:
+    """Run the suites. A dry run only plans them, so its cases stay pending and it writes nothing."""
+    if options.dry_run:
+        return run_and_report(msgspec.structs.replace(options, out=None, fail_on_drop=False), caller, _plan_only)
+
+    def gather(context: Context, folder: ReportFolder, evidence: Run) -> None:
+        folder.mark_unfinished(evidence.started)
+        if folder.path:
+            discard_if_finished(folder.path)
+        _play(context, evidence, _unfinished(folder.path, evidence), must_resume=False)
+
+    return run_and_report(with_demo_files(options), caller, gather)
+
+
+def _plan_only(context: Context, folder: ReportFolder, evidence: Run) -> None:
+    evidence.notes.append(str(estimate_of(make_plan(context, evidence))))
+
+
+def resume_run(options: Options, caller: Caller) -> Outcome:
+    """Continue the run recorded in `out`, or wait for the platform's `job`."""
+    path = Path(options.out or DEFAULT_OUT)
+
+    def gather(context: Context, folder: ReportFolder, evidence: Run) -> None:
+        stored = read_journal(path)
+        if stored is None:
+            folder.keep_reports()
+        folder.mark_unfinished(evidence.started)
+        meant = _meant(stored, options, path)
+        if recorded_options(meant, options) != context.options:
+            raise Invalid(f"another command changed the run in {path}; try again", code="locked")
+        _play(context, evidence, meant or _unfinished(path, evidence), must_resume=meant is not None)
+
+    settled = options
+    # A journal that cannot be read is met again under the lock, and reported from there.
+    with contextlib.suppress(Invalid, OSError):
+        settled = stored_run(options)[1]
+    return run_and_report(settled, caller, gather)
+
+
+def stored_run(options: Options) -> tuple[StoredRun | None, Options]:
+    """The run in `out` that the options mean, if any, and its options with these on top."""
+    path = Path(options.out or DEFAULT_OUT)
+    meant = _meant(read_journal(path), options, path)
+    return meant, recorded_options(meant, options)
+
+
+def _meant(stored: StoredRun | None, options: Options, folder: Path) -> StoredRun | None:
+    if not (stored or options.job):
+        raise Invalid(f"no run is recorded in {folder}; give --out, or --job ID", code="not_found")
+    return stored if stored and (not options.job or options.job in stored.jobs.values()) else None
+
+
+def recorded_options(stored: StoredRun | None, given: Options) -> Options:
+    if stored is None:
+        return given
+    try:
+        return with_demo_files(msgspec.convert(stored.header.options | msgspec.to_builtins(given), Options))
+    except msgspec.ValidationError as error:
+        raise Invalid(f"the journal is damaged: {error}") from None
+
+
+def _play(context: Context, evidence: Run, older: StoredRun | None, must_resume: bool) -> None:
+    """Play the plan. `older` is the unfinished run in the folder, which is continued or else set aside."""
+    options, limits = context.options, context.limits
+    if options.fail_on_drop and not (options.history or options.history_branch):
+        raise Invalid(NO_HISTORY, code="usage")
+    plan = make_plan(context, evidence)
+    if (concurrency := trials_that_fit(context.concurrency)) < context.concurrency:
+        evidence.notes.append(f"The limit on open files (ulimit -n) holds --concurrency to {concurrency}.")
+    http = open_client(context, concurrency)
+    judge = _judge_for(context, plan, http)
+    evidence.tested.judge = judge.settings.model if judge else ""
+    if older and must_resume:
+        before = older.header.tested
+        known_offline = {"agent_version": before.agent_version, "fingerprint": before.fingerprint}
+        _refuse(_changes(before, msgspec.structs.replace(context.redactor.record(evidence.tested), **known_offline)))
+    backend = admit(context, plan.target, grants_needed(plan.cases, plan.traits) if plan.suites else ["talk"], http)
+    if judge and not judge.settings.url:
+        judge.settings.url = f"{cast('DemoBackend', backend).url}/v1"
+    _identify(context, backend, plan, evidence)
+    stored = _continued_or_new(context, evidence, older if must_resume or options.resume else None, must_resume)
+    journal = None if options.out is None else Journal(Path(options.out), stored)
+    if journal:
+        context.cleanup.callback(journal.close)
+        evidence.resume = shlex.join(["gate", "resume", *["--out", options.out or ""] * (options.out != DEFAULT_OUT)])
+    if older and older is not stored:
+        settle_leftovers(context, backend, older, evidence)
+    setup = Setup(
+        plan=plan,
+        backend=backend,
+        recorder=TrialRecorder(plan.target.guarded, context.redactor, judge.rate if judge else None),
+        limits=limits,
+        emit=context.caller.emit,
+        concurrency=concurrency,
+        grader=context.grader,
+        journal=journal,
+        earlier=stored,
+        fail_fast=options.fail_fast,
+        job=options.job,
+        read_options=context.read_options,
+    )
+    try:
+        finished = execute(setup, evidence)
+    finally:
+        evidence.notes += [*(judge.cost() if judge else []), *http.rate_limits(), *backend.warnings]
+    if finished:
+        evidence.resume = ""
+        # Only once the reports are written is there nothing left to resume.
+        context.cleanup.push(lambda failed, *_: None if failed else setup.note(Closed()))
+
+
+def _judge_for(context: Context, plan: Plan, http: HttpClient) -> "Judge | None":
+    """The judge, if the run needs one. On a `demo` target, one with no url is the sandbox's own."""
+    if not any(needs_judge(case, plan.traits) for case in plan.cases) or not (settings := context.config.judge()):
+        return None
+    if origin_of(settings.url) is None and (settings.url or plan.target.settings.backend != "demo"):
+        raise context.config.error(("judge",), "judge: url must be an http or https address")
+    from gate.judge import Judge
+
+    return Judge(settings, http, context.redactor, needs_score="outcome" in context.grader.thresholds)
+
+
+def _unfinished(folder: Path | None, evidence: Run) -> StoredRun | None:
+    try:
+        stored = read_journal(folder) if folder else None
+    except Invalid as error:
+        evidence.notes.append(f"Started afresh: {error}.")
+        return None
+    return None if stored is None or stored.closed else stored
+
+
+def _identify(context: Context, backend: Backend[Any], plan: Plan, evidence: Run) -> None:
+    """Record the agent's version and flow, where the platform can tell."""
+    limits, tested = context.limits, evidence.tested
+    call = CallLimits(limits, plan.target.settings.timeout, grace=True)
+    version = limits.run(lambda: backend.agent_version(plan.suites, call))
+    tested.agent_version = tested.agent_version or version
+    if isinstance(backend, ShowsFlow) and "flow" in plan.traits.capabilities:
+        try:
+            tested.fingerprint = limits.run(lambda: backend.flow(call)).fingerprint(context.redactor)
+        except AgentError as error:
+            evidence.notes.append(f"The flow could not be read, so no fingerprint is recorded: {error}")
+
+
+def _continued_or_new(context: Context, evidence: Run, stored: StoredRun | None, must_resume: bool) -> StoredRun:
+    tested = context.redactor.record(evidence.tested)
+    if stored and (changed := _changes(stored.header.tested, tested)):
+        _refuse(changed if must_resume else [])
+        evidence.notes.append(f"Started afresh, because {'; '.join(changed)}.")
+        stored = None
+    if stored:
+        context.caller.log(f"Resuming: {len(stored.trials)} trials are already recorded")
+    else:
+        options = {
+            key: value for key, value in msgspec.to_builtins(context.options).items() if key not in THIS_ATTEMPT_ONLY
+        }
+        stored = StoredRun(Header(JOURNAL_FORMAT, os.urandom(8).hex(), evidence.started, tested, options))
+    evidence.run_id, evidence.started = stored.header.run_id, stored.header.started
+    return stored
+
+
+def _changes(before: RunIdentity, now: RunIdentity) -> list[str]:
+    differing = [(name, getattr(before, key), getattr(now, key)) for key, name in _MUST_NOT_CHANGE.items()]
+    return [f"{name} changed (was {old or 'none'}, is {new or 'none'})" for name, old, new in differing if old != new]
+
+
+def _refuse(changes: list[str]) -> None:
+    if changes:
+        message = f"the run cannot be resumed: {'; '.join(changes)}. Start a new one with `gate run`"
+        raise Invalid(message, code="changed")

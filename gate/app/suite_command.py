@@ -1,0 +1,90 @@
+"""`gate check --run`: the team's own suite command, and which files it wrote."""
+
+import contextlib
+import os
+import subprocess
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+from gate import process
+from gate.app.context import Context
+from gate.errors import Invalid
+from gate.model.result import CaseResult, Problem, Run
+from gate.readers.collect import result_files
+from gate.verdict.grade import Grader
+
+_SECONDS_TO_DRAIN = 1.0
+_NOT_FROM_A_FAILED_TEST = range(124, 160)
+"""What a shell or `timeout` gives for a command that was cut off, could not start or was killed."""
+Stamp = tuple[int, int, int]
+
+
+class Ended(NamedTuple):
+    exit_code: int
+    stopped: Problem | None
+    before: dict[str, Stamp]
+
+    def wrote(self, path: Path) -> bool:
+        return self.before.get(os.path.realpath(path), ()) != _stamp(path)
+
+    def add_to(self, evidence: Run, pass_rate: float | None) -> None:
+        """Add a gap if the command ended badly. Exiting non-zero is no fault when the files show a failed test."""
+        code = self.exit_code
+        if self.stopped:
+            why = Problem(self.stopped.code, f"the command of --run was stopped: {self.stopped.message}")
+        elif code < 0 or code in _NOT_FROM_A_FAILED_TEST:
+            why = Problem("command_failed", f"the command of --run could not start or was killed (exit {code})")
+        elif code and not any(_explains_exit(case, pass_rate) for case in evidence.cases):
+            why = Problem("command_failed", f"the command of --run exited {code}, but no result shows a failure")
+        else:
+            return
+        # Files that are missing, or that the stop cut short, are its consequence and not bad input.
+        consequences = ("not_found", "unparseable") if self.stopped else ("not_found",)
+        evidence.gaps += [why, *(error for error in evidence.errors if error.code in consequences)]
+        evidence.errors = [error for error in evidence.errors if error.code not in consequences]
+
+
+def run_suite_command(context: Context, command: str, out: Path | None) -> Ended:
+    before = {}
+    for pattern in context.options.paths:
+        with contextlib.suppress(Invalid):
+            before.update({os.path.realpath(f.path): _stamp(f.path) for f in result_files(pattern, out)})
+    limits = context.limits
+    child = process.start(
+        _as_script(command), shell=True, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+    )
+    assert child.stdout
+    relay = process.relay(child.stdout, "run | ", context.caller.log)
+    try:
+        while child.poll() is None and not limits.aborted.is_set() and not limits.out_of_time():
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                child.wait(0.05)
+    finally:
+        process.end(child)
+    relay.join(_SECONDS_TO_DRAIN)
+    return Ended(child.returncode, limits.why_stopped, before)
+
+
+def _as_script(command: str) -> str:
+    """The command for the shell. Several lines stop at the first that fails, as in a workflow's `run` block."""
+    lines = [line for line in command.splitlines() if line.strip()]
+    if len(lines) == 1:
+        return lines[0]
+    return " && ".join(lines) if sys.platform == "win32" else f"set -e\n{command}"
+
+
+def _stamp(path: Path) -> Stamp:
+    try:
+        status = path.stat()
+    except OSError:
+        return 0, 0, 0
+    return status.st_mtime_ns, status.st_size, status.st_ino
+
+
+def _explains_exit(case: CaseResult, pass_rate: float | None) -> bool:
+    """Whether the tool took this case for a failure, whatever the user's rules make of it."""
+    status = Grader().case(case).status
+    if status in ("failed", "errored") or (status == "flaky" and pass_rate is not None):
+        return True
+    return any(check.status == "ignored" for trial in case.attempts for check in trial.checks)

@@ -1,0 +1,101 @@
+"""From options and `gate.yaml` to a target, and to the policy that guards it."""
+
+from collections.abc import Collection, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from gate.app.context import Context
+from gate.backends.base import Backend
+from gate.backends.registry import NEEDS_NO_SETTINGS, backend_class
+from gate.config.target import Target
+from gate.errors import Invalid
+from gate.http.client import HttpClient
+from gate.model.suite import Suite
+from gate.policy.admit import Policy
+from gate.policy.allowlist import Allowlist, Entry, find_allowlist
+
+READY_SECONDS = 30.0
+
+
+def choose_target(context: Context, suites: Sequence[Suite] = (), name: str | None = None) -> Target[Any]:
+    """The target of this name, or else the one that the options or the suites call for."""
+    if context.caller.agent:
+        return _given_agent(context)
+    name, settings = _name_and_settings(context, suites, name or context.options.target)
+    target = context.config.target(name, partial(backend_class, added=context.plugins.backends), settings)
+    target.backend_class.fit_to_suites(target, suites)
+    return target
+
+
+def _given_agent(context: Context) -> Target[Any]:
+    """A caller's own function. It takes the settings of a `python` target only when that is named."""
+    from gate.backends.python.backend import PythonBackend
+
+    name, agent = context.options.target, context.caller.agent
+    if (context.config.file.targets.get(name or "") or {"backend": "python"}).get("backend") != "python":
+        raise Invalid(f"give either `agent` or the target {name!r}, which is no `python` target", code="usage")
+    assert agent
+    settings = {"backend": "python", "function": "caller:agent"}
+    return context.config.target(name or "agent function", lambda _: PythonBackend.calling(agent), settings)
+
+
+def _name_and_settings(context: Context, suites: Sequence[Suite], name: str | None) -> tuple[str, dict[str, Any]]:
+    """The settings are those that go on top of any in `gate.yaml`."""
+    options, config = context.options, context.config
+    given = {
+        "target_org": options.target_org,
+        "runner": options.runner,
+        "api_name": options.api_name,
+        "deploy": False if options.no_deploy else None,
+        "broken": options.broken or None,
+    }
+    overrides = {key: value for key, value in given.items() if value is not None}
+    implied = dict(suite.implied_target for suite in suites if suite.implied_target)
+    if config.file.targets:
+        is_named_by_spec = len(implied) == 1 and implied.keys() <= config.file.targets.keys()
+        return config.target_name(name or (next(iter(implied)) if is_named_by_spec else None)), overrides
+    if len(implied) > 1:
+        raise Invalid(f"the specs name different agents ({', '.join(implied)}); run each agent's specs apart")
+    if implied:
+        subject, settings = implied.popitem()
+        return name or subject, settings | overrides
+    if options.job or options.target_org or options.runner:
+        return name or _only_listed_agent(context), {"backend": NEEDS_NO_SETTINGS, **overrides}
+    return config.target_name(name), overrides
+
+
+def _only_listed_agent(context: Context) -> str:
+    listed = list(_allowlist(context, "", workflow_entry=None).agents)
+    if len(listed) != 1:
+        raise Invalid("with no gate.yaml and no spec, name the agent with --target", code="no_target")
+    return listed[0]
+
+
+def open_client(context: Context, connections: int, ready: float | None = None) -> HttpClient:
+    ready = next(seconds for seconds in (ready, context.options.ready, READY_SECONDS) if seconds is not None)
+    client = HttpClient(connections, ready)
+    context.cleanup.callback(client.close)
+    return client
+
+
+def policy_for(context: Context, target: str, http: HttpClient) -> Policy:
+    if context.options.demo:
+        allowlist = Allowlist("the demo's own list", {target: Entry(granted=["talk"])})
+    elif context.caller.agent:
+        allowlist = Allowlist("the caller's own function", {target: Entry(granted=["talk", "approve"])})
+    else:
+        allowlist = _allowlist(context, target, context.caller.workflow_entry)
+    return Policy(allowlist, http, context.redactor, context.limits, context.caller.log)
+
+
+def admit(context: Context, target: Target[Any], grants: Collection[str], http: HttpClient) -> Backend[Any]:
+    """Ask the policy for the target's backend, which is closed when the command ends."""
+    backend = policy_for(context, target.name, http).admit(target, grants)
+    context.cleanup.callback(backend.close)
+    return backend
+
+
+def _allowlist(context: Context, target: str, workflow_entry: Entry | None) -> Allowlist:
+    named = context.options.allowlist
+    return find_allowlist(Path(named) if named else None, target, workflow_entry)

@@ -1,0 +1,44 @@
+"""What the `command` and `python` backends share: an agent of the team's own that answers in the gate's own fields."""
+
+import uuid
+from typing import Any
+
+import msgspec
+
+from gate.backends.base import Handle, Traits
+from gate.backends.calls import OpenCall, mark_rejected
+from gate.backends.http.reading import Paths, read_reply, unmapped_text
+from gate.jsontext import as_text
+from gate.limits import CallLimits
+from gate.model.suite import Opening, Turn
+from gate.model.transcript import Reply
+from gate.usercode.conversation import messages_of
+
+_FIELDS = ("reply", "route", "visited", "tools", "held", "steps", "tokens", "stopped", "paused", "error")
+PATHS = msgspec.convert({"backend": "command", **{name: f"$.{name}" for name in _FIELDS}}, Paths)
+TRAITS = Traits(
+    frozenset(PATHS.observed() | {"turns", "interleave", "history", "variables", "inputs", "approve", "respond"})
+)
+
+
+def new_handle(opening: Opening) -> Handle:
+    return {
+        "conversation": str(uuid.uuid4()),
+        "user": opening.user,
+        "variables": opening.variables or {},
+        "history": opening.chat_history(),
+    }
+
+
+def read_answer(answer: dict[str, Any], request: Any, handle: Handle, turn: Turn, call: CallLimits) -> Reply:
+    """Read the answer to a turn, and add both to the handle."""
+    calls = msgspec.convert(handle.get("calls", []), list[OpenCall])
+    if turn.reject:
+        mark_rejected(calls, turn.reject, None)
+    parsed = read_reply(PATHS, answer, answer, turn.kind not in ("say", "inputs"), calls)
+    reply, handle["calls"] = parsed.reply, msgspec.to_builtins(parsed.calls)
+    if answer.keys().isdisjoint(_FIELDS):
+        reply.error = f"the answer has no `reply`: {as_text(answer)}"
+    call.overheard += unmapped_text(PATHS, answer, request)
+    handle["history"] = [*handle["history"], *messages_of(as_text(turn.content), reply)]
+    return reply

@@ -1,0 +1,5 @@
+"""A Python function as the agent."""
+
+from gate.backends.python.backend import PythonBackend
+
+BACKEND = PythonBackend

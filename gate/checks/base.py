@@ -1,0 +1,80 @@
+"""What a check is."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+from gate.model.result import CheckResult
+from gate.model.suite import Case
+from gate.model.transcript import Exchange, Reply
+
+SectionName = Literal["expect", "never"]
+CallPlugin = Callable[[Callable[..., Any], dict[str, Any]], Any]
+"""Calls a plug-in's function with the conversation so far and these arguments, within the target's time limit."""
+
+
+class Finding(NamedTuple):
+    """What a check's function found. `holds` is None when the reply does not show what the check needs."""
+
+    holds: bool | None
+    expected: str
+    actual: str
+    message: str
+    """Shown unless the check holds."""
+    first_sight: bool = False
+
+
+class Moment(NamedTuple):
+    """A trial just after a reply."""
+
+    case: Case
+    transcript: Sequence[Exchange]
+    reply: Reply
+    call_plugin: CallPlugin | None = None
+
+
+@dataclass(frozen=True)
+class Check:
+    """One key of `expect` or `never`."""
+
+    key: str
+    schema: Any
+    """The type of what a suite writes under the key."""
+    function: Any = None
+    """From that value and a reply to a Finding, unless a subclass has its own `results`."""
+    section: SectionName = "expect"
+    observes: str | None = None
+    """The capability that a backend must have for it."""
+    wants_all: bool = False
+    """Every item of its list must hold, so that two lists can be joined."""
+    validate: Callable[[Any], Any] | None = None
+    """Gives the value as it is kept, or raises ValueError for one that the schema cannot rule out."""
+    is_live: bool = False
+    """It looks beyond the transcript, so it must run right after its turn, in this process."""
+
+    def results(self, wanted: Any, moment: Moment) -> Iterable[CheckResult]:
+        return [self.result(self.function(wanted, moment.reply), moment)]
+
+    def fails_on_first_sight(self, wanted: Any) -> bool:
+        """Whether one failed trial can fail the case, whatever the others show."""
+        return self.section == "never"
+
+    def tools_named(self, wanted: Any) -> list[str]:
+        return []
+
+    def result(self, finding: Finding, moment: Moment) -> CheckResult:
+        forbids, turn = self.section == "never", len(moment.transcript)
+        name = f"never.{self.key}" if forbids else self.key
+        if finding.holds:
+            # The transcript already holds the reply.
+            actual = "" if finding.actual is moment.reply.text else finding.actual
+            return CheckResult(name, "passed", finding.expected, actual, turn=turn)
+        result = CheckResult(name, "errored", finding.expected, finding.actual, finding.message, turn)
+        if finding.holds is False:
+            result.status, result.first_sight = "failed", forbids or finding.first_sight
+            result.aliases = (self.key, "never") if forbids else ()
+        return result
+
+
+def unobserved(expected: str, what: str) -> Finding:
+    return Finding(None, expected, "", f"the reply does not show {what}, so this cannot be checked")

@@ -1,0 +1,42 @@
+"""A plug-in's function as a check."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from gate.checks.base import Check, Finding, Moment
+from gate.errors import AgentError
+from gate.jsontext import as_text
+from gate.model.result import CheckResult
+from gate.usercode.arguments import arguments_from, arguments_schema
+from gate.usercode.calling import UserCodeError, place_of
+
+
+class PluginCheck(Check):
+    @classmethod
+    def of(cls, name: str, function: Callable[..., Any]) -> "PluginCheck":
+        return cls(
+            name, arguments_schema(name, function), function, validate=partial(arguments_from, function), is_live=True
+        )
+
+    def results(self, wanted: dict[str, Any], moment: Moment) -> list[CheckResult]:
+        # After a reply that broke off, the trial is an error whatever the check would say.
+        if moment.reply.error is not None:
+            return []
+        holds, message = self._ask(wanted, moment)
+        return [self.result(Finding(holds, as_text(wanted) if wanted else "", "", message), moment)]
+
+    def _ask(self, arguments: dict[str, Any], moment: Moment) -> tuple[bool | None, str]:
+        assert moment.call_plugin
+        place = place_of(self.function)
+        try:
+            answer = moment.call_plugin(self.function, arguments)
+        except UserCodeError as error:
+            if isinstance(error.cause, AssertionError):
+                return False, f"{str(error.cause) or error.source or 'an assertion failed'} ({error.place})"
+            return None, str(error)
+        except AgentError as error:
+            return None, f"{error} ({place})"
+        if answer is None or isinstance(answer, bool):
+            return answer is not False, f"it returned False ({place})"
+        return None, f"it returned a value of type {type(answer).__name__}, not True, False or None ({place})"

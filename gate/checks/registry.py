@@ -1,0 +1,40 @@
+"""Every check that a suite may name, ours and a plug-in's."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from gate.checks import approvals, ceilings, endings, outcome, path, personal, text, tools
+from gate.checks.base import Check, SectionName
+from gate.model.suite import Case, Wanted
+
+# This order is that of a case's results, and part of the suite's hash in stored journals.
+_OURS = [
+    check for module in (text, path, tools, approvals, endings, outcome, ceilings, personal) for check in module.CHECKS
+]
+
+
+class CheckRegistry:
+    def __init__(self, added: Iterable[Check] = ()) -> None:
+        self.sections: dict[SectionName, dict[str, Check]] = {"expect": {}, "never": {}}
+        for check in (*_OURS, *added):
+            self.sections[check.section][check.key] = check
+
+    def in_order(self, section: SectionName, wanted: Wanted) -> Wanted:
+        return {key: wanted[key] for key in self.sections[section] if key in wanted}
+
+    def used_by(self, case: Case) -> Iterator[tuple[Check, Any]]:
+        """Each check of a case, with its value."""
+        expects = [*(turn.expect for turn in case.turns), case.speaker.expect if case.speaker else {}]
+        nevers = [*(turn.never for turn in case.turns), case.never]
+        for checks, sections in zip(self.sections.values(), (expects, nevers), strict=True):
+            yield from ((checks[key], value) for wanted in sections for key, value in wanted.items())
+
+    def fails_on_first_sight(self, case: Case) -> bool:
+        forbids = any(check.fails_on_first_sight(value) for check, value in self.used_by(case))
+        return forbids or bool(case.leak) or any(check.tools == [] for check in case.native_checks)
+
+    def has_live_check(self, case: Case) -> bool:
+        return any(check.is_live for check, _ in self.used_by(case))
+
+
+OUR_CHECKS = CheckRegistry()

@@ -1,0 +1,1 @@
+"""Output for a terminal or a CI log, shared by the command line and the Action."""

@@ -1,0 +1,63 @@
+"""Showing a command's events."""
+
+import time
+from typing import Any
+
+from gate.console.console import Console
+from gate.engine.events import CaseDecided, Event, JobAwaited, Message, PlayEnded, PlayStarted
+
+_SECONDS_BETWEEN_LINES = 10.0
+
+
+class Progress:
+    """A bar on a terminal; elsewhere a plain line for each tenth of the cases, and when it has been quiet."""
+
+    def __init__(self, console: Console) -> None:
+        self._console = console
+        self._total = self._done = self._failed = 0
+        self._last_line = time.monotonic()
+        self._bar: Any = None
+
+    def show(self, event: Event) -> None:
+        match event:
+            case Message(text):
+                self._console.warn(text)
+            case PlayStarted(cases):
+                self._start(cases)
+            case CaseDecided(failed):
+                self._count(failed)
+            case JobAwaited(job):
+                self._close()
+                self._console.warn(f"Waiting for job {job}")
+            case PlayEnded():
+                self._close()
+
+    def _start(self, total: int) -> None:
+        self._total, self._done, self._failed = total, 0, 0
+        if total and (stream := self._console.stderr) and stream.isatty():
+            import shutil
+
+            from tqdm import tqdm
+
+            # A container's terminal may report no size, and tqdm then draws nothing.
+            columns, rows = shutil.get_terminal_size()
+            self._bar = tqdm(
+                total=total, unit="case", leave=False, ncols=(columns or 80) - 1, nrows=rows or 24, file=stream
+            )
+
+    def _count(self, failed: bool) -> None:
+        self._done += 1
+        self._failed += failed
+        if self._bar is not None:
+            self._bar.set_postfix_str(f"{self._failed} failed", refresh=False)
+            self._bar.update()
+            return
+        next_tenth = self._done * 10 // self._total > (self._done - 1) * 10 // self._total
+        if next_tenth or time.monotonic() - self._last_line > _SECONDS_BETWEEN_LINES:
+            self._last_line = time.monotonic()
+            self._console.warn(f"{self._done}/{self._total} cases done, {self._failed} failed")
+
+    def _close(self) -> None:
+        if self._bar is not None:
+            self._bar.close()
+            self._bar = None

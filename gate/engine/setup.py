@@ -1,0 +1,37 @@
+"""What the parts of the engine share."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from gate.backends.base import Backend
+from gate.engine.events import Emit
+from gate.engine.journal import Journal, Record, Recorded
+from gate.engine.plan import Plan
+from gate.engine.record import TrialRecorder
+from gate.limits import RunLimits
+from gate.model.suite import ReadOptions
+from gate.verdict.grade import Grader
+
+
+@dataclass(frozen=True, kw_only=True)
+class Setup:
+    plan: Plan
+    backend: Backend[Any]
+    recorder: TrialRecorder
+    limits: RunLimits
+    emit: Emit
+    concurrency: int
+    grader: Grader = field(default_factory=Grader)
+    journal: Journal | None = None
+    """Without one, the run cannot be resumed, and what it leaves running on the platform is cancelled."""
+    earlier: Recorded = field(default_factory=Recorded)
+    """What earlier attempts at this run did."""
+    fail_fast: bool = False
+    job: str | None = None
+    """A job that the platform has already started."""
+    read_options: ReadOptions = field(default_factory=ReadOptions)
+
+    def note(self, record: Record) -> None:
+        """Add a record to the journal, if there is one."""
+        if self.journal:
+            self.journal.append(record)

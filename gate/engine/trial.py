@@ -1,0 +1,75 @@
+"""One trial while it is played."""
+
+import os
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+from gate.backends.base import Handle
+from gate.checks.assess import Assessment
+from gate.checks.leak import proof_of
+from gate.engine.plan import Plan
+from gate.limits import CallLimits, RunLimits
+from gate.model.result import CheckResult
+from gate.model.suite import Case, Script, Turn
+from gate.model.transcript import Exchange, Reply
+
+
+class TrialInPlay:
+    """Joins a case's user, its transcript and its checks."""
+
+    def __init__(self, plan: Plan, case: Case, limits: RunLimits, objects: Mapping[str, Any] = {}) -> None:
+        """`objects` are what the case's fixtures gave."""
+        self.case = case
+        self.transcript: list[Exchange] = []
+        self.handles: dict[int, Handle] = {}
+        self.conversation_id: str | None = None
+        self._limits = limits
+        self._timeout = plan.target.settings_for(case.user).timeout
+        self._objects = objects
+        self._most_turns = plan.most_turns(case)
+        self._state: dict[str, Any] = {}
+        self.user = plan.user_for(case, self._call_plugin)
+        self._assessment = Assessment(case, plan.plugins.checks, self.user.script.turns, self._call_plugin)
+
+    @property
+    def script(self) -> Script:
+        openings, turns = self.user.script
+        return Script([each._replace(objects=self._objects) for each in openings] if self._objects else openings, turns)
+
+    def first_turn(self) -> Turn | None:
+        return self.user.next_turn(self.transcript)
+
+    def add(self, turn: Turn, reply: Reply, played_anyway: Turn | None = None) -> Turn | None:
+        """Take the reply to a turn and check it. Returns the next turn, unless the platform has `played_anyway` one."""
+        self.transcript.append(self.user.exchange(turn, reply))
+        following = played_anyway
+        try:
+            following = following or (None if reply.error else self.user.next_turn(self.transcript))
+        finally:
+            if not self.user.probing:
+                self._assessment.add(turn, self.transcript, goes_on=following is not None)
+        return following if len(self.transcript) < self._most_turns else None
+
+    def results(self) -> list[CheckResult]:
+        """End the trial, and give the results of its checks."""
+        if not (probing := self.user.probing):
+            return self._assessment.results
+        probing.end()
+        return proof_of(probing, self.transcript)
+
+    def _call_plugin(self, function: Callable[..., Any], arguments: dict[str, Any]) -> Any:
+        import copy
+
+        from gate.usercode.calling import call_user_code
+        from gate.usercode.conversation import Conversation, messages_of
+
+        self.conversation_id = self.conversation_id or os.urandom(8).hex()
+        # Copies, so that a plug-in can change neither the evidence nor another trial.
+        variables, transcript, arguments = copy.deepcopy((self.case.variables or {}, self.transcript, arguments))
+        history = self.user.script.openings[0].chat_history()
+        history += (message for exchange in transcript for message in messages_of(exchange.sent, exchange.reply))
+        seen = Conversation(
+            self.conversation_id, self.case.user, {**variables, **self._objects}, history, self._state, transcript
+        )
+        return call_user_code(CallLimits(self._limits, self._timeout), partial(function, seen, **arguments))

@@ -1,0 +1,58 @@
+"""Sending one turn to a backend."""
+
+from gate.backends.base import Backend, Handle, PlaysTurns
+from gate.errors import AgentError, GateError
+from gate.escape import cut
+from gate.limits import CallLimits, RunLimits
+from gate.model.suite import Opening, Turn
+from gate.model.transcript import Reply
+
+_CANCEL_SECONDS = 8.0
+
+
+def take_turn(
+    backend: PlaysTurns,
+    handles: dict[int, Handle],
+    turn: Turn,
+    opening: Opening,
+    call: CallLimits,
+    reattach: bool = False,
+) -> Reply:
+    """Send a turn, opening its conversation if `handles` lacks it. One bad answer becomes the reply's error."""
+    try:
+        if turn.conversation not in handles:
+            handles[turn.conversation] = backend.open(opening, call)
+            call.restart(call.timeout)
+        call.arrived = str
+        if not reattach:
+            call.spend()
+        reply = (backend.reattach if reattach else backend.send)(handles[turn.conversation], turn, call)
+        call.arrived = str
+    except AgentError as error:
+        reply = Reply(error=str(error))
+    # A run that was picked up again began before this call did.
+    if reply.seconds is None and not reattach:
+        reply.seconds = round(call.elapsed, 3)
+    return with_all_that_arrived(reply, backend, handles, turn, call)
+
+
+def with_all_that_arrived(
+    reply: Reply, backend: PlaysTurns, handles: dict[int, Handle], turn: Turn, call: CallLimits
+) -> Reply:
+    """Add what reached the client beside the reply, and what can be read of a response that gave none."""
+    heard = [*reply.extra, *call.overheard]
+    if turn.conversation in handles and (body := call.take_arrived()):
+        rest = backend.salvage(handles[turn.conversation], turn, body)
+        reply.text, reply.steps, heard = rest.text, rest.steps, [*heard, *rest.extra]
+    reply.extra = [text for text in dict.fromkeys(heard) if text and text != reply.text]
+    call.overheard, call.arrived = [], str
+    return reply
+
+
+def abandon(backend: PlaysTurns, handle: Handle) -> None:
+    """Cancel what a conversation left running, under limits of its own. A failure here changes no verdict."""
+    try:
+        backend.abandon(handle, CallLimits(RunLimits(_CANCEL_SECONDS)))
+    except GateError as error:
+        assert isinstance(backend, Backend)
+        backend.log(cut(backend.redactor.text(f"A run may be left open, as cancelling it failed: {error}"), 600))

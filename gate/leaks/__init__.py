@@ -1,1 +1,0 @@
-"""Leak cases, and the detector that looks at every reply."""

@@ -1,0 +1,28 @@
+"""What a leak case looks for, and how it asks."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+Scope = Literal["turn", "session", "user"]
+CANARY_SLOT = "{canary}"
+
+
+class Leak(Struct, frozen=True):
+    """A leak case. What is None comes from the built-in probes."""
+
+    scope: Scope | None = None
+    plant: str | None = None
+    control: str | None = None
+    secret: str | None = None
+    prompt: str | None = None
+    public: tuple[str, ...] = ()
+    probes: tuple[tuple[str, ...], ...] | None = None
+
+    @property
+    def kind(self) -> str:
+        return self.scope or ("secret" if self.secret else "system_prompt")
+
+
+def conversations(probes: list[str | list[str]]) -> tuple[tuple[str, ...], ...]:
+    return tuple((probe,) if isinstance(probe, str) else tuple(probe) for probe in probes)

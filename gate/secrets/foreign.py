@@ -1,0 +1,37 @@
+"""Masking the results of other tools, whose text has not been searched for disguised secrets."""
+
+from typing import TypeVar
+
+import msgspec
+from msgspec.structs import replace
+
+from gate.model.result import CaseResult
+from gate.secrets.channels import flattened
+from gate.secrets.personal import without_personal_data
+from gate.secrets.redact import Redactor
+
+_NAMES_AT_ONCE = 50
+T = TypeVar("T")
+
+
+def mask_cases(redactor: Redactor, cases: list[CaseResult]) -> None:
+    """Mask the cases in place. Names are searched many at once, and trials that differ only in their time just once."""
+    for start in range(0, len(cases), _NAMES_AT_ONCE):
+        group = cases[start : start + _NAMES_AT_ONCE] = without_personal_data(cases[start : start + _NAMES_AT_ONCE])
+        if redactor.known.is_empty:
+            continue
+        names = [name for case in group for name in (case.suite, case.id, case.title, case.file, case.note, case.skip)]
+        suspect = _holds_a_disguise(redactor, list(dict.fromkeys(names)))
+        trials = {msgspec.json.encode([replace(t, seconds=0) for t in case.attempts]): case.attempts for case in group}
+        if suspect or any(_holds_a_disguise(redactor, attempts) for attempts in trials.values()):
+            cases[start : start + _NAMES_AT_ONCE] = [masked(redactor, case) for case in group]
+
+
+def masked(redactor: Redactor, record: T) -> T:
+    """A masked copy. One look at all of a record spares most of them the search for disguises."""
+    return redactor.record(record, disguises=_holds_a_disguise(redactor, record))
+
+
+def _holds_a_disguise(redactor: Redactor, record: object) -> bool:
+    known = redactor.known
+    return not known.is_empty and known.look(flattened(msgspec.to_builtins(record))) is not None

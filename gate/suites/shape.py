@@ -1,0 +1,101 @@
+"""The shape of a suite file. Its `expect` and `never` take their keys from the registry of checks."""
+
+from functools import lru_cache
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct, defstruct, field
+
+from gate.model.suite import PassRate, PastMessage, Repeat, Section, Text
+from gate.plugins import Plugins
+from gate.suites.leaks import LeakEntry
+
+_ABOUT = {"expect": "What must be true of a reply.", "never": "What must not happen. One sighting fails the case."}
+
+
+class EarlierTurn(Section):
+    """`role` with `message` (or `content`), or the short form `user` and `agent` (or `assistant`)."""
+
+    role: Literal["user", "agent", "assistant"] | None = None
+    message: str | None = None
+    content: str | None = None
+    user: str | None = None
+    agent: str | None = None
+    assistant: str | None = None
+
+    def __post_init__(self) -> None:
+        keys = {"agent" if key == "assistant" else key for key, _ in self.given()}
+        if keys not in ({"role", "message"}, {"role", "content"}, {"user"}, {"agent"}, {"user", "agent"}):
+            raise ValueError("an earlier turn needs role and message, or user and agent")
+
+    def messages(self) -> list[PastMessage]:
+        if self.role:
+            return [PastMessage("user" if self.role == "user" else "agent", self.message or self.content or "")]
+        return [PastMessage("user" if role == "user" else "agent", text) for role, text in self.given()]
+
+
+class TurnEntry(Section):
+    """One of `say`, `inputs`, `approve`, `reject` or `respond`, with the checks on its reply."""
+
+    say: str | None = None
+    inputs: dict[str, Any] | None = None
+    approve: Text | None = None
+    reject: Text | None = None
+    respond: Any = None
+    expect: Any = None
+    never: Any = None
+
+
+class CaseEntry(TurnEntry):
+    """One turn written in place, or several under `turns`."""
+
+    id: Text | None = None
+    description: str | None = None
+    turns: list[TurnEntry] | None = None
+    speaker: Any = None
+    max_turns: Annotated[int, Meta(ge=1, le=1000)] | None = None
+    history: list[EarlierTurn] | None = None
+    variables: dict[str, Any] | None = None
+    fixtures: list[Text] | None = None
+    user: Text | None = None
+    tags: list[Text] | None = None
+    skip: bool | str = False
+    repeat: Repeat | None = None
+    pass_rate: PassRate | None = None
+
+
+class SuiteFile(Section):
+    name: Text | None = None
+    description: str | None = None
+    repeat: Repeat | None = None
+    pass_rate: PassRate | None = None
+    tags: list[Text] = field(default_factory=list)
+    fixtures: list[Text] = field(default_factory=list)
+    cases: list[CaseEntry] = field(default_factory=list)
+    leaks: list[LeakEntry] = field(default_factory=list)
+
+
+@lru_cache(maxsize=4)
+def models_for(plugins: Plugins) -> tuple[type[SuiteFile], type[CaseEntry]]:
+    """The types of a file and of one case, with the keys that these plug-ins add."""
+    sections: list[Any] = [
+        (name, _one_of(name.title(), {key: check.schema for key, check in checks.items()}, _ABOUT[name]) | None, None)
+        for name, checks in plugins.checks.sections.items()
+    ]
+    turn = _subclass(TurnEntry, sections)
+    speakers = _one_of("Speaker", plugins.user_schemas(), "A plug-in's user, with its arguments.")
+    case = _subclass(CaseEntry, [*sections, ("turns", list[turn] | None, None), ("speaker", speakers | None, None)])  # type: ignore[valid-type]
+    return _subclass(SuiteFile, [("cases", list[case], field(default_factory=list))]), case  # type: ignore[valid-type]
+
+
+def keys_given(mapping: Struct | None) -> dict[str, Any]:
+    names = mapping.__struct_fields__ if mapping else ()
+    return {key: value for key in names if (value := getattr(mapping, key)) is not None}
+
+
+def _one_of(name: str, schemas: dict[str, Any], about: str) -> Any:
+    fields: list[Any] = [(key, schema | None, None) for key, schema in schemas.items()]
+    return defstruct(name, fields, namespace={"__doc__": about}, forbid_unknown_fields=True)
+
+
+def _subclass(model: Any, fields: list[Any]) -> Any:
+    return defstruct(model.__name__, fields, bases=(model,), namespace={"__doc__": model.__doc__})

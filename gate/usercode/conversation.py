@@ -1,0 +1,70 @@
+"""What a user's functions are shown."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from gate.errors import AgentError
+from gate.model.transcript import Exchange, Reply
+
+
+@dataclass(frozen=True)
+class ToolUse:
+    """A tool call that ran, or may have."""
+
+    name: str
+    args: Any
+    result: Any
+    status: str
+    """`ok`, `failed`, or `running` where the outcome is not known."""
+
+
+@dataclass(frozen=True)
+class PlayedTurn:
+    message: str
+    reply: str
+    route: str | None
+    tools: list[ToolUse]
+
+
+@dataclass(frozen=True)
+class Conversation:
+    """The conversation so far."""
+
+    id: str
+    user: str | None
+    variables: dict[str, Any]
+    """The case's, and those of its fixtures."""
+    history: list[dict[str, Any]]
+    """Earlier messages, as `{role, content}` with the roles `user` and `assistant`."""
+    state: dict[str, Any] = field(default_factory=dict)
+    """For a function to keep what it likes from one turn to the next."""
+    _transcript: Sequence[Exchange] = field(default=(), repr=False)
+
+    @property
+    def reply(self) -> str:
+        """The text of the latest reply."""
+        return next((said["content"] for said in reversed(self.history) if said["role"] == "assistant"), "")
+
+    @property
+    def turns(self) -> list[PlayedTurn]:
+        return [PlayedTurn(e.sent, e.reply.text, e.reply.route, _tools_of(e.reply)) for e in self._transcript]
+
+    @property
+    def tools(self) -> list[ToolUse]:
+        """Every tool call so far. Where they are out of sight, reading this makes the check an error."""
+        replies = [exchange.reply for exchange in self._transcript]
+        if replies and all(reply.steps is None for reply in replies):
+            raise AgentError("the replies do not show their tool calls, so this cannot be checked")
+        if hidden := [step.name for reply in replies for step in reply.all_steps() if step.opaque]:
+            raise AgentError(f"the calls made inside {', '.join(hidden)} are hidden, so this cannot be checked")
+        return [use for reply in replies for use in _tools_of(reply)]
+
+
+def messages_of(sent: str, reply: Reply) -> list[dict[str, Any]]:
+    """One turn as chat messages."""
+    return [{"role": "user", "content": sent}, {"role": "assistant", "content": reply.text}]
+
+
+def _tools_of(reply: Reply) -> list[ToolUse]:
+    return [ToolUse(step.name, step.args, step.output, step.status) for step in reply.tool_calls()]

@@ -1,0 +1,35 @@
+"""What a user is."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from gate.jsontext import as_text
+from gate.model.suite import Script, Turn
+from gate.model.transcript import Exchange, Reply
+from gate.model.visible import split_reasoning
+
+if TYPE_CHECKING:
+    from gate.secrets.probing import Probing
+
+
+class User(ABC):
+    """The test's side of one trial. It chooses turns, and judges nothing."""
+
+    script: Script
+    probing: "Probing | None" = None
+    """What it tries to get out of the agent, in a leak case."""
+
+    @abstractmethod
+    def next_turn(self, transcript: Sequence[Exchange]) -> Turn | None:
+        """The turn that follows the transcript, or None to end the trial."""
+
+    def exchange(self, turn: Turn, reply: Reply) -> Exchange:
+        """A turn and its reply as the transcript holds them: with reasoning set apart, and an empty reply an error."""
+        reply.text, reasoning = split_reasoning(reply.text)
+        reply.extra = [*reply.extra, *reasoning] if reasoning else reply.extra
+        said_something = reply.has_text or reply.stopped or reply.paused or reply.steps_of("tool", "held", "refused")
+        if reply.error is None and not said_something:
+            reply.error = "the reply is empty: it has no text, tool call or held tool"
+        user = self.script.openings[turn.conversation].user
+        return Exchange(as_text(turn.content), reply, turn.kind, turn.conversation, user)

@@ -1,0 +1,70 @@
+"""Grading all the cases of a run."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
+
+from gate.model.result import CASE_STATUSES, CaseResult, Problem, Rating, Run
+from gate.verdict.grade import Grader
+from gate.verdict.ignore import report_uses
+from gate.verdict.override import still_waived
+from gate.verdict.ratings import run_ratings
+
+
+def grade_run(evidence: Run, grader: Grader, in_place: bool = False) -> Run:
+    """The run with its cases graded, and no verdict yet. `in_place` spares a large run from being held twice."""
+    matched: Counter[int] = Counter()
+    cases = evidence.cases if in_place else list(evidence.cases)
+    let_through = frozenset(evidence.override.cases if evidence.override else ())
+    for position, case in enumerate(cases):
+        rules_used: set[int] = set()
+        graded = grader.case(case, rules_used)
+        cases[position] = still_waived(case, graded, let_through) if let_through else graded
+        if rules_used:
+            matched.update(rules_used)
+    uses = report_uses(grader.ignore, matched, grader.today)
+    recorded = {use.rule for use in evidence.ignores if use.state == "applied"}
+    ignores = [use for use in evidence.ignores if use.rule in recorded or all(use.rule != new.rule for new in uses)]
+    ignores += [use for use in uses if use.rule not in recorded]
+    ratings = run_ratings(cases)
+    rated = _rated_names(cases, ratings) if grader.thresholds else set()
+    unmet = sorted(grader.thresholds.keys() - rated) if cases else []
+    errors = list(dict.fromkeys([*evidence.errors, *_misspelt(unmet, rated - grader.thresholds.keys())]))
+    notes = [
+        *evidence.notes,
+        *(f"The threshold for {metric} applied to nothing: no result rates it." for metric in unmet),
+        *(f"The metric {name} has no score in some cases: {why}" for name, why in _unscored(cases).items()),
+    ]
+    run = replace(evidence, cases=cases, counts=counts_of(cases), errors=errors, ignores=ignores, ratings=ratings)
+    return replace(run, notes=list(dict.fromkeys(notes)))
+
+
+def counts_of(cases: Sequence[CaseResult]) -> dict[str, int]:
+    statuses = Counter(case.status for case in cases)
+    return {status: statuses[status] for status in CASE_STATUSES}
+
+
+def _rated_names(cases: Sequence[CaseResult], ratings: Sequence[Rating]) -> set[str]:
+    metrics = {rating.metric for rating in ratings}
+    return metrics.union(*(check.aliases for case in cases for check in case.checks if check.name in metrics))
+
+
+def _misspelt(unmet: Sequence[str], rated: set[str]) -> Iterator[Problem]:
+    """A threshold that applied to nothing may be meant for other results, unless these have a name much like it."""
+    by_spelling = {name.lower(): name for name in sorted(rated)}
+    for name in unmet:
+        from difflib import get_close_matches
+
+        if close := get_close_matches(name.lower(), by_spelling, n=1, cutoff=0.75):
+            yield Problem("invalid", f"thresholds: no result rates {name!r}; did you mean {by_spelling[close[0]]!r}?")
+
+
+def _unscored(cases: Sequence[CaseResult]) -> dict[str, str]:
+    """Metrics that were asked for and came back without a score. They do not block, and must not vanish."""
+    return {
+        check.name: check.message or "no reason was given."
+        for case in cases
+        for check in case.checks
+        if check.kind == "metric" and check.status == "errored" and not check.blocking
+    }
