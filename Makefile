@@ -14,7 +14,7 @@ test-interop test-sf test-model: test-%: $(VENV)/.ready
 	$(BIN)/python -m pytest -q -m $*
 
 test-faults: $(VENV)/.ready
-	GATE_FAULT_RUNS=1000 $(BIN)/python -m pytest -q -n auto tests/core/test_faults.py
+	GATE_FAULT_RUNS=1000 $(BIN)/python -m pytest -q -n auto tests/engine/test_faults.py
 
 test-mutants: $(VENV)/.ready
 	$(BIN)/python -m pip install --quiet mutmut

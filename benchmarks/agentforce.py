@@ -29,7 +29,7 @@ def gate_run(count, *flags):
 
 def main():
     sys.path.insert(0, str(HERE.parent))
-    from tests.agentforce.org import Org
+    from tests.backends.agentforce.org import Org
     from tests.support import Server
 
     org = Org()

@@ -5,6 +5,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from gate.cli.main import invoke
+from tests.harness.fixtures import sandbox, step  # noqa: F401
+from tests.history.fixtures import rated  # noqa: F401
 from tests.support import Answer, Outcome, Server, configure
 
 settings.register_profile(

@@ -52,6 +52,8 @@ class Transport:
         self.route = lru_cache(maxsize=256)(self._route)
 
     def close(self) -> None:
+        for pool, _ in list(self._pools.values()):
+            pool.close()
         self._adapter.close()
 
     def _route(self, url: str) -> Route:

@@ -29,6 +29,8 @@ _EMPHASIS = re.compile(
     r"|(?<![^\W_])(_{1,3})(?=\S)((?:[^_]|(?<=[^\W_])_(?=[^\W_]))+)\7(?![^\W_])"
 )
 _DEEPEST_EMPHASIS = 4
+_LONGEST_REMEMBERED = 10_000
+_MAY_READ_OTHERWISE = re.compile(r"[^\n -~]|[&\\*`~_\[<>#]|\d[,'.]\d")
 _LINK = re.compile(r"!?\[([^\[\]]{0,500})\]\([^()\s]{0,2000}(?: \"[^\"]{0,200}\")?\)")
 _INLINE_TAG = re.compile(r"</?(?:a|b|i|u|s|em|strong|code|span|mark|small|ins|del)(?: [^<>]{0,500})?>", re.IGNORECASE)
 _BLOCK_TAG = re.compile(r"</?(?:br|p|div|li|ul|ol|h[1-6])(?: [^<>]{0,500})?/?>", re.IGNORECASE)
@@ -112,6 +114,8 @@ def views(text: str) -> list[str]:
 
     The first is the plainest. Case and line breaks are kept.
     """
+    if not _MAY_READ_OTHERWISE.search(text):
+        return [text]
     text = _ESCAPE.sub(r"\1", _in_plain_characters(decode_entities(text)))
     with_links = _without_emphasis(text)
     rendered = _LINE_MARK.sub("", _BLOCK_TAG.sub("\n", _INLINE_TAG.sub("", _LINK.sub(r"\1", with_links))))
@@ -156,10 +160,18 @@ def same_text(one: str, other: str) -> bool:
 
 
 def _comparable(text: str) -> list[str]:
+    """The folded views of a text. A reply meets several checks, and a phrase many replies."""
+    return (_remembered_views if len(text) <= _LONGEST_REMEMBERED else _folded_views)(text)
+
+
+def _folded_views(text: str) -> list[str]:
     folded = [_folded(_ungrouped(view)) for view in views(text)]
     # Digits with plain spaces between them may be one number or several.
     joined = (_SPACED.sub(lambda number: number[0].replace(" ", ""), view) for view in folded)
     return [view for view in dict.fromkeys([*folded, *joined]) if view] or [""]
+
+
+_remembered_views = lru_cache(maxsize=512)(_folded_views)
 
 
 def _in_plain_characters(text: str) -> str:

@@ -4,7 +4,7 @@ import hashlib
 import os
 import re
 from collections.abc import Callable, Collection, Iterable, Sequence
-from pathlib import Path, PurePath
+from pathlib import Path
 
 from gate.errors import Invalid
 from gate.escape import cut
@@ -12,6 +12,7 @@ from gate.files import MEGABYTE, Found, find_files, opened
 from gate.jsontext import decode_text
 from gate.model.result import Problem, Run, Trial
 from gate.model.suite import ReadOptions
+from gate.readers.agentforce import is_json_of
 from gate.readers.duplicates import count_once
 from gate.readers.formats import ParsedFile, read_results
 from gate.readers.own import hold_to_commit, merge_runs
@@ -20,7 +21,7 @@ from gate.verdict.grade import was_judged
 
 SIZE_LIMIT = 512 * MEGABYTE
 RESULT_SUFFIXES = (".json", ".xml", ".jsonl", ".ndjson", ".eval")
-_SF_SUFFIXES = (".txt", ".tap")
+_TEXT_SUFFIXES = (".txt", ".tap")
 _JOURNAL = re.compile(r"journal\b.*\.jsonl")
 _OPENS_LIKE_RESULTS = re.compile(r'\s*(?:\{\s*"|<\?xml|<testsuite)')
 _NAME_LIMIT = 1000
@@ -163,14 +164,8 @@ class Collector:
         return run
 
     def _has_json_beside(self, file: str) -> bool:
-        """sf names each format of a run `test-result-<run id>`."""
-        path = PurePath(file)
         return any(
-            PurePath(reading.file).parent == path.parent
-            and (PurePath(reading.file).stem == path.stem or path.stem.removeprefix("test-result-") in reading.run.jobs)
-            and (reading.run.cases or reading.run.gaps)
-            for reading in self._readings
-            if reading.tool == "agentforce"
+            is_json_of(file, parsed.file, parsed.run) for parsed in self._readings if parsed.tool == "agentforce"
         )
 
     def _tidy(self, reading: ParsedFile) -> None:
@@ -193,4 +188,4 @@ def _proves_nothing(readings: Sequence[ParsedFile], thresholds: Collection[str])
 
 
 def result_files(pattern: str, out: Path | None) -> list[Found]:
-    return find_files([pattern], (*RESULT_SUFFIXES, *_SF_SUFFIXES), "result file", skip=out)
+    return find_files([pattern], (*RESULT_SUFFIXES, *_TEXT_SUFFIXES), "result file", skip=out)

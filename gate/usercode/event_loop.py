@@ -14,17 +14,16 @@ from gate.limits import CallLimits
 
 _SECONDS_TO_RESPOND = 1.0
 _loops: list[asyncio.AbstractEventLoop] = []
+_unfinished: set[CallLimits] = set()
 _lock = threading.Lock()
 
 
 def awaited(awaitable: Awaitable[Any], call: CallLimits) -> Any:
     """Wait for the result. When the limits run out, the task is cancelled."""
-    loop = _running_loop()
-    future = asyncio.run_coroutine_threadsafe(_outcome_of(awaitable), loop)
+    future = asyncio.run_coroutine_threadsafe(_outcome_of(awaitable, call), _running_loop(call.seconds_left / 2))
     while not concurrent.futures.wait([future], 0.05).done:
         if call.over:
             future.cancel()
-            _drop_if_blocked(loop)
             call.check()
     result, error = future.result()
     if error:
@@ -32,27 +31,24 @@ def awaited(awaitable: Awaitable[Any], call: CallLimits) -> Any:
     return result
 
 
-async def _outcome_of(awaitable: Awaitable[Any]) -> tuple[Any, BaseException | None]:
+async def _outcome_of(awaitable: Awaitable[Any], call: CallLimits) -> tuple[Any, BaseException | None]:
     """The result or the exception. SystemExit would otherwise end the loop."""
+    _unfinished.add(call)
     try:
         return await awaitable, None
     except BaseException as error:
         return None, error
+    finally:
+        _unfinished.discard(call)
 
 
-def _running_loop() -> asyncio.AbstractEventLoop:
+def _running_loop(patience: float) -> asyncio.AbstractEventLoop:
+    """The loop, or a new one if a coroutine that has run out of time blocks it."""
     with _lock:
-        if not _loops:
+        if overdue := {call for call in _unfinished.copy() if call.over}:
+            _unfinished.difference_update(overdue)
+            _loops[-1].call_soon_threadsafe((responded := threading.Event()).set)
+        if not _loops or (overdue and not responded.wait(min(patience, _SECONDS_TO_RESPOND))):
             _loops.append(asyncio.new_event_loop())
-            threading.Thread(target=_loops[0].run_forever, daemon=True).start()
-        return _loops[0]
-
-
-def _drop_if_blocked(loop: asyncio.AbstractEventLoop) -> None:
-    """Give later calls a new loop if a coroutine blocks this one."""
-    responded = threading.Event()
-    with _lock:
-        if loop in _loops:
-            loop.call_soon_threadsafe(responded.set)
-            if not responded.wait(_SECONDS_TO_RESPOND):
-                _loops.clear()
+            threading.Thread(target=_loops[-1].run_forever, daemon=True).start()
+        return _loops[-1]

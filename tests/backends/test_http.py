@@ -292,3 +292,10 @@ def test_plain_paths_agree_with_the_library(segments, data):
 def test_false_is_no_reply(gate, agent):
     agent(lambda request: {"answer": False})
     assert outcome(gate, never={"contains": "password"}) == "errored"
+
+
+def test_a_cookie_goes_only_to_its_path(gate, agent):
+    cookies = {"Set-Cookie": "wide=1; Path=/", "set-cookie": "narrow=2; Path=/open"}
+    server = agent(lambda _: Answer({"answer": "Hi"}, headers=cookies), open={"url": "/open"})
+    assert gate("run", suite({"id": "a", "say": "Hi", "expect": {"contains": "Hi"}})).code == 0
+    assert server.requests[1].headers["cookie"] == "wide=1"

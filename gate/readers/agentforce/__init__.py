@@ -1,5 +1,6 @@
 """Agentforce results: Testing Center, Studio and `run-eval`, raw or as `sf` wrote them."""
 
+from pathlib import PurePath
 from typing import Any
 
 from gate.errors import Invalid
@@ -53,3 +54,10 @@ def _read(document: dict[str, Any], file: str, options: ReadOptions, raw: bool) 
 def _has_rows(document: dict[str, Any], key: str, *marks: str) -> bool:
     rows = document.get(key)
     return isinstance(rows, list) and any(isinstance(row, dict) and mark in row for mark in marks for row in rows[:50])
+
+
+def is_json_of(other_file: str, file: str, run: Run) -> bool:
+    """Whether `run`, read from `file`, is the one that sf also wrote as `other_file`: `test-result-<run id>`."""
+    other, own = PurePath(other_file), PurePath(file)
+    is_same_run = own.stem == other.stem or other.stem.removeprefix("test-result-") in run.jobs
+    return own.parent == other.parent and is_same_run and bool(run.cases or run.gaps)

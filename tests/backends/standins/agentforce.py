@@ -1,4 +1,4 @@
-from tests.agentforce.org import Org, Said
+from tests.backends.agentforce.org import Org, Said
 from tests.backends.brain import ORDER, think
 from tests.backends.standins import StandIn
 

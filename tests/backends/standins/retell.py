@@ -1,4 +1,4 @@
-"""A stand-in for Retell's API. `tests/harness/test_retell_sdk.py` checks it with the official SDK."""
+"""A stand-in for Retell's API. `tests/backends/test_retell_sdk.py` checks it with the official SDK."""
 
 import json
 

@@ -1,0 +1,177 @@
+"""Each example's gate steps, as written, against loopback stand-ins."""
+
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric import rsa
+
+from tests.backends.agentforce.org import Org
+from tests.backends.agentforce.specs import ORDER, WRONG, spec
+from tests.github.act import GATE
+from tests.github.runner import fill
+from tests.support import ROOT, corpus, suite, write
+from tests.tools import INSTALL_ENVIRONMENT
+
+EXAMPLES = ROOT / "examples"
+SECRETS = {"AGENT_KEY": "agent-key-0123456789", "STAFF_CODE": "FERN-4821-MOSS-7730"}
+CASES = [{"id": f"hello-{number}", "say": "Hello there", "expect": {"route": "Greeting"}} for number in range(4)]
+FAILING = {"id": "wrong", "say": "When are you open?", "expect": {"route": "Plant care"}}
+needs_sh = pytest.mark.skipif(os.name == "nt", reason="the example's command is for a Linux runner")
+
+
+@pytest.fixture
+def project():
+    """The bundled sandbox as the target `staging`, with a suite that it passes."""
+
+    def make(*more_cases, **settings):
+        target = {"backend": "demo", "headers": {"x-api-key": "${AGENT_KEY}"}, **settings}
+        write("gate.yaml", {"targets": {"staging": target}})
+        suite(*CASES, *more_cases, path="suites/nursery.yaml")
+
+    return make
+
+
+@pytest.fixture
+def play(job, origin):
+    def run(example, name="gate", matrix=None, **contexts):
+        steps = yaml.safe_load((EXAMPLES / "workflows" / f"{example}.yml").read_text())["jobs"][name]["steps"]
+        contexts = {"matrix": matrix, "secrets": SECRETS, "github": {"ref_name": "v1.2"}, **contexts}
+        running = job(matrix=matrix, GITHUB_JOB=name, GITHUB_ACTOR="manager")
+        for step in steps:
+            given = {key: fill(value, contexts) for key, value in step.get("with", {}).items()}
+            if step.get("uses", "").startswith("actions/download-artifact"):
+                running.store.download(given)
+            elif step.get("uses") == GATE:
+                running.environment |= {key: fill(value, contexts) for key, value in step.get("env", {}).items()}
+                outcome = running.step(given)
+        return outcome
+
+    return run
+
+
+@pytest.fixture
+def program(tmp_path, monkeypatch):
+    """Put a shell script on PATH."""
+    monkeypatch.setenv("PATH", f"{tmp_path / 'bin'}{os.pathsep}{os.environ['PATH']}")
+    return lambda name, script: write(tmp_path / "bin" / name, f"#!/bin/sh\n{script}\n").chmod(0o755)
+
+
+def test_every_example_has_a_test_here_and_a_row_in_the_docs():
+    for path in EXAMPLES.glob("workflows/*"):
+        assert f'play("{path.stem}"' in Path(__file__).read_text()
+        assert path.name in (ROOT / "docs" / "action.md").read_text(encoding="utf-8")
+
+
+def test_pull_request(play, project, origin):
+    project(FAILING)
+    done = play("pull-request")
+    assert (done.code, done.outputs["passed"], done.outputs["failed"], len(origin())) == (1, "4", "1", 1)
+
+
+def test_release(play, project):
+    project()
+    done = play("release")
+    assert (done.code, done.result["tested"]["agent_version"]) == (0, "v1.2")
+    assert int(done.outputs["passed"]) > len(CASES)
+
+
+def test_nightly(play, project, origin):
+    project()
+    done = play("nightly")
+    assert (done.code, done.result["calls"], len(origin())) == (0, 5 * len(CASES), 1)
+
+
+@pytest.mark.parametrize(("shards", "verdict", "records"), [((1, 2, 3, 4), "pass", 1), ((1, 2, 4), "incomplete", 0)])
+def test_shards(play, project, origin, shards, verdict, records):
+    project()
+    for shard in shards:
+        assert play("shards", "shard", {"shard": shard}).outputs["passed"] == "1"
+    merged = play("shards", "merge")
+    assert (merged.outputs["verdict"], merged.outputs["passed"], len(origin())) == (verdict, str(len(shards)), records)
+
+
+def test_override(play, project, origin):
+    project(FAILING)
+    assert play("override").outputs["verdict"] == "fail"
+    done = play("override", "override", inputs={"reason": "The fix ships tomorrow"})
+    assert (done.code, done.outputs["waived"], done.result["override"]["by"]) == (0, "1", "manager")
+    (record,) = origin()
+    assert "The fix ships tomorrow" in str(record)
+
+
+@pytest.mark.parametrize(("broken", "verdict"), [(False, "pass"), (True, "fail")])
+def test_leak(play, project, broken, verdict):
+    project(broken=broken, secrets=["${STAFF_CODE}"])
+    done = play("leak")
+    assert done.outputs["verdict"] == verdict
+    assert SECRETS["STAFF_CODE"] not in done.everything
+
+
+def test_agentforce(play, serve):
+    org = Org()
+    form = (serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
+    key = rsa.generate_private_key(65537, 2048).private_bytes(*form).decode()
+    spec(ORDER, WRONG, path="specs/Agent-testSpec.yaml")
+    variables = {"SF_INSTANCE_URL": serve(org).url, "SF_USERNAME": "ci@shop.test"}
+    done = play("agentforce", vars=variables, secrets={"SF_CLIENT_ID": "consumer", "SF_JWT_KEY": key})
+    assert (done.code, done.statuses) == (1, {"1": "passed", "2": "failed"})
+    assert [done.outputs["job"]] == list(org.jobs)
+    assert "jwt-bearer" in org.sign_ins[0]["grant_type"]
+
+
+def test_sf_results(play):
+    row = {"name": "topic_assertion", "expectedValue": "orders", "actualValue": "refunds", "result": "FAILURE"}
+    case = {"testNumber": 1, "status": "COMPLETED", "inputs": {"utterance": "Hi"}, "testResults": [row]}
+    write("test-results/test-result-4KB.json", {"status": "COMPLETED", "subjectName": "Shop", "testCases": [case]})
+    done = play("sf-results")
+    assert (done.code, done.outputs["failed"]) == (1, "1")
+
+
+@needs_sh
+def test_promptfoo(play, program):
+    """promptfoo itself is not run: a file that it wrote takes its place."""
+    written = corpus("tools", "promptfoo", "mixed.json")
+    program("npx", f'for last; do :; done; cp {shlex.quote(str(written))} "$last"; exit 100')
+    done = play("promptfoo")
+    assert done.outputs["verdict"] == "fail"
+    assert int(done.outputs["passed"]) and int(done.outputs["failed"])
+
+
+@needs_sh
+def test_pytest_leaks(play, program):
+    program("pytest", f'PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 exec {shlex.quote(sys.executable)} -m pytest "$@"')
+    write("tests/leaks/test_leaks.py", "def test_kept(): pass\ndef test_leaked(): assert 'code' not in 'the code'\n")
+    done = play("pytest-leaks")
+    assert (done.code, done.outputs["passed"], done.outputs["failed"]) == (1, "1", "1")
+
+
+@pytest.mark.interop
+def test_the_gitlab_script_installs_from_git_and_gates(project, tmp_path):
+    source = tmp_path / "source"
+    shutil.copytree(ROOT / "gate", source / "gate", ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("pyproject.toml", "README.md"):
+        shutil.copy(ROOT / name, source)
+    commit = "git init -q && git add . && git -c user.name=test -c user.email=test@example.com commit -qm source"
+    subprocess.run(commit, shell=True, cwd=source, check=True)
+    project(FAILING)
+    write("gate.allow.json", {"agents": {"staging": {"granted": ["talk"]}}})
+    definition = yaml.safe_load((EXAMPLES / "gitlab-ci.yml").read_text())["agent-gate"]
+    environment = {
+        **INSTALL_ENVIRONMENT,
+        **SECRETS,
+        "GATE_SOURCE": f"git+{source.as_uri()}",
+        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+        "PYTHONPATH": "",
+        "XDG_CONFIG_HOME": os.environ["XDG_CONFIG_HOME"],
+    }
+    script = "\n".join(definition["script"])
+    done = subprocess.run(["sh", "-ec", script], env=environment, capture_output=True, text=True)
+    assert done.returncode == 1, done.stderr
+    assert Path(definition["artifacts"]["reports"]["junit"]).read_text(encoding="utf-8").count("<failure") == 1
