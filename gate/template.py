@@ -105,6 +105,10 @@ def _in_url(value: Any) -> str:
 def _environment(in_url: bool) -> Any:
     import jinja2.sandbox
 
-    return jinja2.sandbox.ImmutableSandboxedEnvironment(
-        undefined=jinja2.StrictUndefined, finalize=_in_url if in_url else _in_text, keep_trailing_newline=True
-    )
+    class Environment(jinja2.sandbox.ImmutableSandboxedEnvironment):
+        def make_globals(self, d: Any) -> dict[str, Any]:
+            # Jinja's own ChainMap, which lets globals change later, is slow to copy for each render.
+            return {**self.globals, **(d or {})}
+
+    finalize = _in_url if in_url else _in_text
+    return Environment(undefined=jinja2.StrictUndefined, finalize=finalize, keep_trailing_newline=True)

@@ -1,6 +1,5 @@
 """One request over a pooled connection, bounded in time and size."""
 
-import contextlib
 import os
 import re
 import ssl
@@ -13,16 +12,16 @@ from typing import Any, NamedTuple
 
 import requests
 import urllib3
-from requests.adapters import HTTPAdapter
 
 from gate.errors import AgentError, Invalid, Outage
 from gate.http.address import Origin, origin_of
 from gate.http.response import Response
+from gate.http.watchdog import Watchdog, WatchedAdapter
 from gate.limits import CallLimits
 from gate.version import VERSION
 
 _CHUNK = 2**16
-_AS_IT_COMES = {"retries": False, "redirect": False, "assert_same_host": False, "preload_content": False}
+_AS_IT_COMES = {"retries": urllib3.Retry(False), "redirect": False, "assert_same_host": False, "preload_content": False}
 _CONNECT_SECONDS = 10.0
 _LONGEST_SILENCE = 24 * 3600.0
 _CA_VARIABLES = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE")
@@ -45,13 +44,15 @@ class Route(NamedTuple):
 
 class Transport:
     def __init__(self, connections: int) -> None:
-        self._adapter: Any = HTTPAdapter(pool_connections=32, pool_maxsize=connections)
+        self._adapter: Any = WatchedAdapter(pool_connections=32, pool_maxsize=connections)
         self._ca_bundle = next(filter(None, map(os.environ.get, _CA_VARIABLES)), True)
         self._pools: dict[Origin, tuple[Any, dict[str, str]]] = {}
         self._pools_lock = threading.Lock()
+        self._watchdog = Watchdog()
         self.route = lru_cache(maxsize=256)(self._route)
 
     def close(self) -> None:
+        self._watchdog.close()
         for pool, _ in list(self._pools.values()):
             pool.close()
         self._adapter.close()
@@ -95,18 +96,17 @@ class Transport:
     ) -> Response:
         content, call.arrived = bytearray(), str
         seconds = min(call.seconds_left, _LONGEST_SILENCE) + 0.1
-        responses: list[urllib3.HTTPResponse] = []
-
-        def exchange() -> None:
-            timeout = urllib3.Timeout(connect=min(seconds, _CONNECT_SECONDS), read=seconds)
-            responses.append(route.pool.urlopen(method, route.path, body, headers, timeout=timeout, **_AS_IT_COMES))
-            _read(responses[0], content, limit, until, call)
-
+        timeout = urllib3.Timeout(connect=min(seconds, _CONNECT_SECONDS), read=seconds)
+        flight = self._watchdog.watch(call)
         try:
-            # A socket's timeout starts anew with every byte, so it cannot stop a slow drip or obey a signal.
-            call.wait_for(exchange)
+            raw = flight.response = route.pool.urlopen(
+                method, route.path, body, headers, timeout=timeout, **_AS_IT_COMES
+            )
+            if 200 <= raw.status < 300:
+                call.arrived = lambda: Response(raw.status, raw.headers, bytes(content)).text
+            _read(raw, content, limit, until)
         except (urllib3.exceptions.HTTPError, OSError) as error:
-            if _is_tls_alert(_root_cause(error)) or not (responses or _was_sent(error)):
+            if _is_tls_alert(_root_cause(error)) or (flight.response is None and not _was_sent(error)):
                 raise _why_not_sent(route, _root_cause(error)) from None
             call.check()
             cause = _described(_root_cause(error))
@@ -114,24 +114,17 @@ class Transport:
         except ValueError:
             raise AgentError("a request header holds a line break or a character that HTTP does not allow") from None
         finally:
-            for raw in responses:
-                response = Response(raw.status, raw.headers, bytes(content))
-                call.arrived = (lambda: response.text) if 200 <= raw.status < 300 else str  # noqa: B023
-                if not raw.isclosed():
-                    with contextlib.suppress(OSError, RuntimeError, ValueError):
-                        raw.shutdown()
-        return response
+            self._watchdog.release(flight)
+        if flight.broken_off:
+            call.check()
+        return Response(raw.status, raw.headers, bytes(content))
 
 
-def _read(
-    raw: urllib3.HTTPResponse, content: bytearray, limit: int, until: re.Pattern[bytes] | None, call: CallLimits
-) -> None:
+def _read(raw: urllib3.HTTPResponse, content: bytearray, limit: int, until: re.Pattern[bytes] | None) -> None:
     """Add the body to `content` piece by piece, so that what came before a break is kept."""
     try:
         while chunk := raw.read1(_CHUNK):
             content += chunk
-            if call.over and not raw.isclosed():
-                call.check()
             if len(content) > limit:
                 raise AgentError(f"the reply is larger than the limit of {limit // 2**20} MB", code="too_large")
             if until and until.search(content, max(0, len(content) - len(chunk) - 64)):

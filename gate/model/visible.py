@@ -28,6 +28,8 @@ _EMPHASIS = re.compile(
     r"(?!(?<=\d)\*\d)(\*{1,3})(?=\S)([^*]+)\1|(`{1,3})([^`]+)\3|(~~)([^~]+)~~"
     r"|(?<![^\W_])(_{1,3})(?=\S)((?:[^_]|(?<=[^\W_])_(?=[^\W_]))+)\7(?![^\W_])"
 )
+_DASHES = re.compile("--+")
+_MARKUP = re.compile(r"[*`\\]|~~")
 _DEEPEST_EMPHASIS = 4
 _LONGEST_REMEMBERED = 10_000
 _MAY_READ_OTHERWISE = re.compile(r"[^\n -~]|[&\\*`~_\[<>#]|\d[,'.]\d")
@@ -195,7 +197,7 @@ def _digits(number: re.Match[str]) -> str:
 
 
 def _spaced_plainly(text: str) -> str:
-    return re.sub("--+", "-", _IDLE_SPACE.sub("", " ".join(text.split())))
+    return _DASHES.sub("-", _IDLE_SPACE.sub("", " ".join(text.split())))
 
 
 def _folded(text: str) -> str:
@@ -208,7 +210,7 @@ def _has_a_word(text: str) -> bool:
 
 def _is_about_marks(phrase: str, as_seen: str) -> bool:
     """Whether the phrase names markup that the reader's view leaves out, such as the opening of a code fence."""
-    return not (_has_a_word(phrase) and as_seen) or bool(re.search(r"[*`\\]|~~", as_seen))
+    return not (_has_a_word(phrase) and as_seen) or bool(_MARKUP.search(as_seen))
 
 
 def _stands_in(text: str, phrase: str) -> bool:

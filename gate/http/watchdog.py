@@ -1,0 +1,79 @@
+"""Ending requests that outlast their limits. A socket's timeout starts anew with every byte, and obeys no signal."""
+
+import contextlib
+import socket
+import threading
+from dataclasses import dataclass
+from typing import Any
+
+from requests.adapters import HTTPAdapter
+from urllib3 import HTTPConnectionPool, HTTPResponse, HTTPSConnectionPool
+
+from gate.limits import CallLimits
+
+_this_thread = threading.local()
+
+
+@dataclass(eq=False, slots=True)
+class Flight:
+    """One request, as far as it has come."""
+
+    call: CallLimits
+    connection: Any = None
+    response: HTTPResponse | None = None
+    broken_off: bool = False
+
+
+class Watchdog:
+    def __init__(self) -> None:
+        self._flights: set[Flight] = set()
+        self._closed = threading.Event()
+        threading.Thread(target=self._patrol, daemon=True).start()
+
+    def watch(self, call: CallLimits) -> Flight:
+        """Watch the request that this thread is about to make through a WatchedAdapter."""
+        flight = _this_thread.flight = Flight(call)
+        self._flights.add(flight)
+        return flight
+
+    def release(self, flight: Flight) -> None:
+        self._flights.discard(flight)
+
+    def close(self) -> None:
+        self._closed.set()
+
+    def _patrol(self) -> None:
+        while not self._closed.wait(0.05):
+            for flight in (flight for flight in self._flights.copy() if flight.call.over):
+                with contextlib.suppress(OSError, RuntimeError, TypeError, ValueError):
+                    if flight.response is not None:
+                        flight.broken_off = True
+                        flight.response.shutdown()
+                    elif open_socket := getattr(flight.connection, "sock", None):
+                        flight.broken_off = True
+                        socket.socket.shutdown(open_socket, socket.SHUT_RDWR)
+
+
+class _Pool(HTTPConnectionPool):
+    def _get_conn(self, timeout: float | None = None) -> Any:
+        # Until a response's headers are in, urllib3 shows its connection nowhere else.
+        _this_thread.flight.connection = connection = super()._get_conn(timeout)
+        return connection
+
+
+class _SecurePool(_Pool, HTTPSConnectionPool):
+    pass
+
+
+class WatchedAdapter(HTTPAdapter):
+    """Its pools tell the watchdog which connection a request took."""
+
+    def init_poolmanager(self, *arguments: Any, **named: Any) -> None:
+        super().init_poolmanager(*arguments, **named)
+        self.poolmanager.pool_classes_by_scheme = {"http": _Pool, "https": _SecurePool}
+
+    def proxy_manager_for(self, proxy: str, **named: Any) -> Any:
+        manager = super().proxy_manager_for(proxy, **named)
+        if proxy.lower().startswith("http"):
+            manager.pool_classes_by_scheme = self.poolmanager.pool_classes_by_scheme
+        return manager
