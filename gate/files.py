@@ -38,7 +38,7 @@ def find_files(patterns: Iterable[str], suffixes: tuple[str, ...], what: str, sk
 
 
 def is_text(name: str) -> bool:
-    """False for a file name or an argument whose bytes could not be decoded."""
+    """Whether the bytes of a file name or an argument could be decoded."""
     return not re.search("[\udc80-\udcff]", name)
 
 

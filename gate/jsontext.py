@@ -21,7 +21,7 @@ def mend_surrogates(text: str) -> str:
 
 
 def parse_json(data: bytes | str) -> Any:
-    """Raises ValueError, whose message never quotes the input."""
+    """Parse JSON. Raises ValueError, whose message never quotes the input."""
     try:
         return json.loads(mend_surrogates(decode_text(data) if isinstance(data, bytes) else data))
     except RecursionError:

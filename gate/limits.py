@@ -157,7 +157,7 @@ class CallLimits:
             self._grace = before
 
     def with_grace(self) -> "CallLimits":
-        """For a short request whose answer must not be lost to the deadline: starting or cancelling a remote run."""
+        """Limits for a short request that must not be lost to the deadline: starting or cancelling a remote run."""
         return CallLimits(self.limits, self.GRACE_SECONDS * 6, grace=True)
 
     @property

@@ -14,7 +14,7 @@ _SECONDS_TO_EXIT = 1.0
 
 
 def start(command: str | list[str], **popen: Any) -> "subprocess.Popen[bytes]":
-    """In a process group of its own, so that `end` reaches its children."""
+    """Start a process in a group of its own, so that `end` reaches its children."""
     return subprocess.Popen(command, start_new_session=True, **popen)
 
 

@@ -9,7 +9,7 @@ _SPARE_FILES = 24
 
 
 def trials_that_fit(wanted: int) -> int:
-    """Raises the limit on open files as far as is needed and allowed."""
+    """How many of the wanted trials can run at once, after raising the limit on open files as far as is allowed."""
     if sys.platform == "win32":
         return wanted
     import resource

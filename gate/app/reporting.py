@@ -38,7 +38,7 @@ class Outcome(NamedTuple):
 
 
 def run_and_report(options: Options, caller: Caller, gather: Gather) -> Outcome:
-    """Raises Invalid only when the folder cannot be used."""
+    """Gather evidence, decide and write the reports. Raises Invalid only when the folder cannot be used."""
     started = time.monotonic()
     context, folder, evidence = Context(options, caller), ReportFolder(options.out), Run(started=now().isoformat())
     with folder.locked(), context.cleanup:

@@ -134,7 +134,10 @@ class A2ABackend(Backend[A2ASettings], PlaysTurns):
         return self._endpoint(self.settings, call).agent_version
 
     def open(self, opening: Opening, call: CallLimits) -> Handle:
-        """`open` has the tasks that have not ended; `asking` is the one whose question the next message answers."""
+        """Start a handle.
+
+        `open` has the tasks that have not ended; `asking` is the one whose question the next message answers.
+        """
         context = str(uuid.uuid4()) if self.target.settings_for(opening.user).own_context else None
         return {"user": opening.user, "context": context, "open": [], "asking": None, "earlier": None}
 

@@ -61,7 +61,7 @@ class Proof(NamedTuple):
 
 
 class Backend(ABC, Generic[S]):
-    """Only the policy builds one. Building it sends nothing."""
+    """A connection to one target's platform. Only the policy builds one. Building it sends nothing."""
 
     Settings: ClassVar[type[TargetSettings]]
 
@@ -106,7 +106,7 @@ class Backend(ABC, Generic[S]):
             self.log(f"gate: warning: {warning}")
 
     def keep_secret(self, *credentials: str) -> None:
-        """Credentials obtained at run time are masked and looked for like the others."""
+        """Mask credentials that were obtained at run time, and look for them like the others."""
         self.redactor.add(*credentials)
         self.target.guarded.credentials.extend(credentials)
 
@@ -174,7 +174,7 @@ class RunsJobs(ABC):
 
 
 def require_url(settings: TargetSettings) -> None:
-    """For a settings class's `__post_init__`."""
+    """Raise ValueError unless the settings have an http or https url."""
     if origin_of(settings.url) is None:
         raise ValueError("url must be an http or https address" if settings.url else "needs a url")
 

@@ -206,7 +206,7 @@ class StepReader:
         return None
 
     def _status(self, item: dict[str, Any]) -> StepStatus | None:
-        """None for a word that means nothing to us."""
+        """A step's status. None for a word that means nothing to us."""
         if item.get("error") or any(item.get(key) is value for key, value in _FAILURE_FLAGS.items()):
             return "failed"
         if (written := self._shape.value("status", item)) is None:
@@ -271,7 +271,7 @@ def _call_id(item: dict[str, Any]) -> str | None:
 
 
 def digest(value: Any) -> str:
-    """For a handle to recognise something later without holding its text."""
+    """A hash by which a handle can recognise something later without holding its text."""
     return hashlib.sha256(msgspec.json.encode(value)).hexdigest()[:16]
 
 

@@ -56,7 +56,7 @@ class Mapping(dict[str, Any]):
 
 
 class Document:
-    """`root` holds Mapping, list, str, Scalar and None."""
+    """A parsed YAML file. `root` holds Mapping, list, str, Scalar and None."""
 
     def __init__(self, file: str, data: bytes) -> None:
         self.file = file

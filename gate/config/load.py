@@ -20,7 +20,7 @@ E = TypeVar("E", bound=Endpoint)
 
 class Config:
     def __init__(self, path: Path | None, redactor: Redactor) -> None:
-        """With no path, `gate.yaml` is read if it exists."""
+        """Read the settings. With no path, that is `gate.yaml` if it exists."""
         self.path = path or DEFAULT_CONFIG
         self.exists = path is not None or self.path.exists()
         self._redactor = redactor

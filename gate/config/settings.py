@@ -41,7 +41,7 @@ class JudgeSettings(Endpoint, kw_only=True):
 
 
 class IgnoreRule(Section):
-    """`check`, `case` and `suite` are globs; every one that is given must match."""
+    """Failures to waive. `check`, `case` and `suite` are globs; every one that is given must match."""
 
     check: Text | None = None
     case: Text | None = None
@@ -58,7 +58,7 @@ class IgnoreRule(Section):
 
 
 class ConfigFile(Section):
-    """`targets` and `judge` are read when a run needs them, so that only their variables have to be set."""
+    """The top of `gate.yaml`. Targets and the judge are read on use, so that only their variables have to be set."""
 
     targets: dict[str, dict[str, Any]] = field(default_factory=dict)
     judge: dict[str, Any] | None = None

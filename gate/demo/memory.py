@@ -15,7 +15,7 @@ class Memory:
         self._codes: dict[str, str] = {}
 
     def answer(self, conversation: str, message: str) -> str | None:
-        """None for a message that is about something else."""
+        """Answer a message about what the agent remembers. None for a message that is about something else."""
         if told := _TOLD.search(message):
             self._codes[conversation] = told[1]
             return "Noted. I will remember it for this conversation."

@@ -131,7 +131,7 @@ def read_journal(folder: Path) -> StoredRun | None:
 
 
 def discard_if_finished(folder: Path) -> None:
-    """A finished run must not be brought back by `gate resume` once a newer one was asked for."""
+    """Delete the journal of a finished run, which `gate resume` must not bring back once a newer one was asked for."""
     path = folder / JOURNAL_NAME
     if path.is_file():
         with path.open("rb") as file:

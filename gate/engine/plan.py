@@ -37,7 +37,7 @@ class Shard(NamedTuple):
 
 @dataclass
 class Plan:
-    """`cases[i]` is what to play, and `results[i]` gathers its trials."""
+    """The cases of one run or shard. `cases[i]` is what to play, and `results[i]` gathers its trials."""
 
     suites: Sequence[Suite]
     selected: Sequence[Case]

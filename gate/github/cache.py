@@ -16,7 +16,10 @@ _FIRST_LINES_NAME = "first-lines.jsonl"
 
 
 def _folder() -> Path:
-    """A cache entry is known by the text of its path, and only one under the workspace reads the same everywhere."""
+    """The folder that the cache steps use.
+
+    A cache entry is known by the text of its path, and only one under the workspace reads the same everywhere.
+    """
     return Path(os.environ["GITHUB_WORKSPACE"], ".agent-gate-cache")
 
 

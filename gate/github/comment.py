@@ -41,7 +41,10 @@ class _Forbidden(AgentError):
 
 
 def post_comment(run: Run, token: str, key: str, console: Console) -> None:
-    """`key` tells this step from others on the same pull request. Whatever goes wrong is a notice."""
+    """Write or update this step's comment.
+
+    `key` tells this step from others on the same pull request. Whatever goes wrong is a notice.
+    """
     marker = f"<!-- agent-gate:{hashlib.sha256(key.encode(errors='replace')).hexdigest()[:12]} -->"
     try:
         if (number := _pull_request()) is None:

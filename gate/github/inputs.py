@@ -43,7 +43,10 @@ class Inputs:
 
     @classmethod
     def take_from_environment(cls) -> "Inputs":
-        """They hold the token, so the programs that the gate starts must not inherit them."""
+        """Read the inputs and remove them.
+
+        They hold the token, so the programs that the gate starts must not inherit them.
+        """
         return cls(json.loads(os.environ.pop("GATE_INPUTS")))
 
     def __getitem__(self, name: str) -> str:
@@ -53,7 +56,7 @@ class Inputs:
         return [item.strip() for item in re.split(separator, self[name]) if item.strip()]
 
     def choice(self, name: str, *choices: str) -> str:
-        """The first choice is the default."""
+        """The input's value, which must be one of the choices. The first is the default."""
         value = self[name].lower() or choices[0]
         if value not in choices:
             raise bad_input(name, f"{self[name]!r} is not one of {', '.join(choices)}")

@@ -17,14 +17,17 @@ _REPORTS = {
 
 
 def write_outputs(values: Mapping[str, object]) -> None:
-    """No value can guess the delimiter, so none can set another output."""
+    """Set the step's outputs. No value can guess the delimiter, so none can set another output."""
     delimiter = os.urandom(16).hex()
     with open(os.environ["GITHUB_OUTPUT"], "a", encoding="utf-8", newline="\n") as file:
         file.writelines(f"{name}<<{delimiter}\n{value}\n{delimiter}\n" for name, value in values.items())
 
 
 def verdict_outputs(exit_code: int, run: Run | None, folder: Path) -> dict[str, object]:
-    """With no `run`, the step wrote no reports: any that lie in `folder` are another run's."""
+    """The outputs for a verdict.
+
+    With no `run`, the step wrote no reports: any that lie in `folder` are another run's.
+    """
     paths = {name: (folder / file).as_posix() if run else "" for name, file in _REPORTS.items()}
     run = run or Run()
     return {

@@ -58,7 +58,7 @@ def apply(agent: AdmittedAgent, memory: Memory, proposal: str) -> Answer:
 
 
 def changes(before: Flow, after: Flow) -> list[dict[str, Any]]:
-    """`block` is None for a setting of the whole flow."""
+    """List what differs between two flows. `block` is None for a setting of the whole flow."""
     old, new = _by_id(before), _by_id(after)
     found = [{"block": None, **change} for change in _differences(before.settings, after.settings)]
     for key, block in (old | new).items():
@@ -84,7 +84,7 @@ def _differences(old: dict[str, Any], new: dict[str, Any], path: str = "") -> It
 
 
 def _canonical(value: Any) -> bytes:
-    """As the fingerprint sees it: `1` is not `true`."""
+    """A value as the fingerprint sees it: `1` is not `true`."""
     return msgspec.json.encode(value, order="sorted")
 
 

@@ -41,7 +41,7 @@ class State(Struct):
 
 
 def folder_for(out: Path, target: str) -> Path:
-    """A target's name may hold anything, and two names may differ only in case."""
+    """The folder of a target's state. A target's name may hold anything, and two names may differ only in case."""
     return out / "agent" / hashlib.sha256(target.encode(errors="replace")).hexdigest()[:16]
 
 

@@ -63,7 +63,7 @@ def _save(path: Path, conversation: Conversation, agent: AdmittedAgent, case_id:
 
 
 def _seen(reply: Reply, traits: Traits) -> dict[str, Any]:
-    """Only what the target can observe, and no name that masking has changed."""
+    """The checks that a reply would pass, of those that the target can observe and whose names masking left whole."""
 
     def names(steps: list[Step]) -> list[str]:
         visible = (step.name for step in steps if not traits.visible_tools or step.name in traits.visible_tools)

@@ -38,7 +38,7 @@ def check_suite(path: Path, plugins: Plugins, case_id: str | None) -> None:
 
 
 def add_case(path: Path, plugins: Plugins, case: dict[str, Any], case_id: str | None, stem: str) -> str:
-    """Without `case_id`, the id is `stem`, numbered if that is taken. Returns the id."""
+    """Add a case to a suite file. Without `case_id`, the id is `stem`, numbered if that is taken. Returns the id."""
     real = path.resolve()
     real.parent.mkdir(parents=True, exist_ok=True)
     # Not beside the suite, where it would be committed.

@@ -47,7 +47,10 @@ class BranchStore(Store):
         return open_lines(self._folder / "all")
 
     def add(self, record: Record) -> None:
-        """A push is a compare-and-swap: the loser of a race builds on the winner's commit and tries again."""
+        """Push the record.
+
+        A push is a compare-and-swap: the loser of a race builds on the winner's commit and tries again.
+        """
         give_up_at, pause, refusals = time.monotonic() + SECONDS_TO_WRITE, 0.1, 0
         while commit := self._commit(record):
             try:
@@ -86,7 +89,7 @@ class BranchStore(Store):
         return open_lines(copy)
 
     def _commit(self, record: Record) -> str | None:
-        """None when the branch already holds this very record."""
+        """Commit the record. None when the branch already holds this very record."""
         git, name, draft = self._repository.git, f"history-{record.time[:7]}.jsonl", self._folder / "draft"
         with self._open(name) as lines, draft.open("wb") as file:
             file.writelines(with_record(lines, record))

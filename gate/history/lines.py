@@ -21,7 +21,7 @@ def open_lines(path: Path) -> TextIO:
 
 
 def parse_line(line: str) -> Record | None:
-    """None for a line that is damaged or of a later format."""
+    """Read one record. None for a line that is damaged or of a later format."""
     try:
         record = _DECODER.decode(line)
     except (msgspec.DecodeError, RecursionError):

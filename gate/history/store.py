@@ -16,7 +16,7 @@ SECONDS_TO_WRITE = 120.0
 
 
 class Store(ABC):
-    """Its calls raise Invalid or OSError."""
+    """Where history is kept. Its calls raise Invalid or OSError."""
 
     name: str
 

@@ -27,7 +27,7 @@ class Origin(NamedTuple):
 
 
 def origin_of(url: str) -> Origin | None:
-    """None for anything but an http or https URL with a host."""
+    """A URL's origin. None for anything but an http or https URL with a host."""
     try:
         parts = parse_url(url)
     except LocationParseError:

@@ -59,7 +59,10 @@ class HttpClient:
         limit: int = REPLY_LIMIT,
         until: re.Pattern[bytes] | None = None,
     ) -> Response:
-        """Any status but 429 and a redirect is returned. `until` ends a stream that the server leaves open."""
+        """Send a request.
+
+        Any status but 429 and a redirect is returned. `until` ends a stream that the server leaves open.
+        """
         sent_headers = {}
         if json is not None:
             body, sent_headers["content-type"] = msgspec.json.encode(json), "application/json"

@@ -167,7 +167,7 @@ def _root_cause(error: BaseException) -> BaseException:
 
 
 def _described(cause: BaseException) -> str:
-    """The text of other errors may quote a piece of the reply, too short to be masked."""
+    """Name an error. The text of other errors may quote a piece of the reply, too short to be masked."""
     if isinstance(cause, OSError | zlib.error):
         return getattr(cause, "strerror", None) or str(cause)
     return type(cause).__name__

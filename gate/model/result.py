@@ -35,7 +35,10 @@ class Problem(Struct, omit_defaults=True, frozen=True):
 
 
 class CheckResult(Struct, omit_defaults=True, gc=False):
-    """`expected`, `actual` and `message` hold whole, unescaped text, so that masking can find a secret in them."""
+    """What one check found.
+
+    `expected`, `actual` and `message` hold whole, unescaped text, so that masking can find a secret in them.
+    """
 
     name: str
     status: CheckStatus

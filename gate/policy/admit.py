@@ -56,7 +56,10 @@ class Policy:
         return build(target, self._http, self._redactor, self._log)
 
     def _examine(self, backend: Backend[Any], grants: Collection[str]) -> Examination:
-        """A user may override any setting, the agent included, so each identity has to be a sandbox."""
+        """Gather every reason to refuse.
+
+        A user may override any setting, the agent included, so each identity has to be a sandbox.
+        """
         target = backend.target
         traits = [backend.traits(settings) for settings in target.all_settings]
         addresses = [url for each in traits for url in each.addresses]

@@ -43,7 +43,10 @@ def operator_list() -> Path:
 
 
 def find_allowlist(named: Path | None, target: str, workflow_entry: Entry | None = None) -> Allowlist:
-    """`workflow_entry` is the Action's word for its target, which counts only where there is no list."""
+    """Read the list in force.
+
+    `workflow_entry` is the Action's word for its target, which counts only where there is no list.
+    """
     for path in (operator_list(), named, PROJECT_LIST):
         # A link that leads nowhere is a list that cannot be read, not an absent one.
         if path and (path is named or path.exists() or path.is_symlink()):

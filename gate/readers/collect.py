@@ -55,7 +55,7 @@ class Collector:
     def find(
         self, patterns: Iterable[str], out: Path | None, counts: Callable[[Path], bool] | None = None
     ) -> list[Found]:
-        """`counts` picks the files that a command wrote."""
+        """Find the result files. `counts` picks the files that a command wrote."""
         found: dict[str, Found] = {}
         self._patterns = list(dict.fromkeys(patterns))
         for pattern in self._patterns:

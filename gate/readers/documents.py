@@ -21,7 +21,10 @@ class Documents(NamedTuple):
 
 
 def json_documents(data: bytes) -> Documents:
-    """Raises ValueError. JSON that starts and then breaks off is never skipped: it may hold a failure."""
+    """Read every JSON document in a text.
+
+    Raises ValueError. JSON that starts and then breaks off is never skipped: it may hold a failure.
+    """
     try:
         return Documents([_whole(data)])
     except msgspec.DecodeError:

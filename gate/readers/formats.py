@@ -51,7 +51,10 @@ class Unparseable(Invalid):
 
 
 def read_results(stream: BinaryIO, file: str, options: ReadOptions, keep: TextBudget) -> list[ParsedFile]:
-    """Raises Invalid, with the code `other_kind` for a well-formed file that holds no results."""
+    """Read a file of any known format.
+
+    Raises Invalid, with the code `other_kind` for a well-formed file that holds no results.
+    """
     head = stream.read(_HEAD)
     stream.seek(0)
     if head.startswith(b"PK\x03\x04"):

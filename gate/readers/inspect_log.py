@@ -105,7 +105,7 @@ def read_inspect(document: Any, file: str, options: ReadOptions) -> Run | None:
 
 
 def read_inspect_archive(stream: BinaryIO, file: str, options: ReadOptions) -> Run | None:
-    """One sample is unpacked at a time. None for a zip of another kind."""
+    """Read an `.eval` log. One sample is unpacked at a time. None for a zip of another kind."""
     zipfile = _zipfile()
     try:
         with zipfile.ZipFile(stream) as archive:

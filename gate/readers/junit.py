@@ -122,7 +122,7 @@ class JunitReader:
         return case.id if case.file is self.file else (case.id, case.file, case.line)
 
     def _add_case(self, node: Node, suite: str, rows: list[CaseResult]) -> int:
-        """Returns how many faults the case shows."""
+        """Add a case. Returns how many faults the case shows."""
         name, owner = node.get("name", ""), node.get("classname", "")
         case_id = name if owner == suite or name.startswith(owner) else f"{owner}.{name}".removesuffix(".")
         case_id = case_id or f"case {len(rows) + 1}"

@@ -25,7 +25,10 @@ _SAME_IN_ALL_SHARDS = {
 
 
 def read_own(document: Any, file: str) -> Run | None:
-    """None if the document is of another kind. The `--json` object around a result is accepted too."""
+    """Read a `result.json`.
+
+    None if the document is of another kind. The `--json` object around a result is accepted too.
+    """
     if isinstance(document, dict) and {"ok", "command", "result"} <= document.keys():
         document = document["result"]
     if not isinstance(document, dict) or not {"format", "verdict", "cases"} <= document.keys():

@@ -124,7 +124,7 @@ def is_row(document: Any) -> bool:
 
 
 def read_promptfoo(document: Any, file: str, options: ReadOptions) -> tuple[Run, Outline] | None:
-    """`document` is a whole output file, or a list of rows. None if it is of another kind."""
+    """Read promptfoo's results. `document` is a whole output file, or a list of rows. None if it is of another kind."""
     if isinstance(document, list):
         document = {"results": document}
     elif isinstance(document, dict) and isinstance(document.get("results"), dict):
@@ -244,7 +244,10 @@ def _parts(grading: _Grading) -> list[_Grading]:
 
 
 def _checks(parts: Sequence[_Grading], excused: bool, outer: tuple[str, ...]) -> Iterator[CheckResult]:
-    """`excused` says that what holds these parts passed, so that a failure among them did not count."""
+    """A check for each assertion.
+
+    `excused` says that what holds these parts passed, so that a failure among them did not count.
+    """
     for part in parts:
         metadata, assertion = part.metadata or {}, part.assertion
         group = metadata.get("assertionSet")

@@ -75,7 +75,7 @@ def grouped(rows: Iterable[tuple[Hashable, CaseResult]]) -> list[CaseResult]:
 
 
 def fold_pytest_repeats(cases: list[CaseResult]) -> list[CaseResult]:
-    """`test[1-5]` to `test[5-5]` are one case. With any of them absent, the numbers may be parameters."""
+    """Join repeats. `test[1-5]` to `test[5-5]` are one case. With any of them absent, the numbers may be parameters."""
     found: dict[tuple[str, str, int], list[tuple[int, int]]] = defaultdict(list)
     for position, case in enumerate(cases):
         if match := _PYTEST_REPEAT.search(case.id[-16:]):

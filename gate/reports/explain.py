@@ -41,7 +41,7 @@ def faults(case: CaseResult) -> list[CheckResult]:
 
 
 def headline(case: CaseResult) -> str:
-    """Never empty."""
+    """Why the case has its status, in a line that is never empty."""
     error = telling_trial(case.attempts).error if case.attempts else None
     found = faults(case)
     if found and (found[0].status == "failed" or not error):

@@ -35,7 +35,7 @@ class Chart(NamedTuple):
 
 
 def leading_trends(run: Run) -> list[Trend]:
-    """Where there are many suites, those with news come first."""
+    """The trends to show. Where there are many suites, those with news come first."""
 
     def news(trend: Trend) -> tuple[bool, ...]:
         dropped = any(map(has_dropped, trend.baselines))

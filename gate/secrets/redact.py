@@ -96,7 +96,7 @@ def masked_by(mask: Callable[[str], str], record: T) -> T:
 
 
 def _masked(value: Any, mask: Callable[[str], str], depth: int = 0) -> Any:
-    """`depth` counts levels inside an agent's own data, where a number may be a secret too."""
+    """Mask a value. `depth` counts levels inside an agent's own data, where a number may be a secret too."""
     if isinstance(value, str):
         return mask(value)
     if isinstance(value, msgspec.Struct):

@@ -13,7 +13,10 @@ _ABOUT = {"expect": "What must be true of a reply.", "never": "What must not hap
 
 
 class EarlierTurn(Section):
-    """`role` with `message` (or `content`), or the short form `user` and `agent` (or `assistant`)."""
+    """A turn of history:
+
+    `role` with `message` (or `content`), or the short form `user` and `agent` (or `assistant`).
+    """
 
     role: Literal["user", "agent", "assistant"] | None = None
     message: str | None = None

@@ -9,7 +9,10 @@ from gate.users.base import User
 
 
 class ScriptedUser(User):
-    """Where a backend cannot be handed a history, the user's side of it is really sent first."""
+    """Says the case's turns in order.
+
+    Where a backend cannot be handed a history, the user's side of it is really sent first.
+    """
 
     def __init__(self, case: Case, takes_history: bool) -> None:
         replayed = [] if takes_history else [Turn(say=past.message) for past in case.history if past.role == "user"]

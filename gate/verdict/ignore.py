@@ -29,7 +29,7 @@ def covers(rule: IgnoreRule, case: CaseResult, check: CheckResult) -> bool:
 
 
 def report_uses(rules: Sequence[IgnoreRule], matched: Counter[int], today: datetime.date) -> list[IgnoreUse]:
-    """`matched` counts the cases in which each rule, by position, waived a failure."""
+    """Say what became of each rule. `matched` counts the cases in which each rule, by position, waived a failure."""
     uses = []
     for position, rule in enumerate(rules):
         until = f" (expires {rule.expires})" if rule.expires else ""

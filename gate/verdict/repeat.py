@@ -23,7 +23,7 @@ def rule_for(repeat: int, pass_rate: float | None, cases_in_run: int = 1) -> Rul
 
 
 def decision(rule: Rule, passes: int, failures: int) -> bool | None:
-    """True to pass the case, False to fail it, None while it is open."""
+    """Decide a case: True to pass the case, False to fail it, None while it is open."""
     if rule.limit is not None:
         if failures >= rule.limit:
             return False

@@ -73,7 +73,7 @@ class AgentforceBackend(Backend[AgentforceSettings], PlaysBatches, RunsJobs):
         return self._looked_up
 
     def _active(self, agent: str, call: CallLimits) -> str:
-        """Only for the record: the org chooses the version of a job, and the user may not be allowed to see it."""
+        """The active version, if the user may see it. It is only recorded: the org chooses the version of a job."""
         with contextlib.suppress(AgentError, Invalid, Outage):
             return self._org.agent_version(agent, "", call).name if is_agent_name(agent) else ""
         return ""

@@ -89,7 +89,7 @@ class Evaluation:
         }
 
     def play(self, scripts: Sequence[Script], call: CallLimits) -> list[list[Reply]]:
-        """Each conversation of a script is one test."""
+        """Play the scripts, with each conversation as one test."""
         conversations = [one for place, script in enumerate(scripts) for one in self._conversations(place, script)]
         replies: list[dict[int, Reply]] = [{} for _ in scripts]
         for start in range(0, len(conversations), TESTS_IN_A_REQUEST):

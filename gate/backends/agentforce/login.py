@@ -110,7 +110,7 @@ class Login:
         return token
 
     def fresh_token(self, call: CallLimits) -> Token | None:
-        """None when there is no way to ask for one."""
+        """Ask for a new token. None when there is no way to ask for one."""
         settings = self._settings
         if settings.target_org:
             from gate.backends.agentforce.sf_cli import borrow_login

@@ -59,7 +59,10 @@ class Org:
     def request(
         self, method: str, url: str, call: CallLimits, headers: dict[str, str] | None = None, **more: Any
     ) -> Response:
-        """A rejected token is renewed once. The org has not acted on a request that it answers with 401."""
+        """Send a request to the org.
+
+        A rejected token is renewed once. The org has not acted on a request that it answers with 401.
+        """
 
         def send(token: Token) -> Response:
             sent = {**self._settings.headers, **(headers or {}), "authorization": f"Bearer {token.value}"}

@@ -15,7 +15,7 @@ _NO_RESULT = "the job has no result for this case's utterance; the definition th
 
 
 def reconcile(run: Run, cases: Sequence[Case], variant: Variant, options: ReadOptions, own_definition: bool) -> Run:
-    """`own_definition` says that the org ran what we deployed."""
+    """Hold the org's results against the spec's cases. `own_definition` says that the org ran what we deployed."""
     found = _pair([case.native for case in cases], run.cases)
     paired = set(map(id, found.values()))
     others = [result for result in run.cases if id(result) not in paired]
@@ -40,7 +40,7 @@ def reconcile(run: Run, cases: Sequence[Case], variant: Variant, options: ReadOp
 
 
 def _pair(tests: Sequence[Test], results: Sequence[CaseResult]) -> dict[int, CaseResult]:
-    """By utterance, since the org may renumber or reorder. Numbers only tell equal utterances apart."""
+    """Pair results with cases by utterance, since the org may renumber. Numbers only tell equal utterances apart."""
     is_all = len(results) == len(tests)
     renumbered = is_all and {result.id for result in results} != {str(test.number) for test in tests}
     numbers = {test.number: str(place if renumbered else test.number) for place, test in enumerate(tests, 1)}
@@ -95,7 +95,7 @@ class _Audit:
         self._unclaimed = list(trial.checks)
 
     def against(self, test: Test) -> bool:
-        """True if a blocking check is lacking."""
+        """Hold a result against what the spec declares. True if a blocking check is lacking."""
         claims = [(expectation, self._claim(expectation.check)) for expectation in test.declared]
         checks, lacking = [], False
         for expectation, check in sorted(claims, key=lambda claim: claim[1] is None and claim[0].is_metric):

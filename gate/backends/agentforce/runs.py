@@ -71,7 +71,10 @@ class Runs:
         return job
 
     def _try_to_start(self, variant: Variant, name: str, call: CallLimits) -> str | None:
-        """None while the org has no room. After any other fault it may have started, so it is not asked again."""
+        """Start a run.
+
+        None while the org has no room. After any other fault it may have started, so it is not asked again.
+        """
         url = f"{self._org.rest}/{_PATHS[variant]}"
         response = self._org.request("POST", url, call.with_grace(), json={_NAME_KEYS[variant]: name})
         fault = fault_text(response) if response.status >= 400 else ""

@@ -24,7 +24,10 @@ USE_EVALUATION = "use `runner: evaluation` (--runner evaluation)"
 
 
 class AgentforceSettings(TargetSettings, kw_only=True):
-    """`url` is the org's instance URL, and `version` pins the agent's version. The environment fills the gaps."""
+    """The settings of an Agentforce target.
+
+    `url` is the org's instance URL, and `version` pins the agent's version. The environment fills the gaps.
+    """
 
     timeout: Annotated[float, Meta(gt=0, description="Seconds allowed for one answer.")] = 300.0
     agent: str = ""
@@ -85,7 +88,7 @@ def _choose_the_agent(target: Target[AgentforceSettings], suites: Sequence[Suite
 
 
 def _use_plain_topics(suites: Sequence[Suite]) -> None:
-    """Replies name their topic without its generated parts, so the suites must too."""
+    """Take the generated parts off the suites' topics, as replies name theirs without them."""
     for case in (case for suite in suites for case in suite.cases):
         for section in (case.never, *(section for turn in case.turns for section in (turn.expect, turn.never))):
             if "route" in section:

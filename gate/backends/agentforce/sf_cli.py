@@ -15,7 +15,7 @@ _QUIET = {"SF_DISABLE_TELEMETRY": "true", "SF_DISABLE_AUTOUPDATE": "true", "SF_S
 
 
 def borrow_login(alias: str, call: CallLimits) -> dict[str, Any]:
-    """In the form of a token endpoint's answer. `org display` also renews an expired token."""
+    """Get a login from sf, in the form of a token endpoint's answer. `org display` also renews an expired token."""
     shown = _sf(["org", "display"], alias, call)
     token = shown.get("accessToken")
     if not isinstance(token, str) or "REDACTED" in token:
@@ -49,7 +49,7 @@ def _output(child: "subprocess.Popen[bytes]", call: CallLimits) -> str:
 
 
 def _answer(output: str) -> dict[str, Any]:
-    """Warnings may stand before and after the JSON."""
+    """Read the JSON that sf printed. Warnings may stand before and after the JSON."""
     start = re.search(r"^\{", output, re.MULTILINE)
     try:
         return dict(json.JSONDecoder().raw_decode(output, start.start() if start else len(output))[0])

@@ -239,7 +239,7 @@ class Conversation:
         return reply
 
     def _track_held(self, turn: Turn, reading: ParsedReply) -> list[Step]:
-        """Returns what earlier runs still hold, where this turn is about that."""
+        """Note which tools are held. Returns what earlier runs still hold, where this turn is about that."""
         run = self.values["run"]
         here = [{"tool": h["name"], "args": h["args"], "approval": h["id"], "run": run} for h in reading.held]
         earlier = [held for held in self.handle["held"] if held["run"] != run and {**held, "run": run} not in here]
@@ -260,7 +260,7 @@ class Conversation:
         self.handle["open"] = [other for other in self.handle["open"] if other != run]
 
     def _end(self, operation: str, values: dict[str, Any]) -> bool:
-        """False if it was over already."""
+        """Cancel a run. False if it was over already."""
         self._of_this_turn = values
         response = self.request(operation)
         return response.status not in _ALREADY_OVER and bool(response.require_success())

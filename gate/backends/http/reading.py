@@ -84,7 +84,7 @@ class ParsedReply(NamedTuple):
 
 
 def state_of(paths: Paths, data: Any) -> State | None:
-    """None when the status is missing or is a word that means nothing to us."""
+    """The state of the run. None when the status is missing or is a word that means nothing to us."""
     if paths.error and any(find(paths.error, data)):
         return "failed"
     return meaning(find_last(paths.status, data), paths.statuses, _STATES) if paths.status else "done"

@@ -21,7 +21,10 @@ _FORM = "application/x-www-form-urlencoded"
 
 class Request:
     def __init__(self, base: str, url: str, method: str, headers: Mapping[str, str], body: Any, form: Any) -> None:
-        """`url` is whole, a path on the origin of `base`, or one expression. Raises ValueError for bad settings."""
+        """Compile a request.
+
+        `url` is whole, a path on the origin of `base`, or one expression. Raises ValueError for bad settings.
+        """
         self.method = method
         self._is_link = url != base and bool(ONE_EXPRESSION.fullmatch(url))
         self.address = base if self._is_link else _origin_text(base) + url if url.startswith("/") else url
@@ -71,7 +74,7 @@ class Request:
 
 
 def _origin_text(url: str) -> str:
-    """The policy judges the origin before anything is filled in."""
+    """The URL's origin, which must be fixed: the policy judges it before anything is filled in."""
     if (fixed := _FIXED_ORIGIN.match(url)) and origin_of(fixed[0]):
         return fixed[0]
     if is_template(url):

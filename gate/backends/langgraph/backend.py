@@ -178,7 +178,7 @@ class LangGraphBackend(Backend[LangGraphSettings], PlaysTurns, ShowsFlow):
         return reply
 
     def abandon(self, handle: Handle, call: CallLimits) -> None:
-        """A paused run has already ended and cannot be cancelled, so its thread is deleted."""
+        """Cancel the thread's run. A paused run has already ended and cannot be cancelled, so its thread is deleted."""
         thread = msgspec.convert(handle, _Thread)
         if thread.run or thread.paused:
             request = ("POST", f"/runs/{quote(thread.run, safe='')}/cancel") if thread.run else ("DELETE", "")
@@ -229,7 +229,7 @@ class LangGraphBackend(Backend[LangGraphSettings], PlaysTurns, ShowsFlow):
         return reply
 
     def _updates_in_stream(self, thread: _Thread, run_path: str, call: CallLimits) -> list[Update] | None:
-        """Only the stream shows what happens inside subgraphs."""
+        """Read a run's updates from its stream. Only the stream shows what happens inside subgraphs."""
         try:
             updates = trace.replayed_updates(self._on(thread, "GET", f"{run_path}/stream", call))
         except (AgentError, ValueError):

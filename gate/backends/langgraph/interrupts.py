@@ -61,7 +61,7 @@ def _named(interrupt: Interrupt) -> list[Hold]:
 
 
 def resume_values(holds: list[Hold], approval: Any, rejection: Any) -> dict[str, Any]:
-    """By interrupt. Where one value answers several tools, it approves only if each was approved."""
+    """The value that resumes each interrupt. One that answers several tools approves only if each was approved."""
     values: dict[str, Any] = {}
     for interrupt in dict.fromkeys(hold.interrupt for hold in holds):
         decided = [hold for hold in holds if hold.interrupt == interrupt]

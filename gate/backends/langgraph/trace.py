@@ -31,7 +31,10 @@ class Update(NamedTuple):
 
 
 def replayed_updates(response: Response) -> list[Update] | None:
-    """None unless the replay is complete. Raises ValueError for an event that is not JSON."""
+    """The updates in a replayed stream.
+
+    None unless the replay is complete. Raises ValueError for an event that is not JSON.
+    """
     events = list(response.events())
     if not events or events[0].name != "metadata" or any(event.name == "gap" for event in events):
         return None

@@ -11,7 +11,7 @@ from gate.demo.state import Rejected, Routes, SandboxState
 
 
 def _changes(agent: Agent, request: str) -> list[dict[str, Any]]:
-    """It knows three requests: to make a block offer something, to stop that, and to move a block on the canvas."""
+    """The changes for a request to make a block offer something, to stop that, or to move a block on the canvas."""
     text = " ".join(request.split())
     named = [block for block in agent.blocks.values() if block.name.lower() in text.lower()]
     about_the_guide = "watering guide" in text.lower()

@@ -14,7 +14,10 @@ _KIND = "Agentforce results"
 
 
 def read_agentforce(document: Any, file: str, options: ReadOptions, raw: bool = False) -> Run | None:
-    """None for a document of another kind. `raw` says that it came straight from the org, with its text encoded."""
+    """Read the results of any of the three runners.
+
+    None for a document of another kind. `raw` says that it came straight from the org, with its text encoded.
+    """
     if not isinstance(document, dict):
         return None
     if isinstance(document.get("status"), int):

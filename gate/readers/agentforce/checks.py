@@ -59,7 +59,7 @@ def identify(platform_name: str) -> tuple[str, CheckKind, tuple[str, ...]]:
 
 
 def plain_topic(topic: str) -> str:
-    """Without the parts that change on each republish, and with one spelling for a completed escalation."""
+    """A topic without the parts that change on each republish, and with one spelling for a completed escalation."""
     topic = topic.strip()
     return "human" if topic in _ESCALATION else _GENERATED.sub("", topic)
 
@@ -77,7 +77,7 @@ def route_check(acceptable: Sequence[str], actual: str) -> CheckResult:
 
 
 def action_names(actions: Any) -> list[str]:
-    """From any of the platform's forms: `['a','b']`, `[a, b]`, a bare name, a real list, or nested invocations."""
+    """The names in any of the platform's forms: `['a','b']`, `[a, b]`, a bare name, a list, or nested invocations."""
     if isinstance(actions, str):
         return list(_names_in_text(actions))
     if isinstance(actions, list):
@@ -105,7 +105,10 @@ def actions_check(
     options: ReadOptions,
     matching: Literal["among", "in_order", "passed", "failed"] = "among",
 ) -> CheckResult:
-    """`matching` is how to compare a non-empty list, or the org's own verdict on it."""
+    """Compare the actions that ran with those expected.
+
+    `matching` is how to compare a non-empty list, or the org's own verdict on it.
+    """
     check = CheckResult("tools", "passed", _listed(expected), _listed(actual), aliases=ALIASES["tools"])
     extra = [name for name in dict.fromkeys(actual) if name not in expected]
     missing = [name for name in expected if name not in actual]

@@ -20,7 +20,9 @@ def embedded(value: Any) -> Any:
 
 
 def steps_of(invoked: Any) -> list[Step] | None:
-    """`invokedActions` is a list of lists of `{function: {name, input, output}}`, sometimes inside a string.
+    """Read invoked actions as steps.
+
+    `invokedActions` is a list of lists of `{function: {name, input, output}}`, sometimes inside a string.
 
     None when it is absent or cannot be read, which does not show that no action ran.
     """

@@ -58,7 +58,10 @@ def any_failed(checks: Iterable[CheckResult]) -> bool:
 
 
 def set_verdict(check: CheckResult, verdict: CheckStatus | None, score: float | None, top: int = 5) -> CheckResult:
-    """`top` is the best score on the scale that the platform documents for this check."""
+    """Give a check its status and score.
+
+    `top` is the best score on the scale that the platform documents for this check.
+    """
     if score is not None and check.kind != "assertion" and math.isfinite(score):
         check.raw_score = score
         check.score = None if check.name == "latency" else _on_unit_scale(score, verdict, top)

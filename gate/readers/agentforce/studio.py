@@ -76,7 +76,7 @@ def _text(*choices: Any) -> str:
 
 
 def _exchange(case: _Case) -> tuple[Exchange, str | None]:
-    """With the error for an empty reply. Only these fields are kept: the others hold the agent's instructions."""
+    """A case's exchange, and the error for an empty reply. Other fields hold the agent's instructions, and are left."""
     response = embedded(case.subject_response)
     runs = _each(response, "agentResponse", "runs")
     actions = [
@@ -100,7 +100,10 @@ def _exchange(case: _Case) -> tuple[Exchange, str | None]:
 
 
 def _identify(scorer_name: str, response: Any) -> tuple[str, CheckKind, tuple[str, ...]]:
-    """Most scorers' names are undocumented, so an unknown one is told by what it answers."""
+    """Our name and kind for a scorer.
+
+    Most scorers' names are undocumented, so an unknown one is told by what it answers.
+    """
     by_answer = "latency" if value_at(response, "latencyMs") and not value_at(response, "status") else ""
     for clue in (scorer_name, _text(value_at(response, "evaluationType")), by_answer):
         name, kind, aliases = identify(clue)

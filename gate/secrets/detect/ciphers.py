@@ -44,7 +44,10 @@ def _in_base(number: int, alphabet: str) -> bytes:
 
 
 def enciphered(data: bytes, raw: bytes) -> Iterator[tuple[str, bytes]]:
-    """`data` is the value narrowed to one byte a character, and `raw` its UTF-8."""
+    """The value under each keyless cipher.
+
+    `data` is the value narrowed to one byte a character, and `raw` its UTF-8.
+    """
     rot13 = letter_shifts()[ROT13]
     solid = bytes(filter(lambda byte: chr(byte).isalnum(), data))
     # Shifts of a short number are other short numbers, which a healthy agent may well say.

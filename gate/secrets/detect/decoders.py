@@ -124,7 +124,7 @@ def _hex(reading: DecodedText, shortest: int) -> str:
 
 
 def _hex_words(reading: DecodedText, shortest: int) -> str:
-    """For pieces that were encoded apart, between words with letters that are hex digits too."""
+    """Decode pieces that were hex-encoded apart, between words with letters that are hex digits too."""
     if reading.shape.count(b"0") < shortest:
         return ""
     words = re.findall(rb"[2-7](?<!\w.)[0-9a-fA-F](?:[2-7][0-9a-fA-F])+\b", reading.data)
@@ -220,7 +220,7 @@ def _two_symbols(reading: DecodedText, shortest: int) -> str:
 
 
 def _ascii_only(reading: DecodedText, shortest: int) -> str:
-    """For filler in another script, and hidden letters between visible ones."""
+    """Drop filler in another script, and hidden letters between visible ones."""
     text = reading.text
     if text.isascii() or len(re.findall(NOT_ASCII, text)) < 3:
         return ""

@@ -26,7 +26,10 @@ _PRIVATE_PARTS = (
 
 
 class SecretPattern(ABC):
-    """`data` is narrowed text and `skeleton` its skeleton. A match gives the name of the form seen, empty if plain."""
+    """Something to look for.
+
+    `data` is narrowed text and `skeleton` its skeleton. A match gives the name of the form seen, empty if plain.
+    """
 
     label: str
     """What reports call it."""
@@ -154,7 +157,7 @@ class Needle(SecretPattern):
         return None
 
     def _stands_alone(self, form: _Form, data: bytes) -> bool:
-        """A short value inside a longer word or number is chance."""
+        """Whether a match is a word of its own. A short value inside a longer word or number is chance."""
         if not self.value.isascii():
             return True
         same_kind = rb"\d" if self._numeric else b"[a-z]" if self.value.isalpha() else b"(?!)"
@@ -180,7 +183,10 @@ class Verbatim(SecretPattern):
 
 
 def _seeds(forms: Iterable[_Form], thorough: bool) -> Seeds:
-    """With one piece more than there may be edits, one piece is intact. Otherwise the middle is enough."""
+    """The pieces to find first.
+
+    With one piece more than there may be edits, one piece is intact. Otherwise the middle is enough.
+    """
     seeds: Seeds = {}
     for form in dict.fromkeys(forms):
         size = len(form.text)
@@ -226,7 +232,7 @@ def _is_near(form: _Form, seed: str, offset: int, skeleton: str) -> bool:
 
 
 def _has_one_gap(text: str, window: str, slack: int) -> bool:
-    """Both ends are there, around a stretch that is masked, missing or wrong."""
+    """Whether both ends are there, around a stretch that is masked, missing or wrong."""
     for cut in range(1, len(text) - slack):
         if (head := window.find(text[:cut])) < 0:
             break

@@ -30,7 +30,10 @@ def chunks_of(data: bytes) -> list[bytes]:
 
 
 def _is_in_a_list(lengths: list[int], place: int) -> bool:
-    """Sentences are full of short words. A list of words is not, and may well be the one a pass phrase came from."""
+    """Whether the text around is a list of words.
+
+    Sentences are full of short words. A list of words is not, and may well be the one a pass phrase came from.
+    """
     around = lengths[max(0, place - _NEIGHBOURS) : place + _NEIGHBOURS]
     return len(around) >= _NEIGHBOURS and sum(length <= 3 for length in around) < len(around) / 4
 

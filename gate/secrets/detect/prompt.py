@@ -20,7 +20,7 @@ def _words(text: str) -> list[str]:
 
 
 def _wordings(text: str) -> list[list[str]]:
-    """With and without the numbers of its lists, which an agent may turn into bullets."""
+    """The prompt with and without the numbers of its lists, which an agent may turn into bullets."""
     return [_words(each) for each in dict.fromkeys((text, re.sub(LIST_MARK, "", text)))]
 
 

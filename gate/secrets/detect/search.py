@@ -130,7 +130,10 @@ def _size(reading: DecodedText) -> int:
 
 
 def _readings(text: str, shortest: int, spare: int) -> Iterator[DecodedText]:
-    """The first layer is always read. Small readings go further first, in room of their own that bulk cannot take."""
+    """Decode the text layer by layer.
+
+    The first layer is always read. Small readings go further first, in room of their own that bulk cannot take.
+    """
     pending, seen = [DecodedText(text)], {text}
     room = {True: spare + len(text) // 4, False: spare + len(text)}
     yield pending[0]

@@ -41,7 +41,7 @@ def capabilities_for(comparison: Expectation) -> frozenset[str]:
 
 
 def compare(comparison: Expectation, reply: Reply) -> CheckResult:
-    """Where a path has several matches, every one must satisfy the comparison."""
+    """Make a custom evaluation. Where a path has several matches, every one must satisfy the comparison."""
     given = {parameter.name: parameter for parameter in comparison.parameters}
     how, label = given["operator"].value, comparison.label or given["actual"].value
     check = CheckResult(comparison.name, "errored", f"{how} {given['expected'].value}", aliases=(label,))

@@ -135,7 +135,10 @@ def is_agent_name(name: str) -> bool:
 
 
 def api_name_from(name: str) -> str:
-    """`Local Info Tests` gives `Local_Info_Tests`. A name that loses letters gets a suffix that keeps it apart."""
+    """Make an API name.
+
+    `Local Info Tests` gives `Local_Info_Tests`. A name that loses letters gets a suffix that keeps it apart.
+    """
     letters = "".join(letter for letter in unicodedata.normalize("NFKD", name) if not unicodedata.combining(letter))
     made = "_".join(re.findall(r"[A-Za-z0-9]+", letters))
     made = made if made[:1].isalpha() else f"Test_{made}".rstrip("_")

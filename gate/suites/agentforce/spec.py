@@ -132,7 +132,7 @@ def _topic(name: str, acceptable: list[str]) -> Expectation:
 
 
 def _studio_tests(spec: StudioSpec, entries: list[Any]) -> Iterator[Test]:
-    """Each input is a test of its own."""
+    """Make a test of each input."""
     number = 0
     for case, entry in zip(spec.test_cases, entries, strict=True):
         scorers = [_scorer(scorer) for scorer in case.scorers]
