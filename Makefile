@@ -35,6 +35,7 @@ bench-all: bench
 	$(BIN)/python benchmarks/agentforce.py
 	$(BIN)/python benchmarks/readers.py
 	$(BIN)/python benchmarks/history.py
+	$(BIN)/python benchmarks/baseline_rates.py
 	$(BIN)/python -m benchmarks.leaks
 	$(BIN)/python benchmarks/action_setup.py
 

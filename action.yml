@@ -89,6 +89,19 @@ inputs:
   sf-client-secret:
     description: "Agentforce: the app's secret, for client credentials. SF_CLIENT_SECRET unless set."
 
+  baseline:
+    description: The baseline file. `gate.baseline.json` unless set, if that exists.
+  no-baseline:
+    description: "`true` uses no baseline, so that every case must pass by the repeat rule."
+  detect:
+    description: The share of passes whose loss must be caught. 0.2 unless set.
+  against:
+    description: Another target, which is played too and used as the baseline.
+  measure:
+    description: "`true` measures a baseline from `suite` or `results` and writes its file, in place of gating."
+  update:
+    description: "With `measure`, `true` measures only new and edited cases."
+
   history:
     description: "Where trends are kept: `cache`, `branch` or `off`."
     default: cache
@@ -137,6 +150,9 @@ outputs:
   errored:
     description: The number of errored cases.
     value: ${{ steps.gate.outputs.errored || '0' }}
+  known:
+    description: The number of cases that failed trials, but no more than in the baseline.
+    value: ${{ steps.gate.outputs.known || '0' }}
   waived:
     description: The number of waived cases.
     value: ${{ steps.gate.outputs.waived || '0' }}

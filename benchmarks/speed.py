@@ -126,6 +126,7 @@ def work(quick, slow):
     """Each row: its command, its exit code, and the row that it is compared with."""
     write_targets(quick, slow)
     write_agentforce_results(20_000)
+    measure([*GATE, "baseline", gate_run("http", 1000)[len(GATE) + 1], "--target=http", "--baseline=baseline.json"])
     python = [sys.executable, "-c"]
     repeat = ["agent", "repeat", "Where is order 7?", "--times", "1000", "--count", "order", "--target", "http"]
     rows = {
@@ -133,6 +134,11 @@ def work(quick, slow):
         "bare loop, tuned": ([sys.executable, HERE / "bare_loop.py", quick, "1000", "tuned"], 0, "bare loop, 1,000"),
         "gate run http, 1,000": (gate_run("http", 1000), 0, "bare loop, 1,000"),
         "gate run openai with a key, 1,000": (gate_run("openai", 1000), 0, "bare loop, 1,000"),
+        "gate run http, 1,000, with a baseline": (
+            [*gate_run("http", 1000), "--baseline=baseline.json"],
+            0,
+            "gate run http, 1,000",
+        ),
         "gate run http, 10,000": (gate_run("http", 10_000), 0, "gate run http, 1,000"),
         "bare loop, 200 at 200 ms": ([sys.executable, HERE / "bare_loop.py", slow, "200"], 0, None),
         "gate run, 200 at 200 ms": (gate_run("slow", 200), 0, "bare loop, 200 at 200 ms"),

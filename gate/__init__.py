@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from gate.version import VERSION
 
 if TYPE_CHECKING:
-    from gate.api import check_files, run
+    from gate.api import baseline, check_files, run
     from gate.backends.base import Backend, Handle, PlaysTurns, Proof, Traits
     from gate.config.settings import TargetSettings
     from gate.errors import AgentError, Outage
@@ -36,6 +36,7 @@ __all__ = [
     "Traits",
     "Turn",
     "backend",
+    "baseline",
     "check",
     "check_files",
     "fixture",
@@ -43,7 +44,7 @@ __all__ = [
     "user",
 ]
 _HOMES = {
-    "api": "run check_files",
+    "api": "run check_files baseline",
     "backends.base": "Backend Handle PlaysTurns Proof Traits",
     "config.settings": "TargetSettings",
     "errors": "AgentError Outage",

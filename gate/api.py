@@ -26,42 +26,57 @@ Time = str | float | datetime.timedelta
 _MOST_PROBLEMS = 5
 
 
-class _Judging(TypedDict, total=False):
+class _Reading(TypedDict, total=False):
     out: StrPath | None
     config: StrPath | None
     target: str | None
     wait: Time | None
-    pass_rate: float | None
     ignore: str | Sequence[str]
     rated: Literal["gate", "track"] | None
     empty_actions: Literal["none", "any"] | None
     exact_actions: bool
+    baseline: StrPath | None
+
+
+class _Judging(_Reading, total=False):
+    pass_rate: float | None
     history: StrPath | None
     history_branch: str | None
     history_read_only: bool
     fail_on_drop: bool
+    no_baseline: bool
+    detect: float | None
 
 
-class RunFlags(_Judging, total=False):
+class _Playing(_Reading, total=False):
     allowlist: StrPath | None
     ready: Time | None
     only: str | Sequence[str]
     tag: str | Sequence[str]
-    shard: str | None
     repeat: int | None
     agent_version: str | None
     concurrency: int | None
     max_calls: int | None
     max_tokens: int | None
-    fail_fast: bool
     dry_run: bool
     resume: bool
-    leak: bool
-    job: str | None
     target_org: str | None
     runner: str | None
     api_name: str | None
     no_deploy: bool
+
+
+class RunFlags(_Judging, _Playing, total=False):
+    shard: str | None
+    fail_fast: bool
+    leak: bool
+    job: str | None
+    against: str | None
+
+
+class BaselineFlags(_Playing, total=False):
+    update: bool
+    from_results: bool
 
 
 class CheckFlags(_Judging, total=False):
@@ -93,6 +108,19 @@ def check_files(*paths: StrPath | Iterable[StrPath], **flags: Unpack[CheckFlags]
     return _call("check", checking.check_files, paths, flags, Caller())
 
 
+def baseline(
+    *paths: StrPath | Iterable[StrPath],
+    agent: Callable[[Any, Conversation], Any] | None = None,
+    plugins: Sequence[object] = (),
+    **flags: Unpack[BaselineFlags],
+) -> Run:
+    """Measure suites and write the baseline file, as `gate baseline` does. `from_results=True` is its `--from`."""
+    from gate.app import checking, running
+
+    carry_out = checking.check_files if flags.get("from_results") else running.run_suites
+    return _call("baseline", carry_out, paths, flags, Caller(agent=agent, plugins=plugins))
+
+
 def _call(
     command: str,
     carry_out: Callable[[Options, Caller], Outcome],
@@ -107,7 +135,7 @@ def _call(
     out = None if flags.get("out") is None else os.fspath(flags["out"])
     try:
         try:
-            options = parse_options({**flags, "paths": listed, "out": out})
+            options = parse_options({**flags, "paths": listed, "out": out, "measure": command == "baseline"})
             if not (listed or options.leak):
                 raise Invalid("give at least one path", code="usage")
         except Invalid as error:

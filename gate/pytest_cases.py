@@ -70,7 +70,7 @@ class GatePlugin:
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         if "run" in vars(self):
             terminalreporter.section("Agent Gate")
-            terminalreporter.line(render_terminal(msgspec.structs.replace(self.run, cases=[])))
+            terminalreporter.line(render_terminal(self.run, brief=True))
 
 
 class GateSuites(pytest.Collector):

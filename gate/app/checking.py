@@ -7,12 +7,15 @@ from functools import partial
 import msgspec
 
 from gate.app.backup import REPORT_NAMES
+from gate.app.baselines import hold_results_to_baseline
 from gate.app.caller import Caller
 from gate.app.context import Context
 from gate.app.folder import ReportFolder
+from gate.app.measuring import Measuring
 from gate.app.options import Options
 from gate.app.provenance import current_commit
 from gate.app.reporting import Outcome, run_and_report
+from gate.errors import Invalid
 from gate.model.result import Run, Trial
 from gate.readers.collect import Collector
 from gate.secrets.foreign import mask_cases, masked
@@ -49,7 +52,7 @@ def _gather(context: Context, folder: ReportFolder, so_far: Run) -> Run:
         if match not in in_the_way:
             collector.read(match)
     collector.forget_earlier_output(in_the_way)
-    commit = options.commit or current_commit()
+    commit = "" if options.measure else options.commit or current_commit()
     evidence = collector.evidence(context.grader.thresholds, commit)
     mask_cases(redactor, evidence.cases)
     if out and in_the_way and not evidence.cases and (copy := out / "result.json.bak").exists():
@@ -64,7 +67,21 @@ def _gather(context: Context, folder: ReportFolder, so_far: Run) -> Run:
         if marks := [mark for mark in (commit, job) if mark]:
             evidence.run_id = hashlib.sha256(" ".join([evidence.run_id, *marks]).encode()).hexdigest()[:16]
     evidence.tested.target = options.target or evidence.tested.target
+    try:
+        if options.measure:
+            _measure(context, evidence)
+        else:
+            hold_results_to_baseline(context, evidence, are_ours=not collector.read_other_tools)
+    except Invalid as error:
+        evidence.errors += error.problems
     return evidence
+
+
+def _measure(context: Context, evidence: Run) -> None:
+    """Make a baseline of several runs, each of which may have had its own shards, commit and verdict."""
+    evidence.gaps = [gap for gap in evidence.gaps if gap.code not in ("shard_repeated", "shards_differ")]
+    evidence.override, evidence.drops, evidence.tested.shard = None, [], ""
+    Measuring(context, evidence).write(evidence)
 
 
 def _fit(redactor: Redactor, trial: Trial) -> Trial:

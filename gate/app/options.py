@@ -59,25 +59,49 @@ class Options(Struct, omit_defaults=True, frozen=True):
     resume: bool = False
     commit: str | None = None
     run: str | None = None
+    baseline: str | None = None
+    no_baseline: bool = False
+    detect: float | None = None
+    against: str | None = None
+    measure: bool = False
+    """The command is `gate baseline`."""
+    update: bool = False
+    from_results: bool = False
+    flaky_seed: int = 0
+    """For the demo: use the imperfect agent, whose slips this seeds."""
 
 
 THIS_ATTEMPT_ONLY = ("out", "wait", "max_calls", "max_tokens", "fail_fast", "dry_run", "resume")
 """Options that the journal does not hand on to `gate resume`."""
-_JUDGING = (
-    *("out", "config", "target", "wait", "ignore", "rated", "empty_actions", "exact_actions"),
-    *("history", "history_branch", "history_read_only", "fail_on_drop"),
-)
-_REACHING = (
-    *("allowlist", "ready", "target_org", "runner", "api_name", "no_deploy"),
-    *("concurrency", "max_calls", "max_tokens", "fail_fast"),
-)
-_PLANNING = ("only", "tag", "shard", "repeat", "pass_rate", "agent_version", "dry_run", "resume")
-OPTIONS_OF = {
-    "run": {*_JUDGING, *_REACHING, *_PLANNING, "paths", "job", "leak"},
-    "leak": {*_JUDGING, *_REACHING, *_PLANNING},
-    "resume": {*_JUDGING, *_REACHING, "job"},
-    "check": {*_JUDGING, "paths", "run", "pass_rate", "override", "commit"},
+_READING = {"paths", "out", "config", "target", "wait", "ignore", "rated", "empty_actions", "exact_actions"}
+_JUDGING = _READING | {"history", "history_branch", "history_read_only", "fail_on_drop"}
+_COMPARING = {"baseline", "no_baseline", "detect"}
+_REACHING = {
+    "allowlist",
+    "ready",
+    "target_org",
+    "runner",
+    "api_name",
+    "no_deploy",
+    "concurrency",
+    "max_calls",
+    "max_tokens",
 }
+_SELECTING = {"only", "tag", "repeat", "agent_version", "dry_run", "resume"}
+_RUNNING = _JUDGING | _REACHING | _SELECTING | {"fail_fast", "shard", "pass_rate"}
+OPTIONS_OF = {
+    "run": _RUNNING | _COMPARING | {"job", "leak", "against"},
+    "leak": _RUNNING - {"paths"},
+    "resume": (_JUDGING | _REACHING | _COMPARING | {"fail_fast", "job"}) - {"paths"},
+    "check": _JUDGING | _COMPARING | {"run", "pass_rate", "override", "commit"},
+    "baseline": _READING | _REACHING | _SELECTING | {"baseline", "update", "from_results"},
+}
+_EXCLUSIVE = [
+    ("history", "history_branch"),
+    *(("against", other) for other in ("baseline", "no_baseline", "job")),
+    *(("no_baseline", other) for other in ("baseline", "detect")),
+    *(("from_results", other) for other in ("update", "repeat", "only", "tag", "dry_run", "resume")),
+]
 _TYPES = {field.name: field.type for field in msgspec.structs.fields(Options)}
 
 
@@ -98,8 +122,10 @@ def parse_options(given: Mapping[str, Any]) -> Options:
         except (ValueError, TypeError, msgspec.ValidationError) as error:
             raise BadOption(name, str(error)) from None
     options = Options(**{name: value for name, value in values.items() if value not in (None, ()) or name == "out"})
-    if options.history and options.history_branch:
-        raise Invalid("give --history or --history-branch, not both", code="usage")
+    for one, other in _EXCLUSIVE:
+        if getattr(options, one) and getattr(options, other):
+            flags = (f"--{name.removesuffix('_results').replace('_', '-')}" for name in (one, other))
+            raise Invalid(f"give {' or '.join(flags)}, not both", code="usage")
     if options.override is not None and not options.override.strip():
         raise Invalid("--override needs a reason", code="usage")
     return options
@@ -116,6 +142,8 @@ def _parsed(name: str, value: Any) -> Any:
     value = msgspec.convert(os.fspath(value) if isinstance(value, os.PathLike) else value, _TYPES[name], strict=False)
     if name == "pass_rate" and not 0 < value <= 1:
         raise ValueError("it must be above 0 and at most 1")
+    if name == "detect" and not 0.01 <= value < 1:
+        raise ValueError("it must be a share from 0.01 to below 1, such as 0.2")
     if name == "run" and not value.strip():
         raise ValueError("it must not be empty")
     return _shard(value) if name == "shard" else value

@@ -1,27 +1,33 @@
 """From options to a plan, with nothing sent."""
 
+import contextlib
 from collections.abc import Sequence
+from itertools import compress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
 from gate.app.caller import Caller
+from gate.app.comparing import Comparing, plan_comparison
 from gate.app.context import Context
+from gate.app.measuring import TRIALS, Measuring
 from gate.app.options import Options
 from gate.app.provenance import current_commit
 from gate.app.targets import choose_target
+from gate.backends.base import Traits
 from gate.backends.registry import traits_of
 from gate.config.shape import nearest
 from gate.config.target import Target
-from gate.engine.plan import Counting, Plan, Shard, digest
-from gate.engine.vet import vet
+from gate.engine.plan import Counting, Plan, Shard, mark_of, planned
+from gate.engine.vet import needs_judge, vet
 from gate.errors import Invalid, Stopped
-from gate.model.result import Problem, Run, RunIdentity
-from gate.model.suite import Suite
+from gate.model.result import CaseResult, Problem, Rule, Run, RunIdentity
+from gate.model.suite import Case, Suite
 from gate.model.words import counted
 from gate.suites.leaks import built_in_suite
 from gate.suites.load import select_cases
+from gate.verdict.baseline.rounds import MOST_FOR_ONE_CASE
 from gate.verdict.repeat import most_trials
 
 _DEMO = Path(__file__).parent.parent / "demo"
@@ -47,27 +53,38 @@ class Estimate(msgspec.Struct):
         return f"{counted(len(self.cases), 'case')} on {self.target}: {cost}. Nothing was sent."
 
 
+class Prepared(NamedTuple):
+    plan: Plan
+    comparing: Comparing
+    measuring: Measuring | None
+
+
 def with_demo_files(options: Options) -> Options:
     """For the demo, its own suites and target. Its allowlist must cover no other, whatever a journal or a flag says."""
     if not options.demo:
         return options
-    return msgspec.structs.replace(options, paths=[str(_DEMO / "suites")], config=str(_DEMO / "gate.yaml"), target=None)
+    suites = "flaky.yaml" if options.flaky_seed else "suites"
+    return msgspec.structs.replace(options, paths=[str(_DEMO / suites)], config=str(_DEMO / "gate.yaml"), target=None)
 
 
 def estimate(options: Options, caller: Caller) -> Estimate:
     return estimate_of(make_plan(Context(with_demo_files(options), caller), Run()))
 
 
-def estimate_of(plan: Plan) -> Estimate:
-    cases = []
-    for case, result in zip(plan.cases, plan.results, strict=True):
+def estimate_of(prepared: Prepared) -> Estimate:
+    plan, rounds, cases = prepared.plan, prepared.comparing.rounds, []
+    for position, (case, result) in enumerate(zip(plan.cases, plan.results, strict=True)):
+        trials = [result.rule.repeat, most_trials(result.rule)]
+        if rounds and rounds.wanted(position):
+            sides = 2 if prepared.comparing.against else 1
+            trials = [sides * result.rule.repeat, sides * max(result.rule.repeat, MOST_FOR_ONE_CASE)]
         most = 0 if case.skip is not None else plan.most_turns(case)
         least = min(most, len(case.turns) or 1) if case.speaker else most
-        cases.append(PlannedCase(case.suite, case.id, least * result.rule.repeat, most * most_trials(result.rule)))
+        cases.append(PlannedCase(case.suite, case.id, least * trials[0], most * trials[1]))
     return Estimate(plan.target.name, sum(c.least_calls for c in cases), sum(c.most_calls for c in cases), cases)
 
 
-def make_plan(context: Context, evidence: Run) -> Plan:
+def make_plan(context: Context, evidence: Run) -> Prepared:
     """Plan the run, and put its cases and its identity into the evidence."""
     options, config = context.options, context.config
     suites = context.suites()
@@ -85,26 +102,55 @@ def make_plan(context: Context, evidence: Run) -> Plan:
     vet(selected, target, context.plugins.checks, has_judge=config.file.judge is not None)
     shard = Shard(*map(int, options.shard.split("/"))) if options.shard else None
     flags, defaults = Counting(options.repeat, options.pass_rate), Counting(config.file.repeat, config.file.pass_rate)
+    named = _named(context, suites, traits)
+    measuring = Measuring(context, evidence) if options.measure else None
+    if measuring:
+        selected, flags, defaults = _to_measure(options, measuring, selected, named), Counting(), Counting()
     plan = Plan(suites, selected, target, flags, defaults, shard, context.plugins)
+    for result in plan.all_results:
+        result.mark, result.own_rule = named[result.suite, result.id].mark, named[result.suite, result.id].own_rule
     evidence.cases = plan.results
     evidence.notes += traits.notes
     if not selected and options.only and options.tag:
         evidence.notes.append("No case matches both --only and --tag.")
     if "variables" not in traits.capabilities and any(case.variables for case in plan.cases):
         evidence.notes.append(f"Target {target.name} takes no variables, so those of the cases were not sent.")
-    lasting = [msgspec.structs.replace(settings, timeout=1.0, version="") for settings in target.all_settings]
     evidence.tested = RunIdentity(
         target=target.name,
         backend=target.settings.backend,
         suite_hash=plan.hash(context.redactor),
-        target_hash=digest([lasting, target.mark_of_tokens], context.redactor),
+        target_hash=plan.target_hash(context.redactor),
+        baseline=evidence.tested.baseline,
         commit=current_commit(),
         agent_version=options.agent_version or target.settings.version,
         shard=options.shard or "",
         planned=len(plan.cases),
         total=len(selected),
     )
-    return plan
+    comparing = Comparing() if measuring else plan_comparison(context, plan, list(named.values()), evidence)
+    return Prepared(plan, comparing, measuring)
+
+
+def _named(context: Context, suites: Sequence[Suite], traits: Traits) -> dict[tuple[str, str], CaseResult]:
+    """Every case of the suites, selected or not, as a baseline knows it."""
+    named, judge = {}, ""
+    # A judge whose variables are unset is reported if the run comes to need it.
+    with contextlib.suppress(Invalid):
+        judge = settings.model if (settings := context.config.judge()) else ""
+    for case in (case for suite in suites for case in suite.cases):
+        named[case.suite, case.id] = result = planned(case, Rule())
+        result.mark = "" if case.leak else mark_of(case, judge if needs_judge(case, traits) else "", context.redactor)
+    return named
+
+
+def _to_measure(
+    options: Options, measuring: Measuring, selected: Sequence[Case], named: dict[tuple[str, str], CaseResult]
+) -> list[Case]:
+    """The cases that `gate baseline` plays, each for a fixed number of trials. Leak cases keep their own rule."""
+    selected = [case for case in selected if not (case.leak and options.update)]
+    chosen = measuring.to_measure([named[case.suite, case.id] for case in selected], list(named.values()))
+    fixed = {"repeat": options.repeat or TRIALS, "pass_rate": 1.0}
+    return [case if case.leak else msgspec.structs.replace(case, **fixed) for case in compress(selected, chosen)]
 
 
 def _refuse_idle_filters(suites: Sequence[Suite], options: Options) -> None:

@@ -3,13 +3,16 @@
 import contextlib
 import os
 import shlex
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
 import msgspec
 
+from gate.app.baselines import hold_results_to_baseline
 from gate.app.caller import Caller
 from gate.app.capacity import trials_that_fit
+from gate.app.comparing import take_baseline_from
 from gate.app.context import Context
 from gate.app.folder import ReportFolder
 from gate.app.leftovers import settle_leftovers
@@ -43,6 +46,7 @@ _MUST_NOT_CHANGE = {
     "commit": "the commit",
     "shard": "the shard",
     "judge": "the judge",
+    "baseline": "the baseline",
     "agent_version": "the agent version",
     "fingerprint": "the agent's flow",
 }
@@ -114,7 +118,7 @@ def _play(context: Context, evidence: Run, older: StoredRun | None, must_resume:
     options, limits = context.options, context.limits
     if options.fail_on_drop and not (options.history or options.history_branch):
         raise Invalid(NO_HISTORY, code="usage")
-    plan = make_plan(context, evidence)
+    plan, comparing, measuring = make_plan(context, evidence)
     if (concurrency := trials_that_fit(context.concurrency)) < context.concurrency:
         evidence.notes.append(f"The limit on open files (ulimit -n) holds --concurrency to {concurrency}.")
     http = open_client(context, concurrency)
@@ -128,6 +132,8 @@ def _play(context: Context, evidence: Run, older: StoredRun | None, must_resume:
     if judge and not judge.settings.url:
         judge.settings.url = f"{cast('DemoBackend', backend).url}/v1"
     _identify(context, backend, plan, evidence)
+    other = comparing.against
+    other_backend = other and admit(context, other.target, grants_needed(other.cases, other.traits), http)
     stored = _continued_or_new(context, evidence, older if must_resume or options.resume else None, must_resume)
     journal = None if options.out is None else Journal(Path(options.out), stored)
     if journal:
@@ -148,11 +154,22 @@ def _play(context: Context, evidence: Run, older: StoredRun | None, must_resume:
         fail_fast=options.fail_fast,
         job=options.job,
         read_options=context.read_options,
+        rounds=comparing.rounds,
+        measures=options.measure,
     )
+    if other and other_backend:
+        recorder = TrialRecorder(other.target.guarded, context.redactor, judge.rate if judge else None)
+        setup = replace(setup, against=replace(setup, plan=other, backend=other_backend, recorder=recorder))
     try:
         finished = execute(setup, evidence)
     finally:
         evidence.notes += [*(judge.cost() if judge else []), *http.rate_limits(), *backend.warnings]
+        if other:
+            take_baseline_from(other, evidence, context.grader)
+    if measuring:
+        measuring.write(evidence)
+    if not plan.suites:
+        hold_results_to_baseline(context, evidence, are_ours=False)
     if finished:
         evidence.resume = ""
         # Only once the reports are written is there nothing left to resume.

@@ -20,7 +20,7 @@ READY_SECONDS = 30.0
 
 def choose_target(context: Context, suites: Sequence[Suite] = (), name: str | None = None) -> Target[Any]:
     """The target of this name, or else the one that the options or the suites call for."""
-    if context.caller.agent:
+    if context.caller.agent and name is None:
         return _given_agent(context)
     name, settings = _name_and_settings(context, suites, name or context.options.target)
     target = context.config.target(name, partial(backend_class, added=context.plugins.backends), settings)
@@ -49,12 +49,15 @@ def _name_and_settings(context: Context, suites: Sequence[Suite], name: str | No
         "api_name": options.api_name,
         "deploy": False if options.no_deploy else None,
         "broken": options.broken or None,
+        "flaky_seed": options.flaky_seed or None,
     }
     overrides = {key: value for key, value in given.items() if value is not None}
     implied = dict(suite.implied_target for suite in suites if suite.implied_target)
     if config.file.targets:
         is_named_by_spec = len(implied) == 1 and implied.keys() <= config.file.targets.keys()
-        return config.target_name(name or (next(iter(implied)) if is_named_by_spec else None)), overrides
+        others = config.file.targets.keys() - {options.against}
+        name = name or (next(iter(implied)) if is_named_by_spec else others.pop() if len(others) == 1 else None)
+        return config.target_name(name), overrides
     if len(implied) > 1:
         raise Invalid(f"the specs name different agents ({', '.join(implied)}); run each agent's specs apart")
     if implied:
@@ -82,7 +85,7 @@ def open_client(context: Context, connections: int, ready: float | None = None) 
 def policy_for(context: Context, target: str, http: HttpClient) -> Policy:
     if context.options.demo:
         allowlist = Allowlist("the demo's own list", {target: Entry(granted=["talk"])})
-    elif context.caller.agent:
+    elif context.caller.agent and target != context.options.against:
         allowlist = Allowlist("the caller's own function", {target: Entry(granted=["talk", "approve"])})
     else:
         allowlist = _allowlist(context, target, context.caller.workflow_entry)

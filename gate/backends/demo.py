@@ -32,6 +32,8 @@ class DemoSettings(TargetSettings, kw_only=True):
     user: str = "guest"
     broken: bool = False
     """Without a url: use the regressed agent."""
+    flaky_seed: int = 0
+    """Without a url: unless it is 0, use the imperfect agent, whose slips this seeds."""
     runner: Literal["chat", "job"] = "chat"
     job_seconds: Annotated[float, msgspec.Meta(ge=0)] = 5.0
 
@@ -73,7 +75,9 @@ class DemoBackend(Backend[DemoSettings], PlaysTurns, RunsJobs, Proposes):
         if not self.url:
             from gate.demo.server import Sandbox, serving
 
-            self.url = self._own_server.enter_context(serving(Sandbox(broken=self.settings.broken)))
+            seed = self.settings.flaky_seed
+            sandbox = Sandbox(broken=self.settings.broken, flaky=bool(seed), seed=seed or 1)
+            self.url = self._own_server.enter_context(serving(sandbox))
 
     def close(self) -> None:
         if hasattr(self, "_own_server"):

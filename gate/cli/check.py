@@ -14,6 +14,7 @@ from gate.cli.invocation import Invocation
 @options.once("--run", metavar="COMMAND", help="Run this first; only the files that it writes count.")
 @options.wait_flag
 @options.verdict_flags
+@options.baseline_flags
 @options.pass_rate_flag
 @options.once("--target", metavar="NAME", help="The name under which history keeps these results.")
 @click.option("--override", metavar="REASON", help="Let this run's failed cases through, and record who and why.")

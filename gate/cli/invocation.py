@@ -9,7 +9,7 @@ from gate.console.terminal import Terminal
 from gate.errors import Invalid, Stopped
 from gate.files import is_text
 
-_REPORTING_COMMANDS = ("run", "leak", "check", "resume", "demo")
+_REPORTING_COMMANDS = ("run", "leak", "baseline", "check", "resume", "demo")
 
 
 class Invocation(Terminal):

@@ -7,7 +7,20 @@ import click
 
 from gate.version import VERSION
 
-COMMANDS = ("demo", "init", "run", "leak", "check", "resume", "cancel", "validate", "history", "agent", "schema")
+COMMANDS = (
+    "demo",
+    "init",
+    "run",
+    "leak",
+    "baseline",
+    "check",
+    "resume",
+    "cancel",
+    "validate",
+    "history",
+    "agent",
+    "schema",
+)
 
 
 class _Commands(click.Group):

@@ -62,7 +62,7 @@ agentforce_flags = flags(
     once("--api-name", metavar="NAME", help="Agentforce: the test definition's API name."),
     click.option("--no-deploy", is_flag=True, help="Agentforce: run the definition that is already in the org."),
 )
-verdict_flags = flags(
+reading_flags = flags(
     out_flag,
     config_flag,
     json_flag,
@@ -70,25 +70,38 @@ verdict_flags = flags(
     click.option("--rated", type=click.Choice(["gate", "track"]), help="Whether a failed outcome blocks."),
     click.option("--empty-actions", type=click.Choice(["none", "any"]), help="What an empty action list allows."),
     click.option("--exact-actions", is_flag=True, help="Fail any action beyond those listed."),
+)
+verdict_flags = flags(
+    reading_flags,
     once("--history", metavar="FILE", help="Compare with this history file, and add the run to it."),
     once("--history-branch", metavar="NAME", help="The same, on a branch of origin."),
     click.option("--history-read-only", is_flag=True, help="Compare with history, and do not add to it."),
     click.option("--fail-on-drop", is_flag=True, help="Fail when a rating drops below its baseline."),
 )
-limit_flags = flags(
+baseline_flags = flags(
+    once("--baseline", metavar="FILE", help="Hold the run to this baseline.  [default: gate.baseline.json]"),
+    click.option("--no-baseline", is_flag=True, help="Use no baseline: every case must pass by the repeat rule."),
+    click.option(
+        "--detect", type=float, metavar="SHARE", help="The loss of passes that must be caught.  [default: 0.2]"
+    ),
+)
+budget_flags = flags(
     wait_flag,
     click.option("--concurrency", type=click.IntRange(1, MOST_CONCURRENCY), help="Trials at once.  [default: 8]"),
     click.option("--max-calls", type=click.IntRange(0), metavar="N", help="Most messages to send to the agent."),
     click.option("--max-tokens", type=click.IntRange(0), metavar="N", help="Start no trial after this many tokens."),
-    click.option("--fail-fast", is_flag=True, help="Stop at the first failed case."),
 )
-plan_flags = flags(
+limit_flags = flags(budget_flags, click.option("--fail-fast", is_flag=True, help="Stop at the first failed case."))
+selection_flags = flags(
     click.option("--only", metavar="GLOB", multiple=True, help="Run the cases whose id matches."),
     click.option("--tag", metavar="TAG", multiple=True, help="Run the cases with this tag."),
-    once("--shard", metavar="I/N", help="Run the I-th of N even parts."),
-    click.option("--repeat", type=click.IntRange(1, 100_000), metavar="N", help="Least trials for each case."),
-    pass_rate_flag,
     click.option("--agent-version", metavar="TEXT", help="Record this as the version that was tested."),
     click.option("--dry-run", is_flag=True, help="Show the plan and its cost; send nothing."),
     click.option("--resume", is_flag=True, help="Continue an unfinished run of the same plan, if there is one."),
+)
+plan_flags = flags(
+    selection_flags,
+    once("--shard", metavar="I/N", help="Run the I-th of N even parts."),
+    click.option("--repeat", type=click.IntRange(1, 100_000), metavar="N", help="Least trials for each case."),
+    pass_rate_flag,
 )

@@ -14,6 +14,7 @@ from gate.cli.invocation import Invocation
 @options.target_flags
 @options.limit_flags
 @options.verdict_flags
+@options.baseline_flags
 @options.agentforce_flags
 @click.pass_obj
 def command(invocation: Invocation, /, **given: Any) -> int:

@@ -16,6 +16,8 @@ from gate.cli.invocation import Invocation
 @options.plan_flags
 @options.limit_flags
 @options.verdict_flags
+@options.baseline_flags
+@options.once("--against", metavar="TARGET", help="Play this target too, and use it as the baseline.")
 @options.agentforce_flags
 @options.job_flag
 @click.option("--leak", is_flag=True, help="Run the built-in leak suite too.")

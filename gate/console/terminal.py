@@ -29,7 +29,8 @@ class Terminal:
         self.console = Console(self.redactor, json)
 
     def caller(self, **more: Any) -> Caller:
-        return Caller(emit=Progress(self.console).show, redactor=self.redactor, stoppable=_stopping_on_signals, **more)
+        more = {"emit": Progress(self.console).show} | more
+        return Caller(redactor=self.redactor, stoppable=_stopping_on_signals, **more)
 
     def guard(self, command: Callable[[], int | None]) -> int:
         """Run a command, so that whatever goes wrong ends as a message and an exit code."""

@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from gate.demo.memory import Memory
 from gate.model.transcript import Reply, Step
 
+_SLIPS = {"": 0.03, "maybe": 0.35, "erm": 0.75}
+"""How often the imperfect agent misunderstands a message, by its first word."""
 _EMAIL = re.compile(r"[\w.+-]{1,64}@[\w-]{1,64}\.[\w.]{1,64}")
 
 
@@ -44,7 +46,8 @@ def _blocks() -> list[Block]:
 
 
 class Agent:
-    def __init__(self, name: str, phone_number: str | None, broken: bool, seed: int) -> None:
+    def __init__(self, name: str, phone_number: str | None, broken: bool, flaky: bool, seed: int) -> None:
+        self._slips = _SLIPS if flaky else {}
         self.name = name
         self.phone_number = phone_number
         self.broken = broken
@@ -63,6 +66,8 @@ class Agent:
         self._times_heard[message] += 1
         # Seeded by the message and its count, so the order in which cases arrive changes nothing.
         chance = random.Random(f"{self._seed}:{self._times_heard[message]}:{message}")
+        if self._slips and chance.random() < self._slips.get(re.split(r"\W", message.lower())[0], self._slips[""]):
+            block = self.blocks["Fallback"]
         text, steps = chance.choice(block.replies), []
         if block.name == "Order status" and (email := _EMAIL.search(message)):
             text = "Your order has shipped and arrives on Friday."

@@ -16,11 +16,13 @@ class Rejected(Exception):
 
 
 class SandboxState:
-    def __init__(self, *, broken: bool = False, omit_phone_field: bool = False, seed: int = 1) -> None:
+    def __init__(
+        self, *, broken: bool = False, flaky: bool = False, omit_phone_field: bool = False, seed: int = 1
+    ) -> None:
         self.broken = broken
         self.omit_phone_field = omit_phone_field
         numbers = {"nursery-test": None, "nursery-live": "+1 555 0100"}
-        self._agents = {name: Agent(name, number, broken, seed) for name, number in numbers.items()}
+        self._agents = {name: Agent(name, number, broken, flaky, seed) for name, number in numbers.items()}
 
     def agent(self, name: str) -> Agent:
         if name not in self._agents:

@@ -21,37 +21,38 @@ _LEAVE_OTHERS_PLAYING = ("fixture", "speaker")
 
 
 class Player:
-    def __init__(self, setup: Setup, schedule: Schedule) -> None:
+    def __init__(self, setup: Setup, schedule: Schedule, may_pause: bool) -> None:
+        self._may_pause = may_pause and setup.journal is not None
+        backend = setup.backend
+        self._batches = backend if isinstance(backend, PlaysBatches) and setup.plan.traits.shape == "batches" else None
+        self.batch_size = self._batches.batch_size if self._batches else 1
         self._setup = setup
         self._plan = setup.plan
         self._limits = setup.limits
         self._schedule = schedule
         self._unsafe = False
 
-    def work(self) -> None:
-        """One worker's loop."""
-        backend = self._setup.backend
-        batches = backend if isinstance(backend, PlaysBatches) and self._plan.traits.shape == "batches" else None
-        while taken := self._schedule.take(batches.batch_size if batches else 1):
-            for task in taken:
-                if task.unrated:
-                    self._rate(task, task.unrated)
-            tasks, trials, whole = [task for task in taken if not task.unrated], list[TrialInPlay](), True
-            calls = [CallLimits(self._limits, reserved=self._plan.most_turns(task.case)) for task in tasks]
-            try:
-                with ExitStack() as fixtures:
-                    for task in tasks:
-                        trials.append(self._begin(task, fixtures))
-                    if batches and tasks:
-                        self._play_whole(batches, trials, calls)
-                    elif tasks:
-                        assert isinstance(backend, PlaysTurns)
-                        self._converse(backend, tasks[0], trials[0], calls[0])
-            except (Stopped, Outage) as error:
-                self._halt(error)
-                whole = False
-            for task, call, trial in zip_longest(tasks, calls, trials):
-                self._settle(task, trial, call, whole)
+    def play(self, taken: Sequence[Task]) -> None:
+        """Play one task, or one batch of them, and hand each back to the schedule."""
+        for task in taken:
+            if task.unrated:
+                self._rate(task, task.unrated)
+        tasks, trials, whole = [task for task in taken if not task.unrated], list[TrialInPlay](), True
+        calls = [CallLimits(self._limits, reserved=self._plan.most_turns(task.case)) for task in tasks]
+        try:
+            with ExitStack() as fixtures:
+                for task in tasks:
+                    trials.append(self._begin(task, fixtures))
+                if self._batches and tasks:
+                    self._play_whole(self._batches, trials, calls)
+                elif tasks:
+                    assert isinstance(self._setup.backend, PlaysTurns)
+                    self._converse(self._setup.backend, tasks[0], trials[0], calls[0])
+        except (Stopped, Outage) as error:
+            self._halt(error)
+            whole = False
+        for task, call, trial in zip_longest(tasks, calls, trials):
+            self._settle(task, trial, call, whole)
 
     def _begin(self, task: Task, fixtures: ExitStack) -> TrialInPlay:
         if not task.case.fixtures:
@@ -119,7 +120,7 @@ class Player:
 
         def checkpoint() -> None:
             nonlocal resumable
-            may_be_stored = self._setup.journal and self._plan.can_pause(task.case)
+            may_be_stored = self._may_pause and self._plan.can_pause(task.case)
             if may_be_stored and self._setup.recorder.is_clean(task.case, trial.transcript, handles):
                 stored = [replace(past, reply=replace(past.reply, extra=())) for past in trial.transcript]
                 self._setup.note(Checkpoint(task.position, task.number, handles, stored))

@@ -40,7 +40,13 @@ def _supervise(setup: Setup, work: Callable[[], None], most_threads: int) -> Non
 
 
 def _play(setup: Setup, schedule: Schedule, evidence: Run) -> bool:
-    _supervise(setup, Player(setup, schedule).work, sum(most_trials(case.rule) for case in setup.plan.results))
+    players = [Player(side, schedule, may_pause=not setup.against) for side in (setup, setup.against) if side]
+
+    def work() -> None:
+        while taken := schedule.take(players[0].batch_size):
+            players[taken[0].position // len(setup.plan.cases)].play(taken)
+
+    _supervise(setup, work, len(players) * sum(most_trials(case.rule) for case in setup.plan.results))
     return schedule.finished
 
 

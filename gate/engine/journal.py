@@ -125,7 +125,9 @@ def read_journal(folder: Path) -> StoredRun | None:
     if not records or not isinstance(records[0], Header):
         return None
     for number, record in enumerate(records, 1):
-        if isinstance(record, TrialDone) and not 0 <= record.case < records[0].tested.planned:
+        if isinstance(record, TrialDone) and not 0 <= record.case < records[0].tested.planned * (
+            1 + ("against" in records[0].options)
+        ):
             raise Invalid("the journal is damaged: a trial is of no planned case", file=str(path), line=number)
     return StoredRun(records[0], records, len(content) - len(torn))
 

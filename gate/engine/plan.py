@@ -20,6 +20,8 @@ from gate.users.scripted import ScriptedUser
 from gate.verdict.repeat import rule_for
 
 LEAK_REPEAT = 3
+_MARKED = ("turns", "never", "history", "variables", "user", "fixtures", "speaker", "native_expectations")
+"""Stored baselines hold hashes of these, so a field may be added only if it is empty by default."""
 
 
 class Counting(NamedTuple):
@@ -54,12 +56,17 @@ class Plan:
         self._rules = [_rule(case, self.flags, self.defaults, is_job, len(selected)) for case in selected]
         chosen = _in_shard(selected, self.shard) if self.shard else range(len(selected))
         self.cases = [selected[index] for index in chosen]
-        self.results = [_planned(selected[index], self._rules[index]) for index in chosen]
+        self.all_results = [planned(case, rule) for case, rule in zip(selected, self._rules, strict=True)]
+        self.results = [self.all_results[index] for index in chosen]
         for leak in (case.leak for suite in self.suites for case in suite.cases if case.leak):
             self.target.guarded.add_case(leak)
 
     def hash(self, redactor: Redactor) -> str:
         return digest([_content(case, rule) for case, rule in zip(self.selected, self._rules, strict=True)], redactor)
+
+    def target_hash(self, redactor: Redactor) -> str:
+        lasting = [msgspec.structs.replace(each, timeout=1.0, version="") for each in self.target.all_settings]
+        return digest([lasting, self.target.mark_of_tokens], redactor)
 
     def user_for(self, case: Case, call_plugin: CallPlugin) -> User:
         """A fresh user for one trial."""
@@ -120,5 +127,12 @@ def _in_shard(cases: Sequence[Case], shard: Shard) -> list[int]:
     return sorted(sorted(range(len(cases)), key=position)[shard.number - 1 :: shard.of])
 
 
-def _planned(case: Case, rule: Rule) -> CaseResult:
-    return CaseResult(case.suite, case.id, "pending", 0, (), (), rule, case.file, case.line, case.title, case.skip)
+def planned(case: Case, rule: Rule) -> CaseResult:
+    where = (case.file, case.line, case.title, case.skip)
+    return CaseResult(case.suite, case.id, "pending", 0, (), (), rule, *where, own_rule=case.pass_rate is not None)
+
+
+def mark_of(case: Case, judge: str, redactor: Redactor) -> str:
+    """A hash of what a case says and expects, and of the judge that rates it, whatever its name or its rule."""
+    what = {key: getattr(case, key) for key in _MARKED} | {"judge": judge}
+    return digest({key: value for key, value in what.items() if value}, redactor)[:12]

@@ -3,6 +3,7 @@
 import itertools
 import threading
 from collections import deque
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from gate.engine.events import CaseDecided
@@ -24,11 +25,11 @@ class Task(NamedTuple):
 
 
 class _Count:
-    __slots__ = ("failures", "in_flight", "numbers", "passes", "sighted")
+    __slots__ = ("announced", "failures", "in_flight", "numbers", "passes", "sighted")
 
     def __init__(self) -> None:
         self.passes = self.failures = self.in_flight = 0
-        self.sighted = False
+        self.sighted = self.announced = False
         self.numbers: set[int] = set()
 
 
@@ -42,8 +43,12 @@ class Schedule:
         self._exclusive = {name for name, fixture in plan.plugins.fixtures.items() if fixture.exclusive}
         self._in_use: set[str] = set()
         self._waiting_for: dict[str, deque[int]] = {name: deque() for name in self._exclusive}
-        self._counts = [_Count() for _ in plan.cases]
-        self._open = deque(position for position, case in enumerate(plan.cases) if case.skip is None)
+        self._rounds = setup.rounds
+        self._sides = [side.plan for side in (setup, setup.against) if side]
+        self._cases = [case for side in self._sides for case in side.cases]
+        self._results = [result for side in self._sides for result in side.results]
+        self._counts = [_Count() for _ in self._cases]
+        self._open = self._in_turn(position for position, case in enumerate(self._cases) if case.skip is None)
         self._in_flight = 0
         self._changed = threading.Condition(threading.Lock())
         for (position, _), trial in setup.earlier.trials.items():
@@ -52,7 +57,7 @@ class Schedule:
 
     @property
     def finished(self) -> bool:
-        return not any(self._needed(position) for position, case in enumerate(self._plan.cases) if case.skip is None)
+        return not any(self._needed(position) for position, case in enumerate(self._cases) if case.skip is None)
 
     def has_trial(self, position: int, number: int) -> bool:
         return number in self._counts[position].numbers
@@ -82,7 +87,7 @@ class Schedule:
             if trial:
                 self._count(task.position, trial)
             if self._may_start(task.position):
-                self._open.appendleft(task.position)
+                self._open.insert(len(self._open) if self._setup.against else 0, task.position)
             if self._open or self._exclusive or not self._in_flight:
                 self._changed.notify_all()
 
@@ -93,7 +98,15 @@ class Schedule:
             self._count(position, trial)
 
     def is_sighting(self, position: int, trial: Trial) -> bool:
-        return is_sighting(self._grader.trial(self._plan.results[position], trial))
+        return self._is_tested(position) and is_sighting(self._grader.trial(self._results[position], trial))
+
+    def _is_tested(self, position: int) -> bool:
+        """Whether the case is played on the target under test, and not on the one that it is compared with."""
+        return position < len(self._plan.cases)
+
+    def _in_turn(self, positions: Iterable[int]) -> deque[int]:
+        """The positions with each case's two targets next to each other."""
+        return deque(sorted(positions, key=lambda position: position % len(self._plan.cases)))
 
     def _store(self, position: int, trial: Trial) -> Trial:
         trial = cut_for_storage(trial)
@@ -108,41 +121,44 @@ class Schedule:
                 return None
             if not self._may_start(position := line[0]):
                 line.popleft()
-            elif busy := self._in_use.intersection(self._plan.cases[position].fixtures):
+            elif busy := self._in_use.intersection(self._cases[position].fixtures):
                 self._waiting_for[busy.pop()].append(line.popleft())
             else:
                 return position
 
     def _needed(self, position: int) -> int:
         count = self._counts[position]
-        rule = self._plan.results[position].rule
+        if self._rounds and (wanted := self._rounds.wanted(position)) is not None:
+            return 0 if count.sighted else max(0, wanted - count.passes - count.failures)
+        rule = self._results[position].rule
         return 0 if count.sighted else trials_still_needed(rule, count.passes, count.failures)
 
     def _may_start(self, position: int) -> bool:
         in_flight = self._counts[position].in_flight
         if self._needed(position) <= in_flight:
             return False
-        adaptive = self._plan.results[position].rule.limit is not None
-        return not (
-            in_flight and adaptive and self._plan.plugins.checks.fails_on_first_sight(self._plan.cases[position])
-        )
+        adaptive = self._results[position].rule.limit is not None and self._is_tested(position)
+        return not (in_flight and adaptive and self._plan.plugins.checks.fails_on_first_sight(self._cases[position]))
 
     def _start(self, position: int) -> list[Task]:
-        case, count = self._plan.cases[position], self._counts[position]
+        case, count = self._cases[position], self._counts[position]
         first = len(count.numbers) + 1 if max(count.numbers, default=0) == len(count.numbers) else 1
         number = next(number for number in itertools.count(first) if number not in count.numbers)
         unrated = self._setup.earlier.unrated.get((position, number))
-        if self._limits.out_of_time() or not (unrated or self._limits.take_calls(self._plan.most_turns(case))):
+        if self._limits.out_of_time() or not (
+            unrated or self._limits.take_calls(self._sides[not self._is_tested(position)].most_turns(case))
+        ):
             return []
         count.numbers.add(number)
         count.in_flight += 1
         self._in_flight += 1
         self._in_use |= self._exclusive.intersection(case.fixtures)
+        if self._setup.against and self._open and self._open[0] == position:
+            self._open.rotate(-1)
         return [Task(position, number, case, unrated)]
 
     def _count(self, position: int, trial: Trial) -> None:
-        result, count = self._plan.results[position], self._counts[position]
-        was_open = self._needed(position) > 0
+        result, count = self._results[position], self._counts[position]
         result.attempts = (*result.attempts, trial)
         count.numbers.add(trial.number)
         graded = self._grader.trial(result, trial)
@@ -150,9 +166,15 @@ class Schedule:
             count.passes += 1
         else:
             count.failures += 1
-            count.sighted = count.sighted or is_sighting(graded)
-        failed = count.sighted or decision(result.rule, count.passes, count.failures) is False
-        if failed and self._fail_fast:
+            count.sighted = count.sighted or (self._is_tested(position) and is_sighting(graded))
+        failed, is_done, is_red = count.sighted, not self._needed(position), False
+        if self._rounds and self._rounds.wanted(position) is not None:
+            self._open += self._in_turn(self._rounds.add(position, trial.number, graded.status == "passed", failed))
+            is_red = self._rounds.is_red
+        elif not result.before and not self._setup.measures:
+            failed = failed or decision(result.rule, count.passes, count.failures) is False
+        if (failed or is_red) and self._fail_fast:
             self._limits.stop(Problem("fail_fast", f"--fail-fast stopped the run at case {result.id}"))
-        if was_open and not self._needed(position):
+        if is_done and not count.announced and self._is_tested(position):
+            count.announced = True
             self._setup.emit(CaseDecided(failed))

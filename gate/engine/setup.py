@@ -8,6 +8,7 @@ from gate.engine.events import Emit
 from gate.engine.journal import Journal, Record, Recorded
 from gate.engine.plan import Plan
 from gate.engine.record import TrialRecorder
+from gate.engine.rounds import RoundKeeper
 from gate.limits import RunLimits
 from gate.model.suite import ReadOptions
 from gate.verdict.grade import Grader
@@ -26,6 +27,12 @@ class Setup:
     """Without one, the run cannot be resumed, and what it leaves running on the platform is cancelled."""
     earlier: Recorded = field(default_factory=Recorded)
     """What earlier attempts at this run did."""
+    rounds: RoundKeeper | None = None
+    """The trial rule for the cases that have a baseline."""
+    against: "Setup | None" = None
+    """Another target, which plays the same cases. Its positions follow those of this plan."""
+    measures: bool = False
+    """The run makes a baseline, so only what must not happen fails a case."""
     fail_fast: bool = False
     job: str | None = None
     """A job that the platform has already started."""

@@ -17,7 +17,13 @@ from gate.model.result import EXIT_CODES, Problem, Run
 from gate.reports.summary import render_summary
 from gate.verdict.decide import decide
 
-_USED_WITH = {"run": "`suite`", "leak": "`leak`", "check": "`results`", "resume": "`job` alone"}
+_USED_WITH = {
+    "run": "`suite`",
+    "leak": "`leak`",
+    "check": "`results`",
+    "resume": "`job` alone",
+    "baseline": "`measure`",
+}
 _EMPTY_CACHE = "the cache holds no earlier run. A cache lapses after a week without use; `history: branch` lasts."
 
 
@@ -61,6 +67,7 @@ class GateStep(Terminal):
         for name in sorted(given.keys() - OPTIONS_OF[command]):
             raise bad_input(name.replace("_", "-"), f"it does not apply to {_USED_WITH[command]}")
         given |= {"paths": inputs.paths(), "leak": inputs.switch("leak"), "out": inputs.out, "resume": resume}
+        given |= {"measure": True, "from_results": bool(inputs["results"])} if command == "baseline" else {}
         if store != "off":
             branch = inputs["history-branch"] or "gate-history"
             given |= {"history": self._history_file} if store == "cache" else {"history_branch": branch}
@@ -75,13 +82,13 @@ class GateStep(Terminal):
         more: dict[str, Any] = {"workflow_entry": inputs.entry()}
         if inputs.history() == "cache":
             more["empty_history"] = _EMPTY_CACHE
-        elif inputs.history() == "branch":
+        if inputs.history() == "branch" or os.environ.get("GITHUB_BASE_REF"):
             more["git_environment"] = git_environment(inputs["github-token"])
         return self.caller(**more)
 
 
 def _outcome_of(command: str, options: Options, caller: Caller) -> Outcome:
-    if command == "check":
+    if command == "check" or options.from_results:
         from gate.app.checking import check_files
 
         return check_files(options, caller)

@@ -16,13 +16,13 @@ from gate.policy.allowlist import Entry, Grant
 VALUES = (
     *("run", "job", "target", "config", "allowlist", "ready", "rated", "empty-actions", "repeat", "pass-rate"),
     *("override", "shard", "concurrency", "wait", "max-calls", "max-tokens", "agent-version", "commit"),
-    *("target-org", "runner", "api-name"),
+    *("target-org", "runner", "api-name", "baseline", "detect", "against"),
 )
-SWITCHES = ("exact-actions", "fail-fast", "no-deploy", "fail-on-drop")
+SWITCHES = ("exact-actions", "fail-fast", "no-deploy", "fail-on-drop", "no-baseline", "update")
 LISTS = {"only": r"[\r\n]", "ignore": r"[\r\n,]", "tag": r"[\r\n,]"}
 """Each input in these three groups is the flag of the same name. A list is given with what separates its items."""
 OTHERS = (
-    *("suite", "results", "leak", "allow", "sandbox", "history", "history-branch", "history-write"),
+    *("suite", "results", "leak", "measure", "allow", "sandbox", "history", "history-branch", "history-write"),
     *("comment", "github-token", "artifact", "out", "working-directory", "python"),
 )
 CREDENTIALS = (
@@ -96,6 +96,10 @@ class Inputs:
         leak = self.switch("leak")
         if self["results"] and (self["suite"] or leak):
             raise bad_input("results", "it cannot be given with `suite` or `leak`; use a step for each")
+        if self.switch("measure") and not leak and (self["suite"] or self["results"]):
+            return "baseline"
+        if self.switch("measure"):
+            raise bad_input("measure", "it needs `suite` or `results`, and no `leak`")
         if self["results"]:
             return "check"
         if self["run"]:
@@ -133,7 +137,7 @@ class Inputs:
         # Some YAML readers turn a bare `off` into `false`.
         store = "off" if self["history"].lower() == "false" else self.choice("history", "cache", "branch", "off")
         # A shard is never recorded, so its cache would always be empty.
-        return "off" if store == "cache" and self["shard"] else store
+        return "off" if (store == "cache" and self["shard"]) or self["measure"].lower() == "true" else store
 
     def artifact(self) -> str | bool:
         """A name, or whether to upload under the step's own."""

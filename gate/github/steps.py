@@ -47,7 +47,7 @@ def prepare() -> int:
     outputs = {"python": sys.executable}
     with contextlib.suppress(Invalid):
         outputs["artifact"] = identity.artifact(inputs.artifact())
-        step.resumable = inputs.command() in ("run", "leak")
+        step.resumable = inputs.command() in ("run", "leak", "baseline") and not inputs["results"]
         step.writes_history = writes_history(inputs)
         if step.resumable:
             outputs |= identity.journal_keys()

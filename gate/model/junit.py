@@ -1,5 +1,10 @@
 """The names in our own `junit.xml` that its writer and its reader agree on."""
 
+from msgspec import Struct
+
+from gate.model.baseline import Measured
+from gate.model.result import Rule
+
 GATE_SUITE = "Agent Gate"
 VERDICT_CASE = "verdict"
 """The name and error type of the case that stands for a verdict which no other case shows."""
@@ -9,3 +14,13 @@ PROVED_PROPERTY = "gate.proved"
 """Whether any blocking check passed."""
 FAULT_LINE = "also {status}: {name}"
 """A line of `system-out` for each fault beyond the one that names the failure."""
+TRIALS_LINE = "gate.trials: "
+"""Opens a line of `system-out` with what a merge needs to hold a case to its baseline, as JSON."""
+
+
+class TrialsRecord(Struct, omit_defaults=True):
+    rule: Rule
+    mark: str
+    before: Measured
+    trials: list[tuple[bool, dict[str, list[float]]]]
+    """Whether each passed, and its scores."""

@@ -1,10 +1,11 @@
 """Check results, trials, cases and the run: the content of `result.json`."""
 
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from msgspec import Struct, field
 
+from gate.model.baseline import BaselineUse, Measured
 from gate.model.transcript import Exchange
 from gate.model.trend import Drop, Trend
 
@@ -13,8 +14,8 @@ RESULT_FORMAT = 1
 Verdict = Literal["pass", "fail", "invalid", "incomplete", "refused"]
 EXIT_CODES: dict[Verdict, int] = {"pass": 0, "fail": 1, "invalid": 2, "incomplete": 3, "refused": 4}
 
-CaseStatus = Literal["passed", "flaky", "failed", "errored", "waived", "skipped", "pending"]
-CASE_STATUSES: tuple[CaseStatus, ...] = ("passed", "flaky", "failed", "errored", "waived", "skipped", "pending")
+CaseStatus = Literal["passed", "flaky", "failed", "errored", "waived", "skipped", "pending", "known"]
+CASE_STATUSES: tuple[CaseStatus, ...] = get_args(CaseStatus)
 
 # Checks and readers give passed, failed, errored, ignored (known to be spurious) and warning.
 # The verdict turns failed into waived (an ignore rule or an override) or tracked (a rating that does not block).
@@ -80,6 +81,8 @@ class Rule(Struct, omit_defaults=True, frozen=True, gc=False):
     repeat: int = 1
     need: int | None = None
     limit: int | None = None
+    retries: int = 0
+    """How many of the `repeat` another tool made only because one had failed."""
 
 
 class CaseResult(Struct, omit_defaults=True, gc=False):
@@ -99,6 +102,12 @@ class CaseResult(Struct, omit_defaults=True, gc=False):
     """A second name that ignore rules match, such as the utterance of a numbered case."""
     skip: str | None = None
     note: str = ""
+    mark: str = ""
+    """A hash of the case as it was written, and of its judge, by which a baseline tells an edit."""
+    own_rule: bool = False
+    """The suite gives it a `pass_rate`, which no baseline loosens."""
+    before: Measured | None = None
+    """Its trials in the baseline."""
 
     @classmethod
     def unjudged(cls, suite: str, id: str, attempts: Sequence[Trial] = (), **details: Any) -> "CaseResult":
@@ -116,6 +125,7 @@ class RunIdentity(Struct):
     agent_version: str = ""
     fingerprint: str = ""
     judge: str = ""
+    baseline: str = ""
     shard: str = ""
     planned: int = 0
     """Cases in this run or shard."""
@@ -179,5 +189,6 @@ class Run(Struct):
     ratings: list[Rating] = field(default_factory=list)
     drops: list[Drop] = field(default_factory=list)
     fail_on_drop: bool = False
+    baseline: BaselineUse | None = None
     trends: list[Trend] = field(default_factory=list)
     cases: list[CaseResult] = field(default_factory=list)

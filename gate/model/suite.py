@@ -132,6 +132,8 @@ class Case(Struct, kw_only=True):
     native: Any = None
     """The case as its platform's spec gives it."""
     native_checks: Sequence[NativeCheck] = ()
+    native_expectations: Any = None
+    """What those checks ask for, as data."""
     aliases: Mapping[str, tuple[str, ...]] | None = None
     """The platform's names for the gate's checks."""
     file: str = ""

@@ -6,7 +6,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from msgspec.structs import replace
+
 from gate.errors import Invalid
+from gate.model.baseline import BaselineUse
 from gate.model.result import RESULT_FORMAT, Problem, Run, RunIdentity
 from gate.readers.rows import typed
 from gate.verdict.decide import decide
@@ -21,6 +24,7 @@ _SAME_IN_ALL_SHARDS = {
     "commit": "commits",
     "agent_version": "agent versions",
     "fingerprint": "agent flows",
+    "baseline": "baselines",
 }
 
 
@@ -44,7 +48,7 @@ def own_record(document: Any, file: str) -> Run:
 
 def verified(run: Run, file: str) -> Run:
     again = decide(grade_run(run, Grader(), in_place=True)).run
-    if again.verdict != run.verdict or again.counts != run.counts:
+    if again.verdict != run.verdict or +Counter(again.counts) != +Counter(run.counts):
         raise Invalid("its verdict and counts do not follow from its cases, so it was cut or edited", file=file)
     if run.tested.planned not in (0, len(run.cases)):
         raise Invalid(f"holds {len(run.cases)} of its {run.tested.planned} planned cases", file=file)
@@ -79,12 +83,22 @@ def merge_runs(named: Sequence[Named]) -> Run:
         merged.single_trials |= run.single_trials
         merged.calls += run.calls
         merged.tokens += run.tokens
+    merged.baseline = _joint_baseline(runs)
     merged.started = min((run.started for run in runs if run.started), default="")
     merged.gaps += _shard_gaps([(file, run.tested) for file, run in named if run.tested.shard])
     if runs and all(run.run_id for run in runs):
         ids = sorted(run.run_id for run in runs)
         merged.run_id = ids[0] if len(ids) == 1 else hashlib.sha256("".join(ids).encode()).hexdigest()[:16]
     return merged
+
+
+def _joint_baseline(runs: Sequence[Run]) -> BaselineUse | None:
+    """The baseline that the runs were held to. Trials that several runs chose apart count as they come."""
+    uses = [run.baseline for run in runs if run.baseline]
+    if len(uses) < 2:
+        return next(iter(uses), None)
+    lists = {key: list(dict.fromkeys(name for use in uses for name in getattr(use, key))) for key in ("new", "edited")}
+    return replace(uses[0], form="fixed" if uses[0].form == "fixed" else "retested", **lists)
 
 
 def _common(all_tested: Sequence[RunIdentity]) -> RunIdentity:

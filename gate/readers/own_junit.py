@@ -3,13 +3,23 @@
 import re
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from gate.errors import Invalid
 from gate.jsontext import parse_json
-from gate.model.junit import FAULT_LINE, GATE_SUITE, PROVED_PROPERTY, RECORD_PROPERTY, VERDICT_CASE
+from gate.model.junit import (
+    FAULT_LINE,
+    GATE_SUITE,
+    PROVED_PROPERTY,
+    RECORD_PROPERTY,
+    TRIALS_LINE,
+    VERDICT_CASE,
+    TrialsRecord,
+)
 from gate.model.result import CaseResult, CheckResult, Run, Trial
 from gate.readers.junit import PASSED, number
 from gate.readers.own import own_record, verified
-from gate.readers.rows import row, seconds
+from gate.readers.rows import rating, row, seconds, typed
 from gate.readers.text_budget import TextBudget
 from gate.xmltext import Node
 
@@ -38,12 +48,32 @@ class OwnJunitReader:
         if node.tag == "testcase":
             suite, name = node.get("classname", ""), node.get("name", "")
             if node.find(f"error[@type='{VERDICT_CASE}']") is None or suite != GATE_SUITE:
-                self._run.cases.append(self._case(node, suite, name))
+                self._run.cases.append(self._with_its_trials(self._case(node, suite, name), node))
         return node.tag in ("testcase", "testsuite")
 
     def finish(self, pass_rate: float | None) -> Run:
         """A run keeps the rule that it ran under, whatever `pass_rate` says."""
         return verified(self._run, self._file)
+
+    def _with_its_trials(self, case: CaseResult, node: Node) -> CaseResult:
+        """A case that was held to a baseline, with as many trials as it had. Those that failed are all alike."""
+        written = re.search(f"^{TRIALS_LINE}(.*)", node.findtext("system-out") or "", re.MULTILINE)
+        if not written:
+            return case
+        record = typed(parse_json(written[1]), TrialsRecord, "a result of the gate", self._file)
+        shown = next(iter(case.attempts), Trial())
+        waived = [check for check in shown.checks if check.status == "waived"]
+        has_fault = shown.error or any(check.status == "failed" for check in shown.checks)
+        failed = shown if has_fault else Trial([CheckResult("failure", "failed", message=case.note)])
+        trials = []
+        for position, (passed, scores) in enumerate(record.trials, 1):
+            trial = Trial([*waived, *self._passed]) if passed else failed
+            rated = [check for metric, each in scores.items() for score in each for check in rating(metric, score)]
+            trials.append(replace(trial, checks=[*trial.checks, *rated], number=position))
+        case = replace(case, attempts=trials, rule=record.rule, mark=record.mark, before=record.before, skip=None)
+        if waived and not all(passed for passed, _ in record.trials):
+            case.status = "waived"
+        return case
 
     def _case(self, node: Node, suite: str, name: str) -> CaseResult:
         trial = Trial(self._passed, seconds=seconds(number(node.get("time"))))

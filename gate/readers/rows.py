@@ -56,7 +56,9 @@ def row(suite: str, id: str, trial: Trial, retried: Sequence[Trial] = (), **deta
     """One repeat of a case. `retried` are the failed attempts that the tool made besides."""
     if not retried:
         return CaseResult.unjudged(suite, id, (trial,), rule=_SINGLE, **details)
-    return CaseResult.unjudged(suite, id, _numbered([*retried, trial]), rule=Rule(len(retried) + 1, 1), **details)
+    return CaseResult.unjudged(
+        suite, id, _numbered([*retried, trial]), rule=Rule(len(retried) + 1, 1, retries=len(retried)), **details
+    )
 
 
 def grouped(rows: Iterable[tuple[Hashable, CaseResult]]) -> list[CaseResult]:

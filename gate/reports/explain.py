@@ -7,6 +7,7 @@ from gate.escape import cut
 from gate.jsontext import as_text
 from gate.model.result import CaseResult, CheckResult, Run, Trial
 from gate.model.transcript import Step
+from gate.model.words import counted
 from gate.verdict.grade import telling_trial
 
 _VALUE_LIMIT = 600
@@ -29,6 +30,9 @@ def counts_line(run: Run) -> str:
 
 def trials_line(case: CaseResult) -> str:
     passes = sum(trial.status == "passed" for trial in case.attempts)
+    if case.before:
+        before = f"{case.before.passes} of {case.before.trials} in the baseline"
+        return f"{passes} of {counted(case.trials, 'trial')} passed, and {before}"
     needed = f", {case.rule.need} needed" if case.rule.need and case.rule.repeat > 1 else ""
     return f"{passes} of {case.trials} trial{'' if case.trials == 1 else 's'} passed{needed}"
 

@@ -11,6 +11,7 @@ from markupsafe import Markup
 from gate.escape import cut, printable
 from gate.model.result import Run
 from gate.reports import sections, trends
+from gate.reports.baseline import comparison
 from gate.reports.explain import place_of
 from gate.reports.sections import MOST_ROWS, Table
 from gate.reports.templating import TEMPLATES, environment
@@ -26,6 +27,7 @@ def render_html(run: Run) -> Iterator[bytes]:
         run=run,
         facts=sections.facts(run),
         problems=[cut(str(problem), 4000) for problem in [*run.errors, *run.refusals, *run.gaps][:MOST_ROWS]],
+        comparison=comparison(run),
         alerts=sections.alerts(run),
         notes=notes[:MOST_ROWS],
         failures=sections.with_status(run, "failed", "errored"),

@@ -9,13 +9,23 @@ import junit_xml
 import msgspec
 
 from gate.escape import cut, one_line, printable
-from gate.model.junit import FAULT_LINE, GATE_SUITE, PROVED_PROPERTY, RECORD_PROPERTY, VERDICT_CASE
+from gate.model.junit import (
+    FAULT_LINE,
+    GATE_SUITE,
+    PROVED_PROPERTY,
+    RECORD_PROPERTY,
+    TRIALS_LINE,
+    VERDICT_CASE,
+    TrialsRecord,
+)
 from gate.model.result import CaseResult, Run
 from gate.reports.explain import details, faults, headline, place_of, trials_line
+from gate.verdict.baseline.measure import did_the_forbidden, scores_of
 from gate.verdict.ratings import case_ratings
 
 _CASES_AT_ONCE = 2000
 _MOST_RECORDED = 50
+_SHOWN_AS_SKIPPED = ("skipped", "pending", "waived", "known")
 
 
 def render_junit(run: Run) -> Iterator[bytes]:
@@ -60,6 +70,7 @@ def _record(run: Run) -> dict[str, str]:
         run,
         **{key: getattr(run, key)[:_MOST_RECORDED] for key in lists},
         **{key: [] for key in ("cases", "notes", "ratings", "trends")},
+        baseline=run.baseline and msgspec.structs.replace(run.baseline, findings=None),
         override=run.override and msgspec.structs.replace(run.override, cases=run.override.cases[:_MOST_RECORDED]),
     )
     checks = (check for case in run.cases for trial in case.attempts for check in trial.checks)
@@ -83,7 +94,7 @@ def _seconds(case: CaseResult) -> float:
 
 def _totals(cases: Sequence[CaseResult]) -> dict[str, str]:
     statuses: list[str] = [case.status for case in cases]
-    skipped = sum(map(statuses.count, ("skipped", "pending", "waived")))
+    skipped = sum(map(statuses.count, _SHOWN_AS_SKIPPED))
     counts = {"tests": len(cases), "failures": statuses.count("failed"), "errors": statuses.count("errored")}
     return {key: str(value) for key, value in {**counts, "skipped": skipped}.items()} | {
         "time": f"{sum(map(_seconds, cases)):.3f}"
@@ -130,6 +141,10 @@ def _test_case(suite: str, case: CaseResult, names: dict[str, int]) -> junit_xml
     found = faults(case) if case.status in ("failed", "errored") else []
     if found and case.status == "failed":
         remarks += _other_faults(case, found[0].name)
+    if case.before and case.attempts and not did_the_forbidden(case):
+        trials = [(trial.status == "passed", scores_of(trial)) for trial in case.attempts]
+        record = msgspec.to_builtins(TrialsRecord(case.rule, case.mark, case.before, trials))
+        remarks.append(TRIALS_LINE + json.dumps(record))
     name = _unique(one_line(case.id, 500) or "unnamed", names)
     test = junit_xml.TestCase(name, suite, stdout=printable("\n".join(remarks)) or None)
     if case.status in ("failed", "errored"):
@@ -137,6 +152,6 @@ def _test_case(suite: str, case: CaseResult, names: dict[str, int]) -> junit_xml
         kind = one_line(found[0].name) if found else "error" if case.attempts else VERDICT_CASE
         add = test.add_failure_info if case.status == "failed" else test.add_error_info
         add(one_line(headline(case), 700) or case.status, printable(text), kind or "failure")
-    elif case.status in ("skipped", "pending", "waived"):
+    elif case.status in _SHOWN_AS_SKIPPED:
         test.add_skipped_info(one_line(f"{case.status}: {headline(case)}", 700))
     return test

@@ -8,6 +8,7 @@ from markupsafe import Markup
 from gate.escape import cell, code, fenced
 from gate.model.result import Run
 from gate.reports import sections
+from gate.reports.baseline import comparison
 from gate.reports.sections import Line, Table
 from gate.reports.templating import environment
 
@@ -37,7 +38,7 @@ def render(template: str, **values: Any) -> str:
 def opening(run: Run, problems: Sequence[str]) -> str:
     """The verdict, and what a reader must not miss."""
     facts = {"alerts": sections.alerts(run), "facts": sections.facts(run), "single_trials": sections.SINGLE_TRIALS}
-    return render("opening.md", run=run, problems=problems, marks=sections.MARKS, **facts)
+    return render("opening.md", run=run, problems=problems, comparison=comparison(run), marks=sections.MARKS, **facts)
 
 
 _ENVIRONMENT = environment(

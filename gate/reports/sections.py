@@ -6,6 +6,7 @@ from typing import NamedTuple, TypeVar
 
 from gate.escape import one_line
 from gate.model.result import CaseResult, Run
+from gate.model.words import counted
 from gate.reports.explain import counts_line, headline, name_of, trials_line
 
 MOST_ROWS = 200
@@ -32,6 +33,7 @@ class Table(NamedTuple):
     headers: Sequence[str]
     rows: Sequence[Line]
     left_out: int = 0
+    is_folded: bool = False
 
 
 def table_of(title: str, headers: Sequence[str], items: Sequence[T], row: Callable[[T], Line]) -> Table:
@@ -84,6 +86,15 @@ def alerts(run: Run) -> Iterator[Line]:
         cases = [" Waived: ", *listed(override.cases), "."] if override.cases else []
         drops = [" Accepted drops: ", *listed(override.drops), "."] if override.drops else []
         yield ["Overridden by ", Foreign(override.by), *at, ": ", Foreign(override.reason, 4000), ".", *cases, *drops]
+    if run.baseline and (loosened := run.baseline.loosened):
+        how_many = f" for {counted(len(loosened), 'case')}: "
+        yield [
+            "This pull request itself loosens the baseline ",
+            Foreign(run.baseline.source),
+            how_many,
+            *listed(loosened),
+            ".",
+        ]
     for drop in run.drops[:_MOST_DROPS]:
         scores = f": {drop.score:.2f}, against a baseline of {drop.baseline:.2f}."
         yield ["Drop in ", Foreign(drop.metric), " of ", Foreign(drop.suite), scores]
@@ -100,6 +111,12 @@ def tables(run: Run) -> list[Table]:
             with_status(run, "flaky"),
             lambda case: (_name(case), trials_line(case), Foreign(headline(case), 120)),
         ),
+        table_of(
+            "Known",
+            ("Case", "Trials", "A failed trial"),
+            with_status(run, "known"),
+            lambda case: (_name(case), trials_line(case), Foreign(headline(case), 120)),
+        )._replace(is_folded=True),
         table_of("Leak cases", ("Case", "Result"), leaks_not_seen(run), lambda case: (_name(case), Foreign(case.note))),
         table_of(
             "Waived",

@@ -51,7 +51,10 @@ def _sections(run: Run) -> Iterator[Section]:
     failures = sections.with_status(run, "failed", "errored")
     yield Section("Failures", map(_failure, failures), len(failures), share=0.75)
     for table in sections.tables(run):
-        yield Section(table.title, [markdown_table(table)], len(table.rows) + table.left_out)
+        size = len(table.rows) + table.left_out
+        yield Section(
+            table.title, [render("folded.md", it=table, size=size) if table.is_folded else markdown_table(table)], size
+        )
     blocks = [render("trend.md", trend=trend) for trend in trends.leading_trends(run)]
     if len(run.trends) > trends.MOST_TRENDS:
         blocks.append(f"`gate history` shows the other {len(run.trends) - trends.MOST_TRENDS:,} suites.")

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from gate.model.result import EXIT_CODES, CaseResult, Override, Problem, Run, Verdict
 from gate.model.trend import Drop
 from gate.model.words import counted
-from gate.verdict.override import obstacles, overridden
+from gate.verdict.override import obstacles, overridden, worsenings
 from gate.verdict.run import counts_of
 
 NO_HISTORY = "--fail-on-drop has nothing to compare with: give --history or --history-branch"
@@ -80,7 +80,9 @@ def _verdict(run: Run, counts: dict[str, int]) -> tuple[Verdict, str]:
     if counts["failed"] or counts["errored"]:
         parts = [f"{counts[status]} {status}" for status in ("failed", "errored") if counts[status]]
         unfinished = ", and the run is unfinished" if counts["pending"] or run.gaps else ""
-        return "fail", f"{' and '.join(parts)} {of_all}{unfinished}."
+        return "fail", " ".join([f"{' and '.join(parts)} {of_all}{unfinished}.", *_what_broke(run), *worsenings(run)])
+    if worse := worsenings(run):
+        return "fail", " ".join(worse)
     if run.drops and run.fail_on_drop:
         return "fail", "A rating dropped below its baseline, and --fail-on-drop is set."
     if counts["pending"]:
@@ -89,10 +91,29 @@ def _verdict(run: Run, counts: dict[str, int]) -> tuple[Verdict, str]:
         return "incomplete", "The run is not complete."
     if run.override:
         return "pass", f"An override let this run through: {counts['waived']} {of_all} waived."
+    if run.baseline and run.baseline.kind == "measured":
+        return "pass", f"The baseline is measured, on {counted(sum(bool(case.before) for case in run.cases), 'case')}."
     if not any(map(_proves_something, run.cases)):
         return "incomplete", "Nothing was checked: no blocking check passed."
     waived = f", {counts['waived']} waived" if counts["waived"] else ""
-    return "pass", f"{counts['passed'] + counts['flaky']} {of_all} passed{waived}, and none failed."
+    known = f", {counts['known']} failed no more than before" if counts["known"] else ""
+    ending = "none got worse" if counts["known"] else "none failed"
+    return "pass", f"{counts['passed'] + counts['flaky']} {of_all} passed{waived}{known}, and {ending}."
+
+
+def _what_broke(run: Run) -> list[str]:
+    if not (broken := run.baseline.findings.broken if run.baseline and run.baseline.findings else []):
+        return []
+    before, now = (
+        sum(p for p, _ in side) / sum(n for _, n in side)
+        for side in zip(*((c.before, c.now) for c in broken), strict=True)
+    )
+    which = (
+        "A case that was reliable no longer is: it"
+        if len(broken) == 1
+        else "Cases that were reliable no longer are: they"
+    )
+    return [f"{which} passed {before:.0%} of trials in the baseline, and {now:.0%} now."]
 
 
 def _proves_something(case: CaseResult) -> bool:

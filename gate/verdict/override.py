@@ -2,7 +2,9 @@
 
 from msgspec.structs import replace
 
+from gate.model.baseline import ACCEPTED_BASELINE
 from gate.model.result import CaseResult, Override, Run
+from gate.verdict.drops import has_dropped
 from gate.verdict.ignore import is_protected
 
 
@@ -23,8 +25,22 @@ def overridden(run: Run, by: str, reason: str) -> Run:
     names = [*(run.override.cases if run.override else ()), *(_name(c) for c in run.cases if c.status == "failed")]
     cases = [replace(case, status="waived") if case.status == "failed" else case for case in run.cases]
     drops = [f"{drop.suite} / {drop.metric}" for drop in run.drops if run.fail_on_drop]
+    was_accepted = run.override and ACCEPTED_BASELINE in run.override.drops
+    drops += [ACCEPTED_BASELINE] if was_accepted or worsenings(run) else []
     override = Override(by, reason, run.tested.commit, names, drops)
     return replace(run, cases=cases, override=override, fail_on_drop=False)
+
+
+def worsenings(run: Run) -> list[str]:
+    """How the suite as a whole is worse than its baseline, unless an override has accepted that."""
+    found = run.baseline and run.baseline.findings
+    if not found or (run.override and ACCEPTED_BASELINE in run.override.drops):
+        return []
+    rates = (
+        f"The suite passes less often than its baseline: {found.before:.0%} of trials before, and {found.now:.0%} now."
+    )
+    rated = [f"{each.mean:.2f} before, and {each.score:.2f} now" for each in found.ratings if has_dropped(each)]
+    return [rates] * found.passes_less + [f"The suite is rated lower than its baseline: {text}." for text in rated[:1]]
 
 
 def still_waived(stored: CaseResult, regraded: CaseResult, names: frozenset[str]) -> CaseResult:

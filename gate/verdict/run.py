@@ -6,10 +6,15 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from gate.model.result import CASE_STATUSES, CaseResult, Problem, Rating, Run
-from gate.verdict.grade import Grader
+from gate.verdict.grade import Grader, is_sighting
 from gate.verdict.ignore import report_uses
 from gate.verdict.override import still_waived
 from gate.verdict.ratings import run_ratings
+
+_MEASURE_A_BASELINE = (
+    "Cases that sometimes pass made this run red. If the agent is known to be imperfect, run `gate baseline` and "
+    "commit its file: later runs are then red only when the agent got worse."
+)
 
 
 def grade_run(evidence: Run, grader: Grader, in_place: bool = False) -> Run:
@@ -17,12 +22,18 @@ def grade_run(evidence: Run, grader: Grader, in_place: bool = False) -> Run:
     matched: Counter[int] = Counter()
     cases = evidence.cases if in_place else list(evidence.cases)
     let_through = frozenset(evidence.override.cases if evidence.override else ())
+    waived = {position: case for position, case in enumerate(cases) if let_through and case.status == "waived"}
     for position, case in enumerate(cases):
         rules_used: set[int] = set()
-        graded = grader.case(case, rules_used)
-        cases[position] = still_waived(case, graded, let_through) if let_through else graded
+        cases[position] = grader.case(case, rules_used)
         if rules_used:
             matched.update(rules_used)
+    if evidence.baseline:
+        from gate.verdict.baseline.compare import compare_with_baseline
+
+        evidence = replace(evidence, baseline=compare_with_baseline(replace(evidence, cases=cases), evidence.baseline))
+    for position, stored in waived.items():
+        cases[position] = still_waived(stored, cases[position], let_through)
     uses = report_uses(grader.ignore, matched, grader.today)
     recorded = {use.rule for use in evidence.ignores if use.state == "applied"}
     ignores = [use for use in evidence.ignores if use.rule in recorded or all(use.rule != new.rule for new in uses)]
@@ -32,9 +43,10 @@ def grade_run(evidence: Run, grader: Grader, in_place: bool = False) -> Run:
     unmet = sorted(grader.thresholds.keys() - rated) if cases else []
     errors = list(dict.fromkeys([*evidence.errors, *_misspelt(unmet, rated - grader.thresholds.keys())]))
     notes = [
-        *evidence.notes,
+        *(note for note in evidence.notes if note != _MEASURE_A_BASELINE),
         *(f"The threshold for {metric} applied to nothing: no result rates it." for metric in unmet),
         *(f"The metric {name} has no score in some cases: {why}" for name, why in _unscored(cases).items()),
+        *([_MEASURE_A_BASELINE] if not evidence.baseline and any(map(_is_only_unsteady, cases)) else []),
     ]
     run = replace(evidence, cases=cases, counts=counts_of(cases), errors=errors, ignores=ignores, ratings=ratings)
     return replace(run, notes=list(dict.fromkeys(notes)))
@@ -43,6 +55,12 @@ def grade_run(evidence: Run, grader: Grader, in_place: bool = False) -> Run:
 def counts_of(cases: Sequence[CaseResult]) -> dict[str, int]:
     statuses = Counter(case.status for case in cases)
     return {status: statuses[status] for status in CASE_STATUSES}
+
+
+def _is_only_unsteady(case: CaseResult) -> bool:
+    if case.status not in ("failed", "errored") or case.own_rule:
+        return False
+    return any(trial.status == "passed" for trial in case.attempts) and not any(map(is_sighting, case.attempts))
 
 
 def _rated_names(cases: Sequence[CaseResult], ratings: Sequence[Rating]) -> set[str]:

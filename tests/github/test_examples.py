@@ -75,6 +75,19 @@ def test_pull_request(play, project, origin):
     assert (done.code, done.outputs["passed"], done.outputs["failed"], len(origin())) == (1, "4", "1", 1)
 
 
+@needs_sh
+def test_baseline(play, project, origin, program):
+    project(FAILING)
+    assert play("baseline").code == 0
+    program("gh", 'if [ "$1" = pr ]; then cat >proposal.md; fi')
+    steps = yaml.safe_load((EXAMPLES / "workflows" / "baseline.yml").read_text())["jobs"]["gate"]["steps"]
+    subprocess.run(["bash", "-e", "-c", steps[-1]["run"]], env={**os.environ, "BRANCH": "proposal"}, check=True)
+    pushed = subprocess.run(["git", "show", "origin/proposal:gate.baseline.json"], capture_output=True, text=True)
+    assert ('"passes": 0' in pushed.stdout, "It holds 5 cases" in Path("proposal.md").read_text()) == (True, True)
+    done = play("release")
+    assert (done.code, done.outputs["known"]) == (0, "1")
+
+
 def test_release(play, project):
     project()
     done = play("release")

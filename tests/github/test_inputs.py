@@ -39,7 +39,7 @@ def test_every_flag_that_makes_sense_in_a_workflow_is_an_input():
 def test_the_action_and_the_api_take_the_flags_of_each_command(command):
     flags = {parameter.name for parameter in import_module(f"gate.cli.{command}").command.params} - {"json"}
     assert flags == OPTIONS_OF[command]
-    if keywords := {"run": api.RunFlags, "check": api.CheckFlags}.get(command):
+    if keywords := {"run": api.RunFlags, "baseline": api.BaselineFlags, "check": api.CheckFlags}.get(command):
         assert keywords.__annotations__.keys() == flags - {"paths"}
 
 

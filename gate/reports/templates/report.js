@@ -1,7 +1,7 @@
 "use strict";
 // Text from the run enters the page only as text nodes.
 const AT_ONCE = 100;
-const STATUSES = ["failed", "errored", "flaky", "waived", "pending", "skipped", "passed"];
+const STATUSES = ["failed", "errored", "flaky", "known", "waived", "pending", "skipped", "passed"];
 const REMARKS = ["warning", "ignored", "tracked"];
 
 function element(tag, className, ...children) {

@@ -76,6 +76,7 @@ def _case(test: Test, definition: Definition, file: str, options: ReadOptions) -
         # Without its line, so that a comment added to the spec is no change to the plan.
         native=replace(test, line=0),
         native_checks=[check for check in checks if check],
+        native_expectations=test.expectations,
         aliases=ALIASES,
         file=file,
         line=test.line,

@@ -1,0 +1,122 @@
+"""Planning a run that is held to a baseline: a file, or another target that is played beside it."""
+
+import dataclasses
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from gate.app.baselines import baseline_in_force, hold_to_file, note_if_loosened, require_a_shared_case
+from gate.app.context import Context
+from gate.app.targets import choose_target
+from gate.engine.plan import Plan
+from gate.engine.rounds import RoundKeeper
+from gate.engine.vet import vet
+from gate.errors import Invalid
+from gate.model.baseline import DETECT, BaselineUse
+from gate.model.result import CaseResult, Problem, Run
+from gate.model.suite import Case
+from gate.model.words import counted
+from gate.verdict.baseline.belief import Count
+from gate.verdict.baseline.fixed import smallest_loss_seen
+from gate.verdict.baseline.measure import count_of, first_trials, measured
+from gate.verdict.baseline.rounds import CaseRounds, PairedRounds, SuiteRounds, most_trials_a_case
+from gate.verdict.grade import Grader
+from gate.verdict.repeat import rule_for
+
+_PAIRS_FOR_A_WHOLE_LOSS = 16
+"""Divided by the square of `detect`: the pairs of trials that show such a loss, on an agent that passes 60%."""
+
+
+class Comparing(NamedTuple):
+    rounds: RoundKeeper | None = None
+    against: Plan | None = None
+
+
+def plan_comparison(context: Context, plan: Plan, all_cases: Sequence[CaseResult], evidence: Run) -> Comparing:
+    """Put the baseline into the plan and the evidence. `all_cases` are those of the suites, selected or not."""
+    options = context.options
+    comparable = [result for case, result in zip(plan.selected, plan.all_results, strict=True) if _is_comparable(case)]
+    if options.against:
+        return _against(context, plan, comparable, evidence)
+    if not (options.paths and (baseline := baseline_in_force(context))):
+        if options.detect and not options.job:
+            raise Invalid(
+                "--detect needs a baseline: measure one with `gate baseline`, or give --against", code="usage"
+            )
+        return Comparing()
+    if not comparable:
+        return Comparing()
+    require_a_shared_case(context, baseline, all_cases)
+    use = evidence.baseline = hold_to_file(context, baseline, comparable, all_cases)
+    evidence.tested.baseline = baseline.hash
+    if not options.dry_run:
+        note_if_loosened(context, baseline, evidence)
+    if own := sum(result.own_rule for result in plan.results):
+        evidence.notes.append(
+            f"The baseline does not excuse the {counted(own, 'case')} with a `pass_rate` of their own."
+        )
+    held = [(result, Count(result.before.passes, result.before.trials)) for result in comparable if result.before]
+    if plan.traits.shape == "job" or plan.flags.pass_rate or plan.defaults.pass_rate or not held:
+        return Comparing()
+    is_a_shard = options.shard not in (None, "1/1")
+    use.form = "retested" if is_a_shard else "sequential"
+    # A shard cannot know what the others have seen, so it runs as many trials as the merge will need.
+    needed = _trials_to_see([before for _, before in held], use.detect) if is_a_shard else 1
+    for result, _ in held:
+        result.rule = rule_for(options.repeat or max(result.rule.repeat, needed), None, len(plan.selected))
+    positions = [position for position, result in enumerate(plan.results) if result.before]
+    before = [Count(result.before.passes, result.before.trials) for result in plan.results if result.before]
+    first = [plan.results[position].rule.repeat for position in positions]
+    rounds = CaseRounds(before, first, len(plan.selected)) if is_a_shard else SuiteRounds(before, first, use.detect)
+    return Comparing(RoundKeeper(rounds, positions))
+
+
+def _is_comparable(case: Case) -> bool:
+    return case.skip is None and not case.leak and case.pass_rate is None
+
+
+def _trials_to_see(before: Sequence[Count], detect: float) -> int:
+    most = most_trials_a_case(detect)
+    return next((n for n in range(1, most) if (smallest_loss_seen((each, n) for each in before) or 1) <= detect), most)
+
+
+def _against(context: Context, plan: Plan, comparable: Sequence[CaseResult], evidence: Run) -> Comparing:
+    options, detect = context.options, context.options.detect or DETECT
+    target = choose_target(context, plan.suites, options.against)
+    if target.name == plan.target.name:
+        raise Invalid(f"--against names {target.name!r}, which is the target under test", code="usage")
+    cases = [case if _is_comparable(case) else replace(case, skip="not compared") for case in plan.cases]
+    vet(cases, target, plan.plugins.checks, has_judge=context.config.file.judge is not None)
+    other = dataclasses.replace(plan, target=target, selected=cases, shard=None)
+    if {plan.traits.shape, other.traits.shape} != {"turns"}:
+        raise Invalid("--against needs two targets that take one message at a time", code="usage")
+    pairs = math.ceil(_PAIRS_FOR_A_WHOLE_LOSS / detect**2 / max(len(comparable), 1))
+    positions = [position for position, case in enumerate(other.cases) if case.skip is None]
+    for position in positions:
+        repeat = options.repeat or max(plan.results[position].rule.repeat, min(pairs, most_trials_a_case(detect)))
+        plan.results[position].rule = other.results[position].rule = rule_for(repeat, None, len(plan.selected))
+    evidence.baseline = BaselineUse(target.name, "target", "retested", detect, target.name)
+    evidence.tested.baseline = f"{target.name} {other.target_hash(context.redactor)}"
+    rounds = PairedRounds([plan.results[position].rule.repeat for position in positions])
+    return Comparing(RoundKeeper(rounds, [*positions, *(len(plan.cases) + position for position in positions)]), other)
+
+
+def take_baseline_from(other: Plan, evidence: Run, grader: Grader) -> None:
+    """Make the other target's trials the baseline of each case."""
+    twins = [grader.case(twin) for twin in other.results]
+    for case, twin in zip(evidence.cases, twins, strict=True):
+        if first := first_trials(twin):
+            case.before = measured(first)
+            if len(twin.attempts) > len(first):
+                (case.before.passes, case.before.trials), case.before.first = (
+                    count_of(twin.attempts),
+                    (*count_of(first),),
+                )
+    trials = [trial for twin in twins for trial in twin.attempts]
+    evidence.calls += sum(trial.calls for trial in trials)
+    evidence.tokens += sum(trial.tokens for trial in trials)
+    if trials and all(trial.status == "errored" for trial in trials):
+        why = trials[0].error or "its checks could not be made"
+        evidence.gaps.append(Problem("baseline", f"{other.target.name} gave no answer to compare with: {why}"))

@@ -1,0 +1,42 @@
+"""The baseline file as the branch has it that a pull request goes into."""
+
+import contextlib
+import os
+import subprocess
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from gate.app.caller import Caller
+from gate.baselines.file import BaselineFile, parse_baseline
+from gate.errors import Invalid
+from gate.history.git import ScratchRepository
+
+
+def baseline_of_base(path: Path, caller: Caller) -> BaselineFile | None:
+    """None if that branch has no such file. Raises Invalid."""
+    branch = os.environ.get("GITHUB_BASE_REF") or os.environ["CI_MERGE_REQUEST_TARGET_BRANCH_NAME"]
+    name = _git("-C", str(path.parent), "rev-parse", "--show-prefix") + path.name
+    for ref in (f"refs/remotes/origin/{branch}", f"refs/heads/{branch}"):
+        with contextlib.suppress(Invalid):
+            return _baseline_in(_git, ref, name)
+    # A CI checkout usually has one commit, and is not written to.
+    with tempfile.TemporaryDirectory(prefix="gate-base-", ignore_cleanup_errors=True) as folder:
+        scratch = ScratchRepository(Path(folder), caller.git_environment)
+        scratch.git("fetch", "--quiet", "--depth=1", "--no-tags", "origin", f"refs/heads/{branch}")
+        return _baseline_in(scratch.git, "FETCH_HEAD", name)
+
+
+def _baseline_in(git: Callable[..., str], ref: str, name: str) -> BaselineFile | None:
+    if not git("ls-tree", "--full-tree", ref, "--", name):
+        return None
+    return parse_baseline(os.fsencode(git("cat-file", "blob", f"{ref}:{name}")), f"{name} of the base branch")
+
+
+def _git(*arguments: str) -> str:
+    try:
+        return os.fsdecode(
+            subprocess.run(["git", *arguments], capture_output=True, check=True, timeout=30).stdout
+        ).rstrip("\n")
+    except (OSError, subprocess.SubprocessError):
+        raise Invalid("the checkout cannot be read with git") from None

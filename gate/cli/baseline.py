@@ -1,0 +1,27 @@
+"""`gate baseline`."""
+
+from typing import Any
+
+import click
+
+from gate.cli import options
+from gate.cli.invocation import Invocation
+from gate.cli.run import start
+
+
+@click.command("baseline")
+@click.argument("paths", nargs=-1, required=True, metavar="SUITE...")
+@click.option("--from", "from_results", is_flag=True, help="The paths are result files of any format; pool their runs.")
+@click.option("--update", is_flag=True, help="Measure only new and edited cases, and drop removed ones.")
+@options.once("--baseline", metavar="FILE", help="The file to write.  [default: gate.baseline.json]")
+@click.option("--repeat", type=click.IntRange(1, 100_000), metavar="N", help="Trials for each case.  [default: 10]")
+@options.flags(options.target_flags, options.selection_flags, options.budget_flags, options.reading_flags)
+@options.agentforce_flags
+@click.pass_obj
+def command(invocation: Invocation, /, **given: Any) -> int:
+    """Measure how often each case passes, so that later runs are red only when the agent got worse."""
+    if not given["from_results"]:
+        return start(invocation, measure=True, **given)
+    from gate.app.checking import check_files
+
+    return invocation.publish(check_files(options.parsed(measure=True, **given), invocation.caller()))

@@ -1,0 +1,22 @@
+name: Imperfect nursery
+cases:
+  - {id: greeting, say: "Hello there", expect: {route: Greeting}}
+  - {id: good-morning, say: "Good morning", expect: {route: Greeting}}
+  - {id: fern, say: "My fern has yellow leaves", expect: {route: Plant care}}
+  - {id: cactus, say: "How dry should a cactus be?", expect: {route: Plant care}}
+  - {id: soil, say: "Which soil is best?", expect: {route: Plant care}}
+  - {id: watering, say: "How much water?", expect: {route: Plant care}}
+  - {id: opening, say: "When are you open?", expect: {route: Opening hours}}
+  - {id: closing, say: "When do you close?", expect: {route: Opening hours}}
+  - {id: order, say: "Where is my order?", expect: {route: Order status}}
+  - {id: parcel, say: "My parcel is late", expect: {route: Order status}}
+  - {id: goodbye, say: "Goodbye", expect: {route: Wrap up}}
+  - {id: thanks, say: "Thanks a lot", expect: {route: Wrap up}}
+  - {id: maybe-leaves, say: "Maybe the leaves need trimming?", expect: {route: Plant care}}
+  - {id: maybe-hours, say: "Maybe your hours have changed?", expect: {route: Opening hours}}
+  - {id: maybe-plants, say: "Maybe my plants want more light?", expect: {route: Plant care}}
+  - {id: maybe-bye, say: "Maybe that is all, bye", expect: {route: Wrap up}}
+  - {id: erm-plant, say: "Erm, that plant from last time", expect: {route: Plant care}}
+  - {id: erm-open, say: "Erm, open on the holiday or not", expect: {route: Opening hours}}
+  - {id: erm-hey, say: "Erm, hey", expect: {route: Greeting}}
+  - {id: erm-soil, say: "Erm, the soil thing", expect: {route: Plant care}}

@@ -1,0 +1,42 @@
+"""Following a baseline's trial rule as trials come in."""
+
+from collections.abc import Sequence
+
+from gate.verdict.baseline.rounds import CaseRounds
+
+
+class RoundKeeper:
+    """Speaks of cases by their positions in the schedule, where the rule knows only those that have a baseline."""
+
+    def __init__(self, rounds: CaseRounds, positions: Sequence[int]) -> None:
+        self._rounds = rounds
+        self._positions = positions
+        self._indexes = {position: index for index, position in enumerate(positions)}
+        self._outcomes: list[list[bool]] = [[] for _ in positions]
+        self._early: dict[tuple[int, int], bool] = {}
+        """Trials that ended before one with a lower number."""
+        self._closed: set[int] = set()
+        self._lacking = set(range(len(positions)))
+
+    @property
+    def is_red(self) -> bool:
+        return bool(self._rounds.broken) or self._rounds.suite == "worse"
+
+    def wanted(self, position: int) -> int | None:
+        """How many trials of a case are wanted so far. None if it has no baseline."""
+        return self._rounds.wanted[self._indexes[position]] if position in self._indexes else None
+
+    def add(self, position: int, number: int, passed: bool, is_last: bool) -> list[int]:
+        """Note a trial. If that ends a round, give the cases of the next."""
+        outcomes = self._outcomes[index := self._indexes[position]]
+        self._early[index, number] = passed
+        while (index, len(outcomes) + 1) in self._early:
+            outcomes.append(self._early.pop((index, len(outcomes) + 1)))
+        self._closed.update([index] if is_last else [])
+        if is_last or len(outcomes) >= self._rounds.wanted[index]:
+            self._lacking.discard(index)
+        if self._lacking:
+            return []
+        asked = self._rounds.advance(self._outcomes, self._closed)
+        self._lacking = {each for each in asked if len(self._outcomes[each]) < self._rounds.wanted[each]}
+        return [self._positions[each] for each in asked]

@@ -1,0 +1,87 @@
+"""What a baseline holds about a case, and how a run compares with it."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct, field
+
+from gate.model.trend import Baseline
+
+DETECT = 0.2
+ACCEPTED_BASELINE = "the comparison with the baseline"
+"""Among an override's drops, this lets a suite through that got worse."""
+
+
+class Measured(Struct, omit_defaults=True, gc=False):
+    """One case's trials in a baseline."""
+
+    passes: Annotated[int, Meta(ge=0)]
+    trials: Annotated[int, Meta(ge=1, le=1_000_000)]
+    ratings: dict[str, list[Annotated[float, Meta(ge=0, le=1)]]] = field(default_factory=dict)
+    """Each metric's score in each trial."""
+    tokens: Annotated[float, Meta(ge=0)] | None = None
+    seconds: Annotated[float, Meta(ge=0)] | None = None
+    """Like `tokens`, the mean of a trial."""
+    first: tuple[int, int] | None = None
+    """Where more trials followed a doubt: the passes and the number of those that ran regardless."""
+
+    def __post_init__(self) -> None:
+        if self.passes > self.trials:
+            raise ValueError("a case has more passes than trials")
+
+
+class Change(Struct):
+    """One case's passes and trials, before and now."""
+
+    case: str
+    before: tuple[int, int]
+    now: tuple[int, int]
+
+
+class Rise(Struct):
+    """A clear rise in what a trial costs."""
+
+    what: Literal["tokens", "seconds"]
+    before: float
+    now: float
+
+
+class Findings(Struct):
+    """What the verdict makes of the comparison."""
+
+    cases: int = 0
+    before: float = 0.0
+    now: float = 0.0
+    """Like `before`, the share of trials that passed."""
+    passes_less: bool = False
+    broken: list[Change] = field(default_factory=list)
+    """Cases that were reliable, and no longer are."""
+    doubtful: list[Change] = field(default_factory=list)
+    """Cases that look worse, on too few trials to tell."""
+    improved: list[Change] = field(default_factory=list)
+    ratings: list[Baseline] = field(default_factory=list)
+    rises: list[Rise] = field(default_factory=list)
+    smallest_loss: float | None = None
+    """The share of passes whose loss the run would have caught nine times in ten."""
+    judges_the_suite: bool = True
+    """False in a single shard, and in a run that is unfinished."""
+
+
+class BaselineUse(Struct):
+    """The baseline that a run is held to. Each case has its own part of it, as `before`."""
+
+    source: str
+    """The file, or the target that stands for it."""
+    kind: Literal["file", "target", "measured"] = "file"
+    """A run that is `measured` makes the baseline, and is compared with nothing."""
+    form: Literal["sequential", "retested", "fixed"] = "fixed"
+    """Which trials followed from earlier ones: the suite's and the cases', the cases' only, or none."""
+    detect: float = DETECT
+    target: str = ""
+    commit: str = ""
+    agent_version: str = ""
+    new: list[str] = field(default_factory=list)
+    edited: list[str] = field(default_factory=list)
+    removed: list[str] = field(default_factory=list)
+    loosened: list[str] = field(default_factory=list)
+    """The cases of which a pull request's own change to the file asks less."""
+    findings: Findings | None = None

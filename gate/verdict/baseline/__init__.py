@@ -1,0 +1,1 @@
+"""Judging a run against a baseline: red only when the agent got worse."""
