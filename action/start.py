@@ -36,10 +36,11 @@ def main() -> None:
     # As in the `gate` command: a run builds many long-lived records and few cycles.
     gc.set_threshold(200_000, 50, 100)
     from gate.github.steps import STEPS
+    from gate.process import leave
 
     if sys.argv[1] == "gate":
         add_the_jobs_packages()
-    sys.exit(STEPS[sys.argv[1]]())
+    leave(STEPS[sys.argv[1]]())
 
 
 def add_the_jobs_packages() -> None:

@@ -15,7 +15,11 @@ def main() -> None:
 
     exit_code = invoke(sys.argv[1:])
     gc.freeze()
-    sys.exit(exit_code)
+    if "gate.usercode.importing" not in sys.modules:
+        sys.exit(exit_code)
+    from gate.process import leave
+
+    leave(exit_code)
 
 
 if __name__ == "__main__":

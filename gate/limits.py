@@ -82,7 +82,7 @@ class RunLimits:
         """Run tasks on threads, so that one stuck in a system call cannot hold up a signal or the deadline."""
         failures: list[BaseException] = []
 
-        def guarded(task: Callable[[], object]) -> None:
+        def guarded(task: Callable[[], object], ended: threading.Event) -> None:
             try:
                 task()
             except BaseException as error:
@@ -90,21 +90,25 @@ class RunLimits:
                 # The caller of a lone task may catch its error and go on.
                 if len(tasks) > 1:
                     self.abort(Problem("stopped", "the run was stopped by an error"))
+            finally:
+                ended.set()
 
-        threads = [threading.Thread(target=guarded, args=(task,), daemon=True) for task in tasks]
+        # Not `Thread.join`, which takes a thread for ended when Ctrl-C interrupts it.
+        endings = []
         try:
-            for thread in threads:
-                thread.start()
+            for task in tasks:
+                threading.Thread(target=guarded, args=(task, ended := threading.Event()), daemon=True).start()
+                endings.append(ended)
         except RuntimeError:
             self.abort(_NO_MORE_THREADS)
             failures.append(self.stopped_error())
         give_up_at = math.inf
-        for thread in threads:
-            while thread.is_alive():
+        for ended in endings:
+            while not ended.is_set():
                 if time.monotonic() > give_up_at + _SECONDS_TO_CLEAN_UP * bool(self._cleaning_up):
                     raise failures[0] if failures else self.stopped_error()
                 try:
-                    thread.join(0.1)
+                    ended.wait(0.1)
                 except KeyboardInterrupt:
                     self.abort(Problem("interrupted", "the run was interrupted"))
                 if self.aborted.is_set():

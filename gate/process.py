@@ -7,10 +7,11 @@ import subprocess
 import sys
 import threading
 from collections.abc import Callable
-from typing import IO, Any
+from typing import IO, Any, NoReturn
 
 _LINE_LIMIT = 2**20
 _SECONDS_TO_EXIT = 1.0
+_SECONDS_FOR_THREADS = 3.0
 
 
 def start(command: str | list[str], **popen: Any) -> "subprocess.Popen[bytes]":
@@ -44,3 +45,12 @@ def end(process: "subprocess.Popen[bytes]") -> None:
                 os.killpg(process.pid, number)
                 process.wait(_SECONDS_TO_EXIT)
     process.wait()
+
+
+def leave(exit_code: int) -> NoReturn:
+    """End this process. A thread that a user's code left stuck gets a few seconds, and is then not waited for."""
+    if threading.active_count() > 1:
+        deadline = threading.Timer(_SECONDS_FOR_THREADS, os._exit, [exit_code])
+        deadline.daemon = True
+        deadline.start()
+    sys.exit(exit_code)

@@ -93,6 +93,9 @@ class Backend(ABC, Generic[S]):
     def get_ready(self, call: CallLimits) -> None:
         """Prepare for the first message, once the policy has no objection. Raises Refused for a foreign origin."""
 
+    def load(self) -> None:
+        """Import a team's own code, on the caller's thread. Called last, and only for a target that is admitted."""
+
     def agent_version(self, suites: Sequence[Suite], call: CallLimits) -> str:
         """The version that is about to be tested, where the platform can tell."""
         return ""

@@ -39,6 +39,7 @@ class Policy:
         backend = self._build(target)
         try:
             Refused.raise_any(self._examine(backend, grants).reasons)
+            backend.load()
         except BaseException:
             backend.close()
             raise

@@ -10,7 +10,7 @@ from gate.jsontext import decode_text
 from gate.model.result import Run
 from gate.model.suite import ReadOptions
 from gate.readers.adk import read_adk
-from gate.readers.agentforce import read_agentforce
+from gate.readers.agentforce import read_agentforce, sf_output
 from gate.readers.deepeval import read_deepeval
 from gate.readers.documents import json_documents
 from gate.readers.inspect_log import read_inspect, read_inspect_archive
@@ -27,12 +27,6 @@ Form = Literal["json", "wrapped", "lines", "archive", "xml"]
 
 _HEAD = 65536
 _PIECE_OF_JSON = re.compile(r'":|\}\r?$|\x00', re.MULTILINE)
-_SF_JUNIT = re.compile(r"<testsuites\b[^>]*>\s*<property name=\"status\"")
-_SF_TEXT = re.compile(
-    r"^(?:Tap Version 14\s|(?:not )?ok \d+ (?:\d+|- \S+_case_\d+|\S+_case_\d+)\.\S|\W{0,9}(?:\d+m)?Test Case #\d"
-    r"|\W{0,9}(?:\d+m)?Topic Pass %|# Agent Evaluation Results)",
-    re.MULTILINE,
-)
 # Standard JUnit, but its action check fails for the right action and its topic check passes on a substring.
 _RUN_EVAL_SUITE = "agent-eval-labs"
 
@@ -63,8 +57,7 @@ def read_results(stream: BinaryIO, file: str, options: ReadOptions, keep: TextBu
             raise _other_kind("a zip that is not an Inspect log", file)
         return [ParsedFile(file, run, "inspect", "archive", _trials(run))]
     text = decode_text(head).lstrip()
-    if _SF_JUNIT.search(text) and "<testcase" not in text:
-        raise _cannot_judge("JUnit", file)
+    sf_output.refuse_junit(text, file)
     try:
         if not text and len(head) < _HEAD:
             raise Unparseable("is empty", file=file)
@@ -72,15 +65,8 @@ def read_results(stream: BinaryIO, file: str, options: ReadOptions, keep: TextBu
     except RecursionError:
         raise Invalid("is nested deeper than the limit of about 1,000 levels", code="too_deep", file=file) from None
     except Unparseable:
-        if _SF_TEXT.search(text):
-            raise _cannot_judge("TAP or table", file) from None
+        sf_output.refuse_text(text, file)
         raise
-
-
-def _cannot_judge(form: str, file: str) -> Invalid:
-    why = "it loses what tells a spurious result from a real one"
-    message = f"is sf's own {form} output, which cannot be judged: {why}. Run sf with `--result-format json`"
-    return Invalid(message, code="cannot_judge", file=file)
 
 
 def _other_kind(what: str, file: str) -> Invalid:

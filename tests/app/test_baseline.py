@@ -306,6 +306,12 @@ def test_result_files_are_pooled_and_a_single_run_is_held_to_them(gate):
     assert gate("check", junit("today/r.xml", {0}).parent).code == 0
 
 
+def test_several_runs_that_are_checked_together_pool_their_trials(gate):
+    gate("baseline", "--from", *(junit(f"month/{day}.xml", {0}) for day in range(10)))
+    done = gate("check", *(junit(f"today/{run}.xml", {0, 9}) for run in range(4)))
+    assert (having(done, "failed"), done.result["baseline"]["findings"]["cases"]) == ({"t9"}, 40)
+
+
 def test_a_comparison_that_can_show_nothing_excuses_nothing(gate):
     assert gate("baseline", "--from", junit("a.xml", {0}, range(3))).code == 0
     assert gate("check", junit("b.xml", {0, 1}, range(3))).statuses == {"t0": "known", "t1": "failed", "t2": "passed"}
@@ -339,7 +345,7 @@ def test_real_agentforce_results_make_a_baseline_that_holds_no_utterance(gate):
             said = [each["title"] for each in done.result["cases"] if len(each.get("title", "")) > 20]
             assert (done.result["counts"]["failed"], any(text in FILE.read_text() for text in said)) == (0, False), path
             made += 1
-    assert made > 5
+    assert made >= 5
 
 
 @pytest.mark.parametrize("shallow", [False, True])

@@ -53,7 +53,7 @@ class PythonBackend(Backend[PythonSettings], PlaysTurns):
     def sandbox_proof(self, call: CallLimits) -> Proof:
         return Proof("sandbox", "a local function needs no proof")
 
-    def get_ready(self, call: CallLimits) -> None:
+    def load(self) -> None:
         names = dict.fromkeys(settings.function for settings in self.target.all_settings)
         self._functions = {name: _checked(name, self.given or self._imported(name)) for name in names}
         self._own: dict[str, tuple[Mapping[str, Any], dict[str, Any]]] = {}

@@ -45,15 +45,16 @@ def compare_with_baseline(run: Run, use: BaselineUse) -> BaselineUse:
         for each in compared:
             run.cases[each.position] = _with_status(each, is_broken=False, is_open=False)
         return use
-    total, judged = max(len(compared), run.tested.total), [each for each in compared if not each.is_forbidden]
+    compared, distinct = _pooled(compared)
+    total, judged = max(len(distinct), run.tested.total), [each for each in compared if not each.is_forbidden]
     rounds = _replayed(compared, use) if use.form == "sequential" and compared else None
     odds = _ODDS_IN_ONE_LOOK if use.form == "fixed" else CASE_ODDS
     cases_at_risk = len(compared) if use.form == "sequential" else total
     broken = {each.position for each in judged if fixed.is_broken(each.before, each.now, odds, cases_at_risk)}
     if rounds:
         broken |= {compared[index].position for index in rounds.broken}
-    sound = [each for each in judged if each.position not in broken]
-    found = Findings(len(compared), judges_the_suite=run.tested.shard in ("", "1/1") and not run.gaps)
+    sound = [each for each in judged if each.position in distinct and each.position not in broken]
+    found = Findings(len(distinct), judges_the_suite=run.tested.shard in ("", "1/1") and not run.gaps)
     found.before = _mean([each.before.rate for each in compared])
     found.now = _mean([each.first.rate for each in compared])
     if found.judges_the_suite or (rounds and rounds.suite == "worse"):
@@ -66,6 +67,8 @@ def compare_with_baseline(run: Run, use: BaselineUse) -> BaselineUse:
         is_broken = each.position in broken or (is_blind and is_suspect and not each.now.passes)
         is_open = each.now.trials < each.case.rule.repeat or (is_suspect and bool(run.gaps) and use.form != "fixed")
         run.cases[each.position] = _with_status(each, is_broken, is_open)
+        if each.position not in distinct:
+            continue
         if is_broken or is_suspect:
             (found.broken if is_broken else found.doubtful).append(each.change)
         elif not each.is_forbidden and fixed.has_improved(each.before, each.now):
@@ -76,6 +79,22 @@ def compare_with_baseline(run: Run, use: BaselineUse) -> BaselineUse:
 def _compared(position: int, case: CaseResult, measured: Measured) -> _Compared:
     counts = Count(measured.passes, measured.trials), count_of(first_trials(case)), count_of(case.attempts)
     return _Compared(position, case, measured, *counts, did_the_forbidden(case))
+
+
+def _pooled(compared: list[_Compared]) -> tuple[list[_Compared], set[int]]:
+    """Give a case that several result files hold the trials of all. Also gives the position where each first stands."""
+    groups: dict[tuple[str, str, str], list[_Compared]] = {}
+    for each in compared:
+        groups.setdefault((each.case.suite, each.case.id, each.case.title), []).append(each)
+    if len(groups) < len(compared):
+        compared = []
+        for group in groups.values():
+            first, now = (
+                Count(*map(sum, zip(*side, strict=True)))
+                for side in zip(*((e.first, e.now) for e in group), strict=True)
+            )
+            compared += (each._replace(first=first, now=now) for each in group)
+    return compared, {group[0].position for group in groups.values()}
 
 
 def _replayed(compared: Sequence[_Compared], use: BaselineUse) -> SuiteRounds | None:
@@ -110,10 +129,11 @@ def _with_status(each: _Compared, is_broken: bool, is_open: bool) -> CaseResult:
     was = f"passed {each.before.passes} of {each.before.trials} in the baseline"
     if each.is_forbidden:
         return replace(case, status="failed")
-    if is_broken or _never_observed_the_forbidden(case):
+    has_failed = any(trial.status != "passed" for trial in case.attempts)
+    if (is_broken and has_failed) or _never_observed_the_forbidden(case):
         failure: CaseStatus = "failed" if any(trial.status == "failed" for trial in case.attempts) else "errored"
         return replace(case, status=failure, note=was)
-    if is_open or each.now.failures:
+    if is_open or has_failed:
         status = "pending" if is_open else "flaky" if each.now.passes and not each.before.failures else "known"
         return replace(case, status=status, note=was)
     return case

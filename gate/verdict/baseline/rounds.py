@@ -18,9 +18,11 @@ CASE_ODDS = 200
 MOST_FOR_ONE_CASE = 80
 _RED, _GREEN = math.log(150), math.log(0.075)
 """How much likelier the suite's trials must be, or may be, if the agent is worse than if it is unchanged."""
+_RED_AT_THE_LAST_LOOK, _CASES_FOR_A_LAST_LOOK = math.log(25), 25
+"""Few runs of a suite this large spend all their trials, so a lower bar there adds few false reds."""
 _LARGE_LOSS, _RED_FOR_A_LARGE_LOSS = 0.65, math.log(500)
 _TRIALS_A_CASE, _MOST_TRIALS_A_CASE = 10, 60
-_SMALLEST_ROUND = 6
+_SMALLEST_ROUND = 4
 _PAIRS_FOR_A_SUSPECT = 12
 Outcomes = Sequence[Sequence[bool]]
 """For each case, whether each of its trials passed, in the order of their numbers."""
@@ -97,7 +99,11 @@ class SuiteRounds(CaseRounds):
         same, worse, far_worse = (self._log_chances(states, lost) for lost in (0.0, self._detect, _LARGE_LOSS))
         odds, room = log_sum(worse) - log_sum(same), self._budget - sum(self.wanted)
         # A small suite may never show the loss that was asked about, and yet show a large one.
-        if odds >= _RED or log_sum(far_worse) - log_sum(same) >= _RED_FOR_A_LARGE_LOSS:
+        is_last_look = room <= 0 and len(self._before) >= _CASES_FOR_A_LAST_LOOK
+        if (
+            odds >= (_RED_AT_THE_LAST_LOOK if is_last_look else _RED)
+            or log_sum(far_worse) - log_sum(same) >= _RED_FOR_A_LARGE_LOSS
+        ):
             self.suite = "worse"
         elif odds <= _GREEN:
             self.suite = "same"

@@ -320,3 +320,13 @@ def test_a_rotated_refresh_token_replaces_the_spent_one(gate, org, monkeypatch):
     outcome = gate("run", spec(ORDER))
     assert (outcome.code, sent) == (0, ["refresh-number-0", "refresh-number-1"])
     assert "is spent" in outcome.report("summary.md") and "refresh-number" not in outcome.everything
+
+
+def test_a_baseline_from_the_orgs_result_files_holds_a_renumbered_spec(gate, org):
+    fetched = []
+    org.edit = fetched.append
+    assert gate("run", spec(ORDER, WRONG, HELLO)).code == 1
+    assert gate("baseline", "--from", *(write(f"month/{day}.json", fetched[-1]) for day in range(10))).code == 0
+    done = gate("run", spec(HELLO, ORDER, WRONG))
+    assert (done.code, done.statuses) == (0, {"1": "passed", "2": "passed", "3": "known"})
+    assert (done.result["baseline"]["removed"], "One trial a case" in done.report("summary.md")) == ([], True)

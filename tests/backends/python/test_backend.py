@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import configure, suite, write
+from tests.support import configure, spawn, suite, write
 
 HELLO = {"id": "a", "say": "Hello", "expect": {"contains": "hello"}, "pass_rate": 1}
 
@@ -60,6 +60,13 @@ def test_the_agent_is_not_imported_before_the_policy_agrees(gate):
     target("open('imported', 'w').close()", granted=())
     codes = [gate(*command, suite(HELLO)).code for command in (["run"], ["run", "--dry-run"], ["validate"])]
     assert (codes, Path("imported").exists()) == ([4, 0, 0], False)
+
+
+def test_an_agent_is_imported_on_the_main_thread_and_cannot_keep_the_process_alive():
+    code = "import asyncio, signal, time\nsignal.signal(signal.SIGABRT, signal.SIG_DFL)\n"
+    target(code + "async def reply(m, c): await asyncio.to_thread(time.sleep, 600)", timeout=0.1)
+    process = spawn("run", suite(HELLO))
+    assert ("time limit" in process.communicate(timeout=30)[0], process.returncode) == (True, 1)
 
 
 def test_a_spent_quota_is_not_the_agents_fault(gate):

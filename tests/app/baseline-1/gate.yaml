@@ -1,0 +1,3 @@
+targets:
+  nursery-test: {backend: demo}
+judge: {model: scripted-judge}
