@@ -115,7 +115,7 @@ def _read_xml(stream: BinaryIO, file: str, options: ReadOptions, keep: TextBudge
     if root.get("name") == "promptfoo":
         return ParsedFile(file, run, "promptfoo", "xml", outline_of_junit(run.cases))
     if run.cases and all(case.suite == _RUN_EVAL_SUITE for case in run.cases):
-        raise _cannot_judge("JUnit", file)
+        raise sf_output.cannot_judge("JUnit", file)
     return ParsedFile(file, run, "junit", "xml", None)
 
 

@@ -150,6 +150,8 @@ def _test_case(suite: str, case: CaseResult, names: dict[str, int]) -> junit_xml
     if case.status in ("failed", "errored"):
         text = "\n".join(filter(None, (details(case), trials_line(case) if case.attempts else "", place_of(case))))
         kind = one_line(found[0].name) if found else "error" if case.attempts else VERDICT_CASE
+        if found and case.status == "errored" and kind == VERDICT_CASE:
+            kind = "error"  # That type marks the case which stands for the verdict.
         add = test.add_failure_info if case.status == "failed" else test.add_error_info
         add(one_line(headline(case), 700) or case.status, printable(text), kind or "failure")
     elif case.status in _SHOWN_AS_SKIPPED:

@@ -14,15 +14,15 @@ _SF_TEXT = re.compile(
 
 def refuse_junit(head: str, file: str) -> None:
     if _SF_JUNIT.search(head) and "<testcase" not in head:
-        raise _cannot_judge("JUnit", file)
+        raise cannot_judge("JUnit", file)
 
 
 def refuse_text(head: str, file: str) -> None:
     if _SF_TEXT.search(head):
-        raise _cannot_judge("TAP or table", file) from None
+        raise cannot_judge("TAP or table", file) from None
 
 
-def _cannot_judge(form: str, file: str) -> Invalid:
+def cannot_judge(form: str, file: str) -> Invalid:
     why = "it loses what tells a spurious result from a real one"
     message = f"is sf's own {form} output, which cannot be judged: {why}. Run sf with `--result-format json`"
     return Invalid(message, code="cannot_judge", file=file)
