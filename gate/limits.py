@@ -139,6 +139,8 @@ class CallLimits:
         """Gives the body of the latest successful response, as far as it came."""
         self.overheard: list[str] = []
         """Text that reached the client on the way to the reply, such as a greeting or a poll's answer."""
+        self.headers: dict[str, str] = {}
+        """Sent with each request, such as a `traceparent`."""
         self._grace = self.GRACE_SECONDS if grace else 0.0
         self.restart(timeout)
 

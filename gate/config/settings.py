@@ -25,14 +25,37 @@ class Endpoint(Section, kw_only=True):
                 raise ValueError(f"the header {name} holds a line break")
 
 
+class TraceSettings(Section, kw_only=True):
+    """Where the gate takes the agent's OpenTelemetry spans."""
+
+    host: Text = "127.0.0.1"
+    port: Annotated[int, Meta(ge=1, le=65535)] = 4318
+    wait: Annotated[float, Meta(gt=0, description="Seconds allowed for a turn's trace to be whole.")] = 15.0
+
+    def exporter_variables(self) -> dict[str, str]:
+        """The environment in which an agent on this machine sends its spans to the gate."""
+        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self.host, self.host)
+        address = f"http://[{host}]:{self.port}" if ":" in host else f"http://{host}:{self.port}"
+        return {
+            "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT": f"{address}/v1/traces",
+            "OTEL_EXPORTER_OTLP_TRACES_PROTOCOL": "http/protobuf",
+            "OTEL_BSP_SCHEDULE_DELAY": "50",
+        }
+
+
 class TargetSettings(Endpoint, kw_only=True):
     backend: str
+    traces: bool | TraceSettings = False
     users: dict[str, Any] = field(default_factory=dict)
     secrets: list[Text] = field(default_factory=list)
     system_prompt: str | None = None
     public: list[Text] = field(default_factory=list)
     memory: Literal["conversation", "user", "none"] = "conversation"
     version: str = ""
+
+    @property
+    def tracing(self) -> TraceSettings | None:
+        return TraceSettings() if self.traces is True else self.traces or None
 
 
 class JudgeSettings(Endpoint, kw_only=True):

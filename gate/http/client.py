@@ -63,7 +63,7 @@ class HttpClient:
 
         Any status but 429 and a redirect is returned. `until` ends a stream that the server leaves open.
         """
-        sent_headers = {}
+        sent_headers = dict(call.headers)
         if json is not None:
             body, sent_headers["content-type"] = msgspec.json.encode(json), "application/json"
         elif form is not None:
