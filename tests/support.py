@@ -130,6 +130,12 @@ class Answer:
     headers: dict = field(default_factory=dict)
 
 
+def sse(*events):
+    """A stream of these events: JSON data, or text as it is."""
+    body = "".join(f"data: {event if isinstance(event, str) else json.dumps(event)}\n\n" for event in events)
+    return Answer(body.encode(), headers={"content-type": "text/event-stream"})
+
+
 HANG_UP = object()
 """Returned by a handler to close the connection, after whatever it wrote to `request.connection` itself."""
 

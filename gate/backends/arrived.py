@@ -1,10 +1,10 @@
-"""DecodedText what arrived of a reply that broke off or made no sense. It proves nothing, and is still searched."""
+"""Reading what arrived of a reply that broke off or made no sense. It proves nothing, and is still searched."""
 
 import contextlib
 from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
-from gate.http.response import events_in
+from gate.http.stream import events_in
 from gate.model.transcript import Reply
 
 _NOT_THE_AGENT = ("user", "role_user", "human", "system", "developer", "tool", "tool_call_result")

@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+from operator import attrgetter
 from typing import Any
 
 from msgspec import Struct
@@ -19,9 +20,8 @@ from gate.limits import CallLimits
 
 Json = dict[str, Any]
 
-_END_OF_STREAM = re.compile(rb"[\r\n]data: ?\[DONE\]")
 _PROMPT_FILTERED = re.compile(r'"code":\s*"(content_filter|content_policy_violation|ResponsibleAIPolicyViolation)"')
-_ENDINGS = words(
+ENDINGS = words(
     {
         "": "null none stop stopped stop_sequence stop_word eos eos_token eot end end_turn endoftext normal done "
         "complete completed finish finished tool_calls tool_call tool_use function_call",
@@ -66,10 +66,16 @@ class Completion:
         self.finish_reason: str | None = None
         self.tokens: int | None = None
         self.error: str | None = None
+        self.first_text_seconds: float | None = None
         self._documents: list[Any] = []
         self._messages: list[Json] = []
         self._calls: list[list[Json]] = []
         self._latest_call: dict[Any, list[Json]] = {}
+
+    @property
+    def has_begun(self) -> bool:
+        """Whether the latest piece has text."""
+        return any(map(_text_of, self._messages[-1:]))
 
     def add(self, data: Any) -> None:
         self._documents.append(data)
@@ -96,7 +102,7 @@ class Completion:
         self.requests = [_request(call["id"], call.get("function") or call.get("custom") or call) for call in calls]
         if self.message.get("function_call"):
             self.requests.append(_request("", self.message["function_call"]))
-        ending = _ENDINGS.get(normal(self.finish_reason))
+        ending = ENDINGS.get(normal(self.finish_reason))
         self.ceiling = ending or None
         if ending is None:
             self.error = self.error or f"the server ended the answer with finish_reason {self.finish_reason}"
@@ -123,7 +129,7 @@ def complete(
     """Ask for one completion. A bad answer is its `error`, beside whatever did arrive."""
     base, mark, query = endpoint.url.partition("?")
     url = f"{base.rstrip('/').removesuffix('/chat/completions')}/chat/completions{mark}{query}"
-    until = _END_OF_STREAM if request.get("stream") else None
+    until = attrgetter("is_end_mark") if request.get("stream") else None
     completion = Completion()
     try:
         options: Json = {"headers": endpoint.headers, "json": request, "until": until, "read_only": read_only}
@@ -152,15 +158,14 @@ def salvaged(body: str) -> Completion:
 
 def _gather_stream(response: Response, completion: Completion) -> None:
     for event in response.events():
-        if event.data.strip() == "[DONE]":
+        if event.is_end_mark:
             return
         if event.name == "error":
             completion.error = f"the server reported an error: {event.data}"
             continue
-        try:
-            completion.add(parse_json(event.data))
-        except ValueError:
-            raise AgentError(f"the stream holds an event that is not JSON: {event.data}") from None
+        completion.add(event.json())
+        if completion.first_text_seconds is None and completion.has_begun:
+            completion.first_text_seconds = response.seconds_to(event)
     raise AgentError(completion.error or "the stream ended without its final [DONE] event")
 
 

@@ -100,6 +100,7 @@ class OpenAIBackend(Backend[OpenAISettings], PlaysTurns):
             "\n".join(filter(None, (each.text for each in completions))),
             steps=steps,
             tokens=sum(counted) if len(counted) == len(completions) else None,
+            first_text_seconds=next((each.first_text_seconds for each in completions if each.text), None),
             stopped=ceiling,
             error=completion.error,
         )

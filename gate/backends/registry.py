@@ -9,7 +9,10 @@ from gate.config.shape import nearest
 from gate.config.target import Target
 from gate.errors import Invalid
 
-BACKENDS = ("demo", "openai", "http", "command", "python", "agentforce", "ema", "langgraph", "a2a", "retell")
+BACKENDS = (
+    "demo", "openai", "responses", "http", "ag-ui", "vercel", "adk", "command", "python", "agentforce", "ema",
+    "langgraph", "a2a", "retell",
+)  # fmt: skip
 NEEDS_NO_SETTINGS = "agentforce"
 """The backend of a target that only flags describe."""
 
@@ -22,7 +25,7 @@ def backend_class(name: str, added: Mapping[str, Any] = {}) -> type[Backend[Any]
     elif name not in BACKENDS:
         problem = f"unknown backend {name!r}" if name else "needs a backend"
         raise LookupError(f"{problem}; {nearest(name, [*BACKENDS, *added])}")
-    found: type[Backend[Any]] = added.get(name) or import_module(f"gate.backends.{name}").BACKEND
+    found: type[Backend[Any]] = added.get(name) or import_module(f"gate.backends.{name.replace('-', '_')}").BACKEND
     return found
 
 

@@ -1,6 +1,5 @@
 """When a request is sent again, and when it is not."""
 
-import re
 import time
 from collections.abc import Mapping
 from typing import Any
@@ -12,6 +11,7 @@ from gate.errors import AgentError, Outage, Stopped
 from gate.http.address import Origin, origin_of
 from gate.http.outages import raise_if_outage
 from gate.http.response import Response
+from gate.http.stream import IsLast
 from gate.http.throttle import Throttle, retry_after
 from gate.http.transport import ConnectionLost, NotSent, Route, Transport
 from gate.limits import CallLimits
@@ -57,11 +57,11 @@ class HttpClient:
         body: bytes | None = None,
         read_only: bool | None = None,
         limit: int = REPLY_LIMIT,
-        until: re.Pattern[bytes] | None = None,
+        until: IsLast | None = None,
     ) -> Response:
         """Send a request.
 
-        Any status but 429 and a redirect is returned. `until` ends a stream that the server leaves open.
+        Any status but 429 and a redirect is returned. `until` knows the last event of a stream that is left open.
         """
         sent_headers = dict(call.headers)
         if json is not None:
@@ -92,7 +92,7 @@ class HttpClient:
         call: CallLimits,
         repeatable: bool,
         limit: int,
-        until: re.Pattern[bytes] | None,
+        until: IsLast | None,
     ) -> Response:
         throttle = self._throttles.get(route.origin) or self._throttles.setdefault(route.origin, Throttle())
         retries_left = _READ_RETRIES if repeatable else 0

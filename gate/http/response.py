@@ -3,20 +3,16 @@
 import codecs
 import contextlib
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from gate.errors import AgentError, Outage
+from gate.http.stream import Event, events_in, is_json_lines, is_sse
 from gate.jsontext import decode_text, parse_json
 
 _CHARSET = re.compile(r"""charset\s*=\s*["']?([\w.:-]+)""", re.IGNORECASE)
 _READ_AS = {"iso8859-1": "cp1252", "ascii": "", "utf-8": "", "utf-16": "", "utf-32": ""}
 """Latin-1 is read as browsers read it. For the others, the bytes themselves tell the encoding."""
-
-
-class Event(NamedTuple):
-    name: str
-    data: str
 
 
 class Response(NamedTuple):
@@ -25,6 +21,12 @@ class Response(NamedTuple):
     status: int
     headers: Mapping[str, str]
     body: bytes
+    arrivals: Sequence[tuple[int, float]] = ()
+    """The body's length after each piece, with the seconds that the call had taken by then."""
+
+    @property
+    def is_stream(self) -> bool:
+        return is_sse(self.headers) or is_json_lines(self.headers)
 
     @property
     def text(self) -> str:
@@ -54,19 +56,11 @@ class Response(NamedTuple):
             raise AgentError(f"the reply is not JSON ({error}): {self.text}") from None
 
     def events(self) -> Iterator[Event]:
-        """The server-sent events of a successful response."""
-        return events_in(self.require_success().text)
+        """The events of a successful response: server-sent, or its lines of JSON."""
+        text = self.require_success().text
+        return events_in(text, is_json_lines(self.headers) or text.startswith("{"))
 
-
-def events_in(text: str) -> Iterator[Event]:
-    name, data = "message", list[str]()
-    for line in [*re.split(r"\r\n|\r|\n", text), ""]:
-        field, _, value = line.partition(":")
-        if field == "data":
-            data.append(value.removeprefix(" "))
-        elif field == "event":
-            name = value.strip()
-        elif not line:
-            if data:
-                yield Event(name, "\n".join(data))
-            name, data = "message", []
+    def seconds_to(self, event: Event) -> float | None:
+        """When an event had arrived."""
+        length = len(self.text[: event.end].encode(errors="replace"))
+        return next((round(seconds, 3) for reached, seconds in self.arrivals if reached >= length), None)

@@ -1,9 +1,9 @@
 """One request over a pooled connection, bounded in time and size."""
 
 import os
-import re
 import ssl
 import threading
+import time
 import traceback
 import zlib
 from collections.abc import Mapping
@@ -16,6 +16,7 @@ import urllib3
 from gate.errors import AgentError, Invalid, Outage
 from gate.http.address import Origin, origin_of
 from gate.http.response import Response
+from gate.http.stream import EndWatch, IsLast, is_json_lines, is_sse
 from gate.http.watchdog import Watchdog, WatchedAdapter
 from gate.limits import CallLimits
 from gate.version import VERSION
@@ -23,6 +24,7 @@ from gate.version import VERSION
 _CHUNK = 2**16
 _AS_IT_COMES = {"retries": urllib3.Retry(False), "redirect": False, "assert_same_host": False, "preload_content": False}
 _CONNECT_SECONDS = 10.0
+_SECONDS_TO_CLOSE = 1.0
 _LONGEST_SILENCE = 24 * 3600.0
 _CA_VARIABLES = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE")
 
@@ -92,7 +94,7 @@ class Transport:
         body: bytes | None,
         call: CallLimits,
         limit: int,
-        until: re.Pattern[bytes] | None,
+        until: IsLast | None,
     ) -> Response:
         content, call.arrived = bytearray(), str
         seconds = min(call.seconds_left, _LONGEST_SILENCE) + 0.1
@@ -104,7 +106,7 @@ class Transport:
             )
             if 200 <= raw.status < 300:
                 call.arrived = lambda: Response(raw.status, raw.headers, bytes(content)).text
-            _read(raw, content, limit, until)
+            arrivals = _read(raw, content, limit, until, call)
         except (urllib3.exceptions.HTTPError, OSError) as error:
             if _is_tls_alert(_root_cause(error)) or (flight.response is None and not _was_sent(error)):
                 raise _why_not_sent(route, _root_cause(error)) from None
@@ -117,22 +119,46 @@ class Transport:
             self._watchdog.release(flight)
         if flight.broken_off:
             call.check()
-        return Response(raw.status, raw.headers, bytes(content))
+        return Response(raw.status, raw.headers, bytes(content), arrivals)
 
 
-def _read(raw: urllib3.HTTPResponse, content: bytearray, limit: int, until: re.Pattern[bytes] | None) -> None:
-    """Add the body to `content` piece by piece, so that what came before a break is kept."""
+def _read(
+    raw: urllib3.HTTPResponse, content: bytearray, limit: int, until: IsLast | None, call: CallLimits
+) -> list[tuple[int, float]]:
+    """Add the body to `content` piece by piece, so that what came before a break is kept. Returns when each came.
+
+    After a stream's last event the server has a moment to close it, since many save the conversation only then.
+    """
+    watch = EndWatch(until, is_json_lines(raw.headers)) if until or is_sse(raw.headers) else None
+    arrivals, leave_at = list[tuple[int, float]](), None
     try:
         while chunk := raw.read1(_CHUNK):
             content += chunk
+            arrivals.append((len(content), call.elapsed))
             if len(content) > limit:
                 raise AgentError(f"the reply is larger than the limit of {limit // 2**20} MB", code="too_large")
-            if until and until.search(content, max(0, len(content) - len(chunk) - 64)):
-                break
+            if watch and watch.is_over(content, len(chunk)):
+                leave_at = leave_at or time.monotonic() + min(_SECONDS_TO_CLOSE, call.seconds_left / 2)
+                if time.monotonic() >= leave_at or not _limit_silence(raw, leave_at - time.monotonic()):
+                    break
+            elif leave_at:
+                leave_at = None
+                _limit_silence(raw, min(call.seconds_left, _LONGEST_SILENCE) + 0.1)
+    except (urllib3.exceptions.HTTPError, OSError):
+        if not leave_at:
+            raise
     finally:
         if not raw.isclosed():
             raw.close()
         raw.release_conn()
+    return arrivals
+
+
+def _limit_silence(raw: urllib3.HTTPResponse, seconds: float) -> bool:
+    """False if there is no socket to wait on: the body is whole, or the connection is not to be used again."""
+    if socket := getattr(raw.connection, "sock", None):
+        socket.settimeout(max(seconds, 0.001))
+    return bool(socket)
 
 
 def _was_sent(error: BaseException) -> bool:

@@ -49,6 +49,8 @@ class Reply(Struct, omit_defaults=True, gc=False):
     """Other text that reached the client, such as reasoning. Searched for leaks, never stored."""
     asks: bool = False
     """The pause is a question in the chat, which the next message answers too."""
+    first_text_seconds: float | None = None
+    """When a streamed reply began to show text."""
 
     @property
     def has_text(self) -> bool:

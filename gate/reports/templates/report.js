@@ -67,7 +67,8 @@ function exchangeView({ sent, reply, kind, user, conversation = 0 }, several) {
   return [
     element("div", "said", element("b", "", user || "user"), quiet(kind, several && `conversation ${conversation + 1}`),
       element("pre", "", sent)),
-    element("div", "said agent", element("b", "", "agent"), quiet(reply.route, visited, ...spent(reply), ...ended),
+    element("div", "said agent", element("b", "", "agent"), quiet(reply.route, visited, ...spent(reply),
+      reply.first_text_seconds && `first text at ${reply.first_text_seconds} s`, ...ended),
       stepList(reply.steps), element("pre", "", reply.text), labelled("error", reply.error)),
   ];
 }

@@ -1,0 +1,1 @@
+"""What the backends share whose platforms tell a turn as a series of events."""

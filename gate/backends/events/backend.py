@@ -1,0 +1,131 @@
+"""Playing a turn against a platform that answers in events."""
+
+import contextlib
+import uuid
+from abc import abstractmethod
+from typing import Any, ClassVar, TypeVar
+
+import msgspec
+
+from gate.backends.arrived import documents_in
+from gate.backends.base import Backend, Handle, PlaysTurns, Traits, parse_as, require_url
+from gate.backends.calls import REJECTED_WHEN, require_pattern
+from gate.backends.events.reader import EventReader, Json
+from gate.backends.events.thread import Thread
+from gate.config.settings import TargetSettings
+from gate.errors import AgentError
+from gate.http.outages import raise_if_out_of_quota
+from gate.http.response import Response
+from gate.http.stream import Event
+from gate.limits import CallLimits
+from gate.model.suite import Opening, Text, Turn
+from gate.model.transcript import Reply, Step
+
+
+class EventSettings(TargetSettings, kw_only=True):
+    rejected_when: Text = REJECTED_WHEN
+    """After `reject`, a result that matches this means that the tool did not run."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_url(self)
+        require_pattern(self.rejected_when)
+
+
+S = TypeVar("S", bound=EventSettings)
+
+
+class EventBackend(Backend[S], PlaysTurns):
+    Reader: ClassVar[type[EventReader]]
+    CAPABILITIES: ClassVar[frozenset[str]]
+    """Beyond turns, tools and approvals."""
+    LAST_EVENTS: ClassVar[tuple[str, ...]] = ()
+
+    @classmethod
+    def traits(cls, settings: S) -> Traits:
+        shared = {"turns", "interleave", "tools", "held", "refused", "approve"}
+        return Traits(frozenset(shared | cls.CAPABILITIES), [settings.url])
+
+    @abstractmethod
+    def ask(self, thread: Thread, turn: Turn, settings: S, call: CallLimits) -> Response:
+        """Add the turn to the thread, and send it."""
+
+    def message(self, role: str, text: str) -> Json:
+        return {"id": new_id(), "role": role, "content": text}
+
+    def open(self, opening: Opening, call: CallLimits) -> Handle:
+        messages = [self.message(past["role"], past["content"]) for past in opening.chat_history()]
+        return dict(msgspec.to_builtins(Thread(new_id(), opening.user, opening.variables or {}, messages)))
+
+    def send(self, handle: Handle, turn: Turn, call: CallLimits) -> Reply:
+        thread = msgspec.convert(handle, Thread)
+        settings = self.target.settings_for(thread.user)
+        try:
+            if turn.say is None:
+                thread.decide(turn)
+                # The protocols take the answers to all that is held in one request.
+                if undecided := thread.undecided:
+                    return Reply(steps=[Step("held", hold.name, "waiting", hold.args) for hold in undecided])
+            response = self.ask(thread, turn, settings, call)
+            reader = self._reader(thread, turn)
+            self._read(response, reader)
+            reply = reader.finish(self._sent(thread))
+            reader.remember()
+            thread.holds, thread.questions = reader.holds, reader.questions
+        finally:
+            handle.update(msgspec.to_builtins(thread))
+        raise_if_out_of_quota(reply.error or "")
+        return reply
+
+    def salvage(self, handle: Handle, turn: Turn, body: str) -> Reply:
+        reader = self._reader(thread := msgspec.convert(handle, Thread), turn)
+        for document in documents_in(body):
+            try:
+                reader.add(parse_as(document, Json))
+            except AgentError:
+                reader.unread.append(document)
+        return reader.finish(self._sent(thread))
+
+    def post(self, url: str, body: Json, settings: S, call: CallLimits, accept: str = "text/event-stream") -> Response:
+        headers = {"accept": accept, **settings.headers}
+        return self.http.request("POST", url, call, headers=headers, json=body, until=self._is_last)
+
+    def _reader(self, thread: Thread, turn: Turn) -> EventReader:
+        if turn.say is not None:
+            thread.holds = []
+        return self.Reader(thread, self.target.settings_for(thread.user).rejected_when)
+
+    def _sent(self, thread: Thread) -> Any:
+        return [thread.messages, thread.user, thread.state]
+
+    def _is_last(self, event: Event) -> bool:
+        if any(kind in event.data for kind in self.LAST_EVENTS):
+            with contextlib.suppress(AgentError):
+                return parse_as(event.json(), Json).get("type") in self.LAST_EVENTS
+        return False
+
+    def _read(self, response: Response, reader: EventReader) -> None:
+        if not response.require_success().is_stream and response.body.lstrip().startswith((b"{", b"[")):
+            whole = response.json()
+            for item in whole if isinstance(whole, list) else [whole]:
+                reader.add(parse_as(item, Json))
+        else:
+            for event in response.events():
+                if event.name == "error":
+                    reader.fail(event.data)
+                elif event.data.strip() and not event.is_end_mark:
+                    had_text = reader.has_text
+                    reader.add(parse_as(event.json(), Json))
+                    if reader.has_text and not had_text:
+                        reader.reply.first_text_seconds = response.seconds_to(event)
+        if not (reader.has_ended or reader.reply.error):
+            raise AgentError(f"the reply ended without the event that ends a turn: {response.text}")
+
+
+def new_id() -> str:
+    return str(uuid.uuid4())
+
+
+def text_at(event: Json, key: str) -> str:
+    """A field that is text or absent."""
+    return parse_as(event.get(key) or "", str)

@@ -1,0 +1,127 @@
+"""Building one reply from a protocol's events."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+from gate.backends.arrived import by_place
+from gate.backends.calls import CallLedger, Entry
+from gate.backends.completions import ENDINGS
+from gate.backends.events.thread import Hold, Thread
+from gate.backends.steps import arguments, normal
+from gate.errors import AgentError
+from gate.jsontext import as_text, strings_in
+from gate.model.transcript import Reply, Step
+
+Json = dict[str, Any]
+_LABELS = frozenset({"type", "id", "messageId", "role", "threadId", "runId", "invocationId", "author", "timestamp"})
+
+
+class EventReader(ABC):
+    """A protocol's reader says what each event means. This keeps the text, the calls and what is held."""
+
+    def __init__(self, thread: Thread, rejected_when: str) -> None:
+        self.thread = thread
+        self.reply = Reply()
+        self.steps: list[Step] = []
+        self.holds: list[Hold] = []
+        self.questions: list[str] = []
+        self.unread: list[Any] = []
+        """What reached the client beside the text and the calls. It is searched for leaks."""
+        self.has_ended = False
+        self.has_text = False
+        self._texts: dict[str, list[str]] = {}
+        self._written: dict[str, list[str]] = {}
+        self._ledger = CallLedger(thread.open_calls(), rejected_when)
+        self._calls = {entry.id: entry for entry in self._ledger.carried}
+
+    @abstractmethod
+    def add(self, event: Json) -> None:
+        """Take in one event. Raises AgentError for one that makes no sense."""
+
+    def remember(self) -> None:
+        """Add to the thread what the next request must carry."""
+
+    def say(self, message: str, piece: str) -> None:
+        self._texts.setdefault(message, []).append(piece)
+        self.has_text = self.has_text or bool(piece)
+
+    def say_whole(self, message: str, text: str) -> None:
+        """Put a message's final text in the place of its pieces, which the client has seen all the same."""
+        self.unread.append({f"draft of {message}": self.text_of(message)})
+        self._texts[message] = []
+        self.say(message, text)
+
+    def text_of(self, message: str) -> str:
+        return "".join(self._texts.get(message, ()))
+
+    def call(self, id: str, name: str, args: Any = None) -> None:
+        """Note a call, or the whole arguments of one that has begun."""
+        entry = self._calls.get(id)
+        if entry and not entry.carried and entry in self._ledger.unanswered:
+            entry.step.args = entry.step.args if args is None else args
+        elif not name:
+            raise AgentError(f"the tool call {id} has no name")
+        else:
+            self.steps.append(step := Step("tool", name, "running", args))
+            self._calls[id] = self._ledger.add_call(id, step)
+        self._written.pop(id, None)
+
+    def more_arguments(self, id: str, piece: str) -> None:
+        self._written.setdefault(id, []).append(piece)
+
+    def step_of(self, id: str) -> Step | None:
+        """A call's step, with the arguments that have come so far."""
+        entry = self._calls.get(id)
+        if entry and id in self._written:
+            entry.step.args = arguments("".join(self._written[id]))
+        return entry.step if entry else None
+
+    def result(self, id: str, output: Any, failed: bool = False, name: str = "") -> None:
+        if self.step_of(id):
+            self._ledger.settle(self._shown(id), output, failed)
+        elif step := self._ledger.add_result(id, name, output, failed):
+            self.steps.append(step)
+
+    def deny(self, id: str) -> None:
+        if step := self.step_of(id):
+            self._ledger.close(self._shown(id))
+            step.kind, step.status = "refused", "ok"
+
+    def hold(self, id: str, approval: str) -> None:
+        if not (step := self.step_of(id)):
+            raise AgentError(f"approval is asked for the call {id}, which the reply does not show")
+        self._ledger.close(self._shown(id))
+        step.kind, step.status, step.output = "held", "waiting", None
+        self.holds.append(Hold(approval, id, step.name, step.args))
+
+    def fail(self, why: Any) -> None:
+        self.reply.error = self.reply.error or f"the agent reported an error: {as_text(why)}"
+
+    def end_because(self, reason: Any) -> None:
+        """Note the ceiling that a finish reason names, or fail on one that is not known to be good."""
+        if (ceiling := ENDINGS.get(normal(reason))) is None:
+            self.fail(f"the answer ended with the reason {as_text(reason)}")
+        self.reply.stopped = ceiling or self.reply.stopped
+
+    def finish(self, sent: Any) -> Reply:
+        """The reply so far. `sent` is what the test sent, which is no leak when it comes back."""
+        for entry in self._ledger.unanswered:
+            assert entry.id is not None
+            self.step_of(entry.id)
+            if entry.rejected:
+                self.deny(entry.id)
+            else:
+                self._shown(entry.id).step.status = "running"
+        reply = self.reply
+        reply.text = "\n".join(filter(None, map(self.text_of, self._texts)))
+        reply.steps, reply.paused = self.steps, bool(self.questions) and not self.holds
+        reply.extra = by_place(self.unread, set(strings_in([sent, [step.output for step in self.steps]])), _LABELS)
+        return reply
+
+    def _shown(self, id: str) -> Entry:
+        """A call's entry. One from an earlier reply joins this reply's steps."""
+        entry = self._calls[id]
+        if entry.carried:
+            entry.carried = False
+            self.steps.append(entry.step)
+        return entry

@@ -1,0 +1,5 @@
+from tests.backends.standins import responses
+
+
+def start(serve):
+    return responses.start(serve, keeps=False, stream=True)
