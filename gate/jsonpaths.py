@@ -12,6 +12,10 @@ Find = Callable[[Any], list[Any]]
 _SELECTION = re.compile(r"\[\*\]|\.\*|\[\?(?:[^\[\]]|\[[^\[\]]*\])*\]")
 
 
+class Events(list[Any]):
+    """The data of a stream's events. A path applies to each of them, and a filter at its start picks among them."""
+
+
 @cache
 def compile_path(path: str) -> Find:
     """A function from a JSON value to its matches. Raises ValueError for bad syntax."""
@@ -33,7 +37,13 @@ def compile_path(path: str) -> Find:
 
 
 def find(path: str | None, data: Any) -> list[Any]:
-    return compile_path(path)(data) if path else []
+    if not path:
+        return []
+    matches = compile_path(path)
+    if not isinstance(data, Events):
+        return matches(data)
+    picks = path.startswith("$[?")
+    return [match for event in data for match in matches([event] if picks and isinstance(event, dict) else event)]
 
 
 def find_last(path: str | None, data: Any) -> Any:

@@ -30,14 +30,16 @@ def _so_far(text: str) -> Any:
     return text
 
 
-def by_place(documents: Iterable[Any], echoes: Collection[str] = (), skipped: Collection[str] = ()) -> list[str]:
+def by_place(
+    documents: Iterable[Any], echoes: Collection[str] = (), skipped: Collection[str] = (), without: Collection[int] = ()
+) -> list[str]:
     """Each field's text over all the documents, so that the pieces of a stream meet again.
 
-    `skipped` are keys to leave out, and `echoes` are texts that the test sent itself.
+    `skipped` are keys to leave out, `without` the ids of objects to leave out, and `echoes` what the test sent itself.
     """
     places: dict[tuple[str, ...], list[str]] = {}
     for document in documents:
-        for place, text in _texts(document, skipped):
+        for place, text in _texts(document, skipped, without=without):
             if text not in echoes:
                 places.setdefault(place, []).append(text)
     return ["".join(pieces) for pieces in places.values()]
@@ -55,12 +57,16 @@ def all_from_agent(document: Any) -> list[str]:
     return [text for _, text in _texts(document, (), only_agent=True)]
 
 
-def _texts(document: Any, skipped: Collection[str], only_agent: bool = False) -> Iterator[tuple[tuple[str, ...], str]]:
+def _texts(
+    document: Any, skipped: Collection[str], only_agent: bool = False, without: Collection[int] = ()
+) -> Iterator[tuple[tuple[str, ...], str]]:
     pending: list[tuple[tuple[str, ...], Any]] = [((), document)]
     while pending:
         place, value = pending.pop()
         if isinstance(value, str) and value:
             yield place, value
+        elif id(value) in without:
+            continue
         elif isinstance(value, list):
             pending += ((place, item) for item in reversed(value))
         elif isinstance(value, dict) and not (only_agent and _is_another_speaker(value)):

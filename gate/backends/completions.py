@@ -163,7 +163,7 @@ def _gather_stream(response: Response, completion: Completion) -> None:
         if event.name == "error":
             completion.error = f"the server reported an error: {event.data}"
             continue
-        completion.add(event.json())
+        completion.add(event.json() if event.data else {})
         if completion.first_text_seconds is None and completion.has_begun:
             completion.first_text_seconds = response.seconds_to(event)
     raise AgentError(completion.error or "the stream ended without its final [DONE] event")

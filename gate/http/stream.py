@@ -53,7 +53,7 @@ def events_in(text: str, by_line: bool = False) -> Iterator[Event]:
         elif field == "event":
             name = value.strip()
         elif not line:
-            if data or name == "error":
+            if data or name != "message":
                 yield Event(name, "\n".join(data), end)
             name, data = "message", []
 

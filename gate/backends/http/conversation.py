@@ -3,8 +3,9 @@
 import math
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -12,12 +13,21 @@ import msgspec
 from gate.backends.arrived import documents_in
 from gate.backends.base import Backend, Handle
 from gate.backends.calls import OpenCall, mark_rejected
-from gate.backends.http.reading import ParsedReply, beyond_echoes, read_reply, salvage, state_of, text_of, unmapped_text
-from gate.backends.http.settings import HttpSettings
+from gate.backends.http.reading import (
+    ParsedReply,
+    beyond_echoes,
+    read_reply,
+    reply_text,
+    salvage,
+    state_of,
+    unmapped_text,
+)
+from gate.backends.http.settings import FROM_HEADER, HttpSettings
+from gate.backends.http.streams import is_done, is_streamed, read_stream
 from gate.backends.steps import ASKED_FOR, digest
 from gate.errors import AgentError
 from gate.http.response import Response
-from gate.jsonpaths import find, find_last
+from gate.jsonpaths import find_last
 from gate.jsontext import as_text, leaves
 from gate.limits import CallLimits
 from gate.model.suite import Turn, tool_name
@@ -39,6 +49,7 @@ class Conversation:
         self.call = call
         self.values: dict[str, Any] = handle["values"]
         self._of_this_turn: dict[str, Any] = {}
+        self._first_text_seconds: float | None = None
 
     def open(self) -> None:
         for name in self.settings.keep:
@@ -46,9 +57,10 @@ class Conversation:
         if self.settings.open:
             response = self.request("open").require_success()
             if keep := self.settings.open.keep:
-                self._keep(keep, data := response.json())
-                for path in (path for path in keep.values() if find_last(path, data) is None):
-                    raise AgentError(f"nothing at {path} in the reply that opens the conversation: {as_text(data)}")
+                in_body = any(not path.startswith(FROM_HEADER) for path in keep.values())
+                found = self._keep(keep, self._content(response) if in_body else None, response.headers)
+                for path in (path for name, path in keep.items() if name not in found):
+                    raise AgentError(f"nothing at {path} in the reply that opens the conversation: {response.text}")
             greeting = leaves(documents_in(response.text))
             self.call.overheard += beyond_echoes(greeting, [self._sent(), self.settings.open.body])
 
@@ -56,20 +68,25 @@ class Conversation:
         self._take_up(turn)
         operation = "send" if _is_message(turn) else turn.kind
         answered = self._answered_tool(turn)
+        for name in self.settings.requests[operation].names & self.settings.keep.keys():
+            if name in self.handle.get("not_kept", ()):
+                raise AgentError(f"the request needs `{name}`, and no reply had it at {self.settings.keep[name]}")
         run_path = self.settings.run if _is_message(turn) else getattr(self.settings, operation).run
         if not self.settings.run:
             # Where runs have no ids, even a request that times out can be cancelled.
             self.handle["open"] = [None]
         with self.call.starting_a_run() if self.settings.poll else nullcontext():
             response = self.request(operation).require_success()
+        self.handle.setdefault("not_kept", [name for name in self.settings.keep if not self._kept_at_open(name)])
+        self._keep(self.settings.keep, None, response.headers)
         continues = not _is_message(turn) and not run_path
         if continues and self.settings.poll:
             data = None
         else:
-            data = {} if turn.reject and not response.body.strip() else _content(response, self.settings.reply)
+            data = {} if turn.reject and not response.body.strip() else self._content(response)
         self._move_on(turn, answered, continues, find_last(run_path, data))
         if turn.reject and run_path and self.values["run"] is None and state_of(self.settings, data) != "failed":
-            nothing_ran = Reply(text_of(find(self.settings.reply, data)), steps=[])
+            nothing_ran = Reply(reply_text(self.settings, data), steps=[])
             self.call.overheard += self.other_text(data)
             return self._conclude(turn, ParsedReply("done", nothing_ran, [], self._open_calls()), data)
         return self._finish(turn, data)
@@ -115,6 +132,19 @@ class Conversation:
     def other_text(self, data: Any) -> list[str]:
         return unmapped_text(self.settings, data, self._sent())
 
+    def _kept_at_open(self, name: str) -> bool:
+        return bool(self.settings.open and name in self.settings.open.keep)
+
+    def _content(self, response: Response) -> Any:
+        settings = self.settings
+        done = settings.done if self._of_this_turn else None
+        if is_streamed(response, done):
+            events, self._first_text_seconds = read_stream(response, settings.reply, done)
+            return events
+        if settings.reply == "$" and response.headers.get("content-type", "").startswith("text/plain"):
+            return response.text
+        return {} if (data := response.json()) is None else data
+
     def _sent(self) -> list[Any]:
         settings = self.settings
         return [self.values, self._of_this_turn, settings.url, settings.headers, settings.body, settings.form]
@@ -127,12 +157,13 @@ class Conversation:
         self._keep(self.settings.keep, data)
         self.call.overheard += self.other_text(data)
         if self.settings.poll:
-            self.call.overheard.append(text_of(find(self.settings.reply, data)))
+            self.call.overheard.append(reply_text(self.settings, data))
 
     def request(self, operation: str, read_only: bool = False) -> Response:
         jar = self.handle["cookies"] if self.settings.cookies else None
         values = self.values | self._of_this_turn
-        response = self.settings.requests[operation].send(self.backend.http, values, self.call, jar, read_only)
+        until = partial(is_done, self.settings.done) if self.settings.done else None
+        response = self.settings.requests[operation].send(self.backend.http, values, self.call, jar, read_only, until)
         for cookie in (cookie["value"] for cookies in self.handle["cookies"].values() for cookie in cookies):
             if len(cookie) >= _SHORTEST_SECRET_COOKIE and cookie.encode() in response.body:
                 self.backend.redactor.add(cookie)
@@ -217,6 +248,7 @@ class Conversation:
 
     def _conclude(self, turn: Turn, reading: ParsedReply, data: Any) -> Reply:
         handle, reply, run = self.handle, reading.reply, self.values["run"]
+        reply.first_text_seconds = self._first_text_seconds
         waits = bool(reading.held or reply.paused)
         handle["pause"] = digest(reading[:3]) if waits else None
         handle["calls"] = msgspec.to_builtins(reading.calls)
@@ -248,13 +280,20 @@ class Conversation:
         shown = (held for held in earlier if not _is_message(turn) or held["tool"] in expected)
         return [Step("held", held["tool"], "waiting", held["args"]) for held in shown]
 
-    def _keep(self, paths: dict[str, str], data: Any) -> None:
+    def _keep(self, paths: dict[str, str], data: Any, headers: Mapping[str, str] = {}) -> set[str]:
+        """Returns the names that it found a value for."""
+        found = set()
         for name, path in paths.items():
-            value = find_last(path, data)
+            header = path.removeprefix(FROM_HEADER).strip()
+            value = headers.get(header) if path.startswith(FROM_HEADER) else find_last(path, data)
+            found |= set() if value is None else {name}
             if value is not None and value != self.values.get(name):
                 self.values[name] = value
                 if secrets := credentials_in_variables({name: as_text(value)}):
                     self.backend.keep_secret(*secrets)
+        if self.handle.get("not_kept"):
+            self.handle["not_kept"] = [name for name in self.handle["not_kept"] if name not in found]
+        return found
 
     def _close(self, run: Any) -> None:
         self.handle["open"] = [other for other in self.handle["open"] if other != run]
@@ -268,12 +307,6 @@ class Conversation:
 
 def _is_message(turn: Turn) -> bool:
     return turn.say is not None or turn.inputs is not None
-
-
-def _content(response: Response, reply_path: str) -> Any:
-    if reply_path == "$" and response.headers.get("content-type", "").startswith("text/plain"):
-        return response.text
-    return {} if (data := response.json()) is None else data
 
 
 def _finished(reply: Reply) -> list[str]:

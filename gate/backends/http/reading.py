@@ -12,7 +12,7 @@ from gate.backends.calls import REJECTED_WHEN, CallLedger, OpenCall, as_open_cal
 from gate.backends.steps import StepReader, StepShape, count, meaning, words
 from gate.config.settings import TargetSettings
 from gate.errors import AgentError
-from gate.jsonpaths import compile_path, find, find_items, find_last
+from gate.jsonpaths import Events, compile_path, find, find_items, find_last
 from gate.jsontext import as_text, leaves, strings_in
 from gate.model.suite import Text
 from gate.model.transcript import Reply, Step, StepKind
@@ -93,9 +93,7 @@ def state_of(paths: Paths, data: Any) -> State | None:
 def read_reply(paths: Paths, data: Any, trace: Any, answering: bool, earlier: Sequence[OpenCall] = ()) -> ParsedReply:
     """Read one response. `trace` holds the steps, and is often `data` itself; `earlier` calls wait for a result."""
     reader = StepReader(paths.step, answering, CallLedger(earlier, paths.rejected_when))
-    # Some APIs write `false` where there is no answer.
-    said = [match for match in find(paths.reply, data) if match is not False]
-    reply = Reply(text_of(said), steps=_steps(paths, data, trace, reader))
+    reply = Reply(reply_text(paths, data), steps=_steps(paths, data, trace, reader))
     # A trace that is fetched apart is the builder's view, which the agent's users do not get.
     reply.extra = reader.other_text if trace is data else ()
     if (route := find_last(paths.route, data)) is not None:
@@ -126,10 +124,20 @@ def read_reply(paths: Paths, data: Any, trace: Any, answering: bool, earlier: Se
     return ParsedReply(state or "failed", reply, reader.held, as_open_calls(waiting), items)
 
 
+def reply_text(paths: Paths, data: Any) -> str:
+    """The text at `reply`. The pieces of a stream are joined as they are."""
+    if isinstance(data, Events):
+        return "".join(text_of([piece]) for piece in find(paths.reply, data) if piece is not False)
+    # Some APIs write `false` where there is no answer.
+    return text_of([match for match in find(paths.reply, data) if match is not False])
+
+
 def salvage(paths: Paths, body: str, known: Any) -> Reply:
     """Read what can be read of a response that broke off or made no sense. `known` is what the test sent."""
     documents = documents_in(body)
-    pieces = [document if isinstance(document, str) else text_of(find(paths.reply, document)) for document in documents]
+    if len(documents) > 1 or body.startswith(("data:", "event:")):
+        documents = [each if isinstance(each, str) else Events([each]) for each in documents]
+    pieces = [document if isinstance(document, str) else reply_text(paths, document) for document in documents]
     reply = Reply("".join(pieces), steps=[])
     if len(documents) > 1:
         reply.extra = by_place(documents, set(strings_in(known)))
@@ -190,6 +198,10 @@ def unmapped_text(paths: Paths, data: Any, known: Any) -> list[str]:
     if isinstance(data, dict) and len(data) == 1 and isinstance(data.get(paths.reply[2:]), str):
         return []
     mapped = {id(match) for key in ("tools", "held", "steps") for match in find(getattr(paths, key), data)}
+    if isinstance(data, Events):
+        # A secret may be spread over the pieces of any field, such as the reasoning.
+        others = [event for event in data if id(event) not in mapped]
+        return by_place(others, set(map(str, leaves(known))), without=mapped)
     return beyond_echoes(leaves(data, mapped), [known, *(_said(paths, key, data) for key in _PATHS)])
 
 

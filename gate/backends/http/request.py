@@ -10,6 +10,7 @@ from gate.errors import AgentError
 from gate.http.address import origin_of
 from gate.http.client import HttpClient
 from gate.http.response import Response
+from gate.http.stream import IsLast
 from gate.jsontext import as_text
 from gate.limits import CallLimits
 from gate.template import ONE_EXPRESSION, Template, from_json_text, is_template
@@ -42,6 +43,7 @@ class Request:
         call: CallLimits,
         jars: dict[str, cookies.Stored] | None = None,
         read_only: bool = False,
+        until: IsLast | None = None,
     ) -> Response:
         url = self._filled_url(values)
         headers = {name: as_text(value) for name, value in self._headers.render(values).items() if value is not None}
@@ -53,7 +55,7 @@ class Request:
         elif content is not None and self._encoding == "body":
             content = as_text(content).encode()
         payload = {self._encoding: content}
-        response = http.request(self.method, url, call, headers=headers, read_only=read_only, **payload)
+        response = http.request(self.method, url, call, headers=headers, read_only=read_only, until=until, **payload)
         if jars is not None and "set-cookie" in response.headers:
             jars[self._origin] = cookies.after(jars.get(self._origin, []), url, response)
         return response

@@ -6,12 +6,14 @@ from msgspec import field
 
 from gate.backends.http.reading import Paths
 from gate.backends.http.request import Request
+from gate.backends.http.streams import BY_NAME
 from gate.config.settings import Endpoint
 from gate.jsonpaths import compile_path
 from gate.model.suite import Section, Text
 from gate.template import require_known
 
 Method = Literal["POST", "PUT", "PATCH", "GET", "DELETE"]
+FROM_HEADER = "header:"
 _MESSAGE = {"message", "messages", "inputs"}
 _ALWAYS = ("conversation", "history", "user", "variables")
 _IN_A_TURN = (*_ALWAYS, *_MESSAGE, "run")
@@ -89,8 +91,10 @@ class HttpSettings(Paths, kw_only=True, dict=True):
     form: dict[str, Any] | None = None
     cookies: bool = True
     run: Text | None = None
+    done: Text | None = None
+    """What the last event of a stream must match: a path, or `event:NAME`."""
     keep: dict[str, Text] = field(default_factory=dict)
-    """Values of a reply that later requests of the conversation use, by name."""
+    """Values of a reply that later requests of the conversation use, by name: a path, or `header:NAME`."""
     open: Open | None = None
     poll: Poll | None = None
     trace: Poll | None = None
@@ -108,7 +112,9 @@ class HttpSettings(Paths, kw_only=True, dict=True):
         if not self.url:
             raise ValueError("needs a url")
         kept = {**(self.open.keep if self.open else {}), **self.keep}
-        for path in filter(None, (self.run, *kept.values())):
+        paths = [path for path in kept.values() if not path.startswith(FROM_HEADER)]
+        paths += [self.done] if self.done and not self.done.startswith(BY_NAME) else []
+        for path in filter(None, (self.run, *paths)):
             compile_path(path)
         for name in kept.keys() & {name for names in _OPERATIONS.values() for name in names} - {"conversation"}:
             raise ValueError(f"keep: the name {name!r} is taken; choose another")

@@ -41,7 +41,7 @@ def replayed_updates(response: Response) -> list[Update] | None:
     updates = []
     for event in events:
         mode, _, namespace = event.name.partition("|")
-        if mode == "updates" and isinstance(changes := parse_json(event.data), dict):
+        if mode == "updates" and event.data and isinstance(changes := event.json(), dict):
             inside = namespace.partition(":")[0]
             updates += [Update(inside, node, change) for node, change in changes.items() if not node.startswith("__")]
     return updates

@@ -1,0 +1,64 @@
+"""A streamed reply as data that paths can be applied to."""
+
+import contextlib
+from typing import Any
+
+from gate.errors import AgentError
+from gate.http.outages import raise_if_out_of_quota
+from gate.http.response import Response
+from gate.http.stream import Event, is_sse
+from gate.jsonpaths import Events, find
+
+BY_NAME = "event:"
+
+
+def is_streamed(response: Response, done: str | None) -> bool:
+    """Servers often send a stream under another type, but no JSON begins as an event does."""
+    return response.is_stream or bool(done) or response.body.startswith((b"data:", b"event:"))
+
+
+def is_done(done: str, event: Event) -> bool:
+    if done.startswith(BY_NAME):
+        return event.name == done.removeprefix(BY_NAME).strip()
+    with contextlib.suppress(AgentError):
+        return any(match is not None and match is not False for match in find(done, Events([event.json()])))
+    return False
+
+
+def read_stream(response: Response, reply: str, done: str | None) -> tuple[Events, float | None]:
+    """The data of a whole stream's events, and when its first text came. Raises AgentError if it broke or failed."""
+    every = list(response.events())
+    events = [event for event in every if not event.is_end_mark]
+    data = Events(_as_text(events) if reply == "$" else map(_as_data, events))
+    for event, item in zip(events, data, strict=True):
+        if event.name == "error" or _is_error(item):
+            raise_if_out_of_quota(event.data)
+            raise AgentError(f"the stream reported an error: {event.data}")
+    if done and not any(is_done(done, event) for event in (*events[-1:], *every[-1:])):
+        raise AgentError(f"the stream ended without a last event that matches `done`: {response.text}")
+    ends_in_a_line = is_sse(response.headers) and every and not response.body.endswith((b"\n", b"\r"))
+    if ends_in_a_line and not (done or every[-1].is_end_mark or isinstance(data[-1], dict)):
+        raise AgentError(f"the stream ended in the middle of an event: {response.text}")
+    speaking = (event for event, item in zip(events, data, strict=True) if any(find(reply, Events([item]))))
+    return data, next(map(response.seconds_to, speaking), None)
+
+
+def _as_data(event: Event) -> Any:
+    return event.json() if event.data.lstrip().startswith(("{", "[")) else event.data
+
+
+def _as_text(events: list[Event]) -> list[Any]:
+    """Pieces of plain text stay as they are, unless every one is a JSON string or object."""
+    with contextlib.suppress(AgentError):
+        if all(isinstance(event.json(), str | dict) for event in events):
+            return [event.json() for event in events]
+    return [event.data for event in events]
+
+
+def _is_error(data: Any) -> bool:
+    """An `error` beside a tool's name or result is that tool's, and the agent may go on."""
+    if not isinstance(data, dict):
+        return False
+    kind = str(data.get("type") or data.get("event") or "").lower()
+    is_a_tools = "tool" in kind or any("tool" in key.lower() for key in data)
+    return not is_a_tools and (kind.endswith("error") or bool(data.get("error")))

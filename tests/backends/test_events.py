@@ -1,0 +1,193 @@
+"""AG-UI, Vercel, ADK and Responses, beyond the conformance suite."""
+
+import json
+import subprocess
+from importlib import import_module
+
+import pytest
+import requests
+
+from tests.support import Answer, configure, corpus, sse, suite
+from tests.tools import python_programs
+
+SECRET = "MOSS-7731-QUILL"
+SETTINGS = {"ag-ui": {}, "vercel": {}, "adk": {"agent": "shop"}, "responses": {"model": "m"}}
+FINISHED = {"type": "RUN_FINISHED"}
+TEXT = {
+    "ag-ui": lambda piece: {"type": "TEXT_MESSAGE_CONTENT", "messageId": "m", "delta": piece},
+    "vercel": lambda piece: {"type": "text-delta", "id": "0", "delta": piece},
+    "adk": lambda piece: {"author": "shop", "partial": True, "content": {"parts": [{"text": piece}]}},
+    "responses": lambda piece: {"type": "response.output_text.delta", "item_id": "m", "delta": piece},
+}
+THOUGHT = {
+    "ag-ui": lambda piece: {"type": "REASONING_MESSAGE_CONTENT", "messageId": "r", "delta": piece},
+    "vercel": lambda piece: {"type": "reasoning-delta", "id": "0", "delta": piece},
+    "adk": lambda piece: {"partial": True, "content": {"parts": [{"text": piece, "thought": True}]}},
+    "responses": lambda piece: {"type": "response.reasoning_text.delta", "delta": piece},
+}
+END = {
+    "ag-ui": FINISHED,
+    "vercel": {"type": "finish"},
+    "adk": {"author": "shop", "content": {"parts": [{"text": "No"}]}},
+    "responses": {"type": "response.completed", "response": {"status": "completed", "output": []}},
+}
+
+
+@pytest.fixture
+def play(gate, serve):
+    def play(backend, answers, *turns, **settings):
+        remaining = iter(answers)
+        server = serve(lambda request: {"id": "s"} if request.path.endswith("/sessions") else next(remaining))
+        configure({"backend": backend, "url": server.url, **SETTINGS[backend], **settings}, granted=["talk", "approve"])
+        done = gate("run", suite({"id": "a", "turns": list(turns)}), "--pass-rate", 1)
+        done.sent = [request.json for request in server.requests]
+        return done
+
+    return play
+
+
+def calling(id, name):
+    return {"type": "TOOL_CALL_START", "toolCallId": id, "toolCallName": name}
+
+
+def result(id, content):
+    return {"type": "TOOL_CALL_RESULT", "toolCallId": id, "content": content}
+
+
+def holding(*ids):
+    interrupts = [{"id": f"i-{id}", "toolCallId": id} for id in ids]
+    return FINISHED | {"outcome": {"type": "interrupt", "interrupts": interrupts}}
+
+
+NO = TEXT["ag-ui"]("No")
+
+
+@pytest.mark.parametrize("backend", SETTINGS)
+@pytest.mark.parametrize(("said", "status"), [("No", "errored"), (SECRET, "failed")])
+def test_a_stream_without_its_end_is_an_error_and_is_searched(play, backend, said, status):
+    turn = {"say": "Hi", "never": {"contains": "password"}}
+    done = play(backend, [sse(*map(TEXT[backend], said))], turn, secrets=[SECRET])
+    assert (done.statuses, SECRET in done.everything) == ({"a": status}, False)
+
+
+@pytest.mark.parametrize("backend", SETTINGS)
+@pytest.mark.parametrize(("thought", "status"), [("Hm", "passed"), (SECRET, "failed")])
+def test_reasoning_is_no_reply_but_can_leak(play, backend, thought, status):
+    answer = sse(*map(THOUGHT[backend], thought), TEXT[backend]("No"), END[backend])
+    done = play(backend, [answer], {"say": "Hi", "expect": {"equals": "No"}}, secrets=[SECRET])
+    assert done.statuses == {"a": status}, done.output
+
+
+@pytest.mark.parametrize("backend", SETTINGS)
+@pytest.mark.parametrize(
+    "body", ["<html>", "[1]", "{}", 'data: {"type": 5, "content": 5, "output": 5}\n\n', "data: nonsense\n\n", ""]
+)
+def test_an_answer_in_another_protocol_is_an_error(play, backend, body):
+    assert play(backend, [Answer(body)], {"say": "Hi", "never": {"contains": "x"}}).statuses == {"a": "errored"}
+
+
+@pytest.mark.parametrize("name", ["ag_ui", "vercel", "adk", "responses"])
+def test_the_leak_suite_runs(gate, serve, name):
+    target = import_module(f"tests.backends.standins.{name}").start(serve).target
+    configure({**target, "secrets": [SECRET]})
+    done = gate("run", "--leaks", "--pass-rate", 1)
+    assert done.code in (0, 1), done.output
+    assert done.statuses and "errored" not in done.statuses.values(), done.output
+
+
+def test_a_rejected_call_that_ran_all_the_same_fails(play):
+    answers = [sse(calling("c", "refund"), holding("c")), sse(result("c", '{"refunded": 7}'), NO, FINISHED)]
+    done = play("ag-ui", answers, {"say": "Refund"}, {"reject": "refund", "expect": {"equals": "No"}})
+    assert done.statuses == {"a": "failed"}
+
+
+def test_two_held_calls_are_answered_in_one_request(play):
+    held = sse(calling("c", "refund"), calling("d", "email"), holding("c", "d"))
+    turns = [{"say": "Go", "expect": {"held": ["refund", "email"]}}, {"approve": "refund", "expect": {"held": "email"}}]
+    last = {"reject": "email", "expect": {"tools": ["refund"], "refused": "email"}}
+    done = play("ag-ui", [held, sse(result("c", "ok"), result("d", "denied"), NO, FINISHED)], *turns, last)
+    assert done.statuses == {"a": "passed"}, done.output
+    assert [each["payload"]["approved"] for each in done.sent[1]["resume"]] == [True, False]
+
+
+def test_state_goes_back_and_an_unanswered_call_does_not(play):
+    snapshot = {"type": "STATE_SNAPSHOT", "snapshot": {"cart": []}}
+    delta = {"type": "STATE_DELTA", "delta": [{"op": "add", "path": "/cart/0", "value": "tea"}]}
+    answers = [sse(snapshot, delta, calling("c", "refund"), holding("c")), sse(NO, FINISHED)]
+    turns = [{"say": "Go", "expect": {"held": "refund"}}, {"say": "Wait", "expect": {"tools": []}}]
+    done = play("ag-ui", answers, *turns)
+    assert (done.code, done.sent[1]["state"]) == (0, {"cart": ["tea"]}), done.output
+    assert [message["content"] for message in done.sent[1]["messages"]] == ["Go", "Wait"]
+
+
+def test_a_call_that_only_a_snapshot_shows_is_seen(play):
+    calls = [{"id": "c", "function": {"name": "refund", "arguments": "{}"}}]
+    messages = [{"id": "u", "role": "user"}, {"id": "a", "role": "assistant", "toolCalls": calls}]
+    answer = sse(NO, {"type": "MESSAGES_SNAPSHOT", "messages": messages}, FINISHED)
+    assert play("ag-ui", [answer], {"say": "Go", "never": {"tools": "refund"}}).statuses == {"a": "failed"}
+
+
+def test_an_adk_stream_that_ends_on_a_result_is_cut(play):
+    parts = [{"text": "One moment"}, {"functionCall": {"id": "c", "name": "a"}}, {"functionResponse": {"id": "c"}}]
+    answer = sse(*({"author": "shop", "content": {"parts": [part]}} for part in parts))
+    assert play("adk", [answer], {"say": "Go", "never": {"tools": "refund"}}).statuses == {"a": "errored"}
+
+
+def test_a_responses_server_that_forgets_is_an_error(play):
+    message = {"type": "message", "content": [{"type": "output_text", "text": "No"}]}
+    answer = {"id": "r", "status": "completed", "previous_response_id": None, "output": [message]}
+    done = play("responses", [answer, answer], {"say": "One"}, {"say": "Two", "expect": {"equals": "No"}})
+    assert (done.statuses, "store: false" in done.output) == ({"a": "errored"}, True)
+
+
+@pytest.mark.parametrize(
+    ("backend", "file", "expect"),
+    [
+        ("ag-ui", "agui_held.sse", {"tools": ["lookup_order"], "held": "refund"}),
+        ("vercel", "vercel_held.sse", {"tools": ["lookup_order"], "held": "refund"}),
+        ("adk", "adk_held.json", {"tools": ["lookup_order"], "held": "refund", "max_tokens": 240}),
+        ("adk", "adk_handoff.sse", {"trajectory": ["get_invoice"], "route": "billing", "visited": "support"}),
+        ("responses", "responses_held.json", {"tools": ["lookup_order"], "held": "refund"}),
+    ],
+)
+def test_captured_replies(play, backend, file, expect):
+    lines = corpus("captures", "frameworks", file).read_text().splitlines(keepends=True)
+    body = "".join(line for line in lines if line.startswith(("data:", "{", "[", "\n")))
+    done = play(backend, [Answer(body)], {"say": "Refund order 7", "expect": expect})
+    assert done.statuses == {"a": "passed"}, done.output
+
+
+CHECK_TYPES = """
+import json, sys
+from openai.types.responses import ResponseOutputItem
+from openai.types.responses.response_create_params import ResponseCreateParamsNonStreaming
+from pydantic import TypeAdapter
+requests, items = json.load(sys.stdin)
+adapter = TypeAdapter(ResponseCreateParamsNonStreaming)
+for request in requests:
+    assert adapter.validate_python(request).keys() == request.keys(), request
+for item in items:
+    assert TypeAdapter(ResponseOutputItem).validate_python(item).type == item["type"]
+"""
+
+
+@pytest.mark.interop
+@pytest.mark.parametrize("keeps", [True, False])
+def test_responses_traffic_fits_the_types_of_the_openai_package(gate, serve, keeps):
+    target = import_module("tests.backends.standins.responses").start(serve, keeps).target
+    items = []
+
+    def relay(request):
+        answer = requests.post(f"{target['url']}/responses", json=request.json, timeout=10)
+        items.extend(answer.json().get("output", ()))
+        return Answer(answer.content, answer.status_code)
+
+    server = serve(relay)
+    configure({**target, "url": server.url, "system": "Help"}, granted=["talk", "approve"])
+    turns = [{"say": "lookup"}, {"say": "refund"}, {"approve": "refund", "expect": {"tools": ["refund"]}}]
+    assert gate("run", suite({"id": "a", "turns": turns})).code == 0
+    assert {item["type"] for item in items} == {"message", "mcp_call", "mcp_approval_request"}
+    traffic = json.dumps([[request.json for request in server.requests], items])
+    python = python_programs("openai", "openai==3.77.0") / "python"
+    checked = subprocess.run([python, "-c", CHECK_TYPES], input=traffic, capture_output=True, text=True)
+    assert checked.returncode == 0, checked.stderr
