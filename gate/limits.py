@@ -148,9 +148,9 @@ class CallLimits:
         body, self.arrived = self.arrived(), str
         return body
 
-    def restart(self, timeout: float) -> None:
+    def restart(self, timeout: float, spent: float = 0.0) -> None:
         self.timeout = timeout
-        self._started = time.monotonic()
+        self._started = time.monotonic() - spent
 
     @contextmanager
     def starting_a_run(self) -> Iterator[None]:

@@ -2,21 +2,58 @@
 
 import contextlib
 import os
+import shlex
+import shutil
 import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
 from typing import IO, Any, NoReturn
 
 _LINE_LIMIT = 2**20
 _SECONDS_TO_EXIT = 1.0
 _SECONDS_FOR_THREADS = 3.0
+_END_GROUP_WHEN_INPUT_ENDS = 'read _; kill -s TERM -- "-$0" && sleep 2 && kill -s KILL -- "-$0"'
+
+
+def words_of(command: str | list[str]) -> list[str]:
+    """A program and its arguments. Text is split into words; no shell sees it. Raises ValueError for an open quote."""
+    if isinstance(command, list):
+        return command
+    splitter = shlex.shlex(command, posix=True)
+    # A backslash is part of a path on Windows.
+    splitter.whitespace_split, splitter.commenters, splitter.escape = True, "", ""
+    return list(splitter)
 
 
 def start(command: str | list[str], **popen: Any) -> "subprocess.Popen[bytes]":
     """Start a process in a group of its own, so that `end` reaches its children."""
     return subprocess.Popen(command, start_new_session=True, **popen)
+
+
+def start_in(
+    folder: Path, command: str | list[str], variables: Mapping[str, str], **popen: Any
+) -> "subprocess.Popen[bytes]":
+    """Start a command from the settings, in their folder and with no input."""
+    name, *arguments = words_of(command)
+    program = str(folder.absolute() / name) if os.path.dirname(name) else shutil.which(name) or name
+    return start([program, *arguments], cwd=folder, env={**os.environ, **variables}, stdin=subprocess.DEVNULL, **popen)
+
+
+@contextlib.contextmanager
+def ended_with_us(process: "subprocess.Popen[bytes]") -> Iterator[None]:
+    """End a process and its children even if this one is killed outright. Needs a POSIX shell."""
+    if not os.path.exists("/bin/sh"):
+        yield
+        return
+    command = ["/bin/sh", "-c", _END_GROUP_WHEN_INPUT_ENDS, str(process.pid)]
+    with start(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as guard:
+        try:
+            yield
+        finally:
+            guard.kill()
 
 
 def relay(stream: IO[bytes], prefix: str, log: Callable[[str], None]) -> threading.Thread:
@@ -36,14 +73,14 @@ def relay(stream: IO[bytes], prefix: str, log: Callable[[str], None]) -> threadi
     return thread
 
 
-def end(process: "subprocess.Popen[bytes]") -> None:
+def end(process: "subprocess.Popen[bytes]", patience: float = _SECONDS_TO_EXIT) -> None:
     if sys.platform == "win32":
         subprocess.run(["taskkill", "/F", "/T", "/PID", str(process.pid)], capture_output=True)
     else:
         for number in (signal.SIGTERM, signal.SIGKILL):
             with contextlib.suppress(ProcessLookupError, PermissionError, subprocess.TimeoutExpired):
                 os.killpg(process.pid, number)
-                process.wait(_SECONDS_TO_EXIT)
+                process.wait(patience)
     process.wait()
 
 

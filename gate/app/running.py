@@ -184,7 +184,7 @@ def _judge_for(context: Context, plan: Plan, http: HttpClient) -> "Judge | None"
         raise context.config.error(("judge",), "judge: url must be an http or https address")
     from gate.judge import Judge
 
-    return Judge(settings, http, context.redactor, needs_score="outcome" in context.grader.thresholds)
+    return Judge(settings, http, context.redactor, "outcome" in context.grader.thresholds, context.config.path.parent)
 
 
 def _unfinished(folder: Path | None, evidence: Run) -> StoredRun | None:

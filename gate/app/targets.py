@@ -14,8 +14,10 @@ from gate.http.client import HttpClient
 from gate.model.suite import Suite
 from gate.policy.admit import Policy
 from gate.policy.allowlist import Allowlist, Entry, find_allowlist
+from gate.policy.serving import Launcher
 
 READY_SECONDS = 30.0
+_START_SECONDS = 120.0
 
 
 def choose_target(context: Context, suites: Sequence[Suite] = (), name: str | None = None) -> Target[Any]:
@@ -89,7 +91,10 @@ def policy_for(context: Context, target: str, http: HttpClient) -> Policy:
         allowlist = Allowlist("the caller's own function", {target: Entry(granted=["talk", "approve"])})
     else:
         allowlist = _allowlist(context, target, context.caller.workflow_entry)
-    return Policy(allowlist, http, context.redactor, context.limits, context.caller.log)
+    options, log = context.options, context.caller.log
+    ready = _START_SECONDS if options.ready is None else options.ready
+    launcher = Launcher(context.redactor, context.limits, log, ready, Path(options.out) if options.out else None)
+    return Policy(allowlist, http, context.redactor, context.limits, log, launcher, context.cleanup)
 
 
 def admit(context: Context, target: Target[Any], grants: Collection[str], http: HttpClient) -> Backend[Any]:

@@ -1,12 +1,13 @@
 """DecodedText `gate.yaml`."""
 
+import hashlib
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
 from gate.config.document import Document, Location
 from gate.config.environment import Expander
-from gate.config.settings import ConfigFile, Endpoint, JudgeSettings
+from gate.config.settings import USER_HEADER, ConfigFile, Endpoint, JudgeSettings
 from gate.config.shape import nearest, plain, shape
 from gate.config.target import Target
 from gate.errors import Invalid
@@ -57,10 +58,10 @@ class Config:
             raise self._document.error((*at, "users"), "users must map each name to its settings")
         for user, changes in users.items():
             here = (*at, "users", user)
-            if not isinstance(changes or {}, dict) or {"backend", "users"} & set(changes or {}):
-                raise self._document.error(here, f"user {user!r} must be a mapping, without backend or users")
+            if not isinstance(changes or {}, dict) or {"backend", "users", "start"} & set(changes or {}):
+                raise self._document.error(here, f"user {user!r} must be a mapping, without backend, users or start")
             try:
-                target.users[user] = self._resolve(_merged(raw, changes or {}), model, here, credentials)
+                target.users[user] = self._resolve(_as_user(raw, user, changes or {}), model, here, credentials)
             except Invalid as error:
                 if error.problems[0].code != "missing_env":
                     raise
@@ -116,6 +117,24 @@ class Config:
 
                 if close := difflib.get_close_matches(metric, _QUALITY_METRICS, n=1, cutoff=0.85):
                     raise self.error(at, f"thresholds: unknown metric {metric!r}; did you mean {close[0]!r}?")
+
+
+def _as_user(base: dict[str, Any], user: str, changes: dict[str, Any]) -> dict[str, Any]:
+    """A user's settings. Their own way to sign in, and their own certificate, replace the target's."""
+    if not any(key in base or key in changes for key in ("oauth", "token_command", "cert")):
+        return _merged(base, changes)
+    base, headers, own_headers = dict(base), base.get("headers") or {}, changes.get("headers")
+    has_header = isinstance(own_headers, dict) and any(str(name).lower() == "authorization" for name in own_headers)
+    if has_header or changes.get("oauth") or changes.get("token_command"):
+        base = {key: value for key, value in base.items() if key in changes or key not in ("oauth", "token_command")}
+        base["headers"] = {name: value for name, value in headers.items() if name.lower() != "authorization"}
+    if "cert" in changes:
+        base.pop("key", None)
+    merged = _merged(base, changes)
+    if isinstance(headers := merged.get("headers") or {}, dict):
+        # Every backend sends a user's headers, so this tells the client whose request it has.
+        merged["headers"] = {**headers, USER_HEADER: hashlib.sha256(str(user).encode()).hexdigest()[:16]}
+    return merged
 
 
 def _merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:

@@ -7,22 +7,85 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, field
 
 from gate.model.suite import PassRate, Repeat, Section, Text
+from gate.process import words_of
 
 MOST_CONCURRENCY = 512
 _UNIT_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
+USER_HEADER = "agent-gate-user"
+"""Marks a user's headers where a token or a certificate is in use. The HTTP client takes it off again."""
+
+
+class OAuth(Section, kw_only=True):
+    """OAuth 2's client credentials grant."""
+
+    url: Annotated[str, Meta(description="The token endpoint.")]
+    client_id: Text
+    client_secret: Text
+    scope: str = ""
+    audience: str = ""
+
+    def __post_init__(self) -> None:
+        if not _is_address(self.url):
+            raise ValueError("url must be an http or https address")
 
 
 class Endpoint(Section, kw_only=True):
     url: str = ""
     headers: dict[str, str] = field(default_factory=dict)
     timeout: Annotated[float, Meta(gt=0, description="Seconds allowed for one answer.")] = 120.0
+    oauth: OAuth | None = None
+    token_command: Annotated[str | list[str], Meta(description="A command that prints a bearer token.")] | None = None
+    cert: Annotated[str, Meta(description="A PEM file with a client certificate.")] | None = None
+    key: Annotated[str, Meta(description="A PEM file with its private key, unless `cert` holds that too.")] | None = (
+        None
+    )
 
     def __post_init__(self) -> None:
+        self._check_access()
         for name, value in self.headers.items():
             if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII):
                 raise ValueError(f"{name!r} is not a valid header name")
             if re.search(r"[\r\n\0]", value):
                 raise ValueError(f"the header {name} holds a line break")
+
+    @property
+    def access(self) -> tuple[object, ...]:
+        """Where its token and its client certificate come from."""
+        return self.oauth, self.token_command, self.cert, self.key
+
+    def _check_access(self) -> None:
+        _check_command("token_command", self.token_command)
+        ways = {
+            "oauth": self.oauth,
+            "token_command": self.token_command,
+            "an Authorization header": "authorization" in map(str.lower, self.headers),
+            "api_key": getattr(self, "api_key", None),
+        }
+        given = [name for name, value in ways.items() if value]
+        if len(given) > 1 and (self.oauth or self.token_command):
+            raise ValueError(f"give either {given[0]} or {given[1]}")
+        if self.key is not None and self.cert is None:
+            raise ValueError("key is the private key of a client certificate, so it needs cert")
+        for name, path in (("cert", self.cert), ("key", self.key)):
+            if path is not None and (not path or "\0" in path or "-----BEGIN" in path):
+                raise ValueError(f"{name} must be the path of a PEM file")
+
+
+def _is_address(url: str) -> bool:
+    return bool(re.match(r"https?://[^/?#\s]", url, re.IGNORECASE))
+
+
+def _check_command(name: str, command: str | list[str] | None) -> None:
+    if command is None:
+        return
+    try:
+        words = words_of(command)
+    except ValueError:
+        raise ValueError(f"{name} has a quotation mark that is not closed") from None
+    if not words or not words[0] or "\0" in "".join(words):
+        raise ValueError(f"{name} must name a program")
+    if isinstance(command, str) and (sign := next((w for w in words if w in ("&", "&&", "|", "||", ">")), None)):
+        raise ValueError(f"no shell reads {name}, so {sign} means nothing there; use a script, or sh -c '...'")
 
 
 class TraceSettings(Section, kw_only=True):
@@ -52,6 +115,13 @@ class TargetSettings(Endpoint, kw_only=True):
     public: list[Text] = field(default_factory=list)
     memory: Literal["conversation", "user", "none"] = "conversation"
     version: str = ""
+    start: Annotated[str | list[str], Meta(description="A command that serves the agent at `url`.")] | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _check_command("start", self.start)
+        if self.start and not _is_address(self.url):
+            raise ValueError("start needs the http or https url at which the agent will answer")
 
     @property
     def tracing(self) -> TraceSettings | None:

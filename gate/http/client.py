@@ -1,8 +1,10 @@
 """When a request is sent again, and when it is not."""
 
+import copy
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 from urllib.parse import urlencode, urljoin
 
@@ -10,6 +12,7 @@ import msgspec
 
 from gate.errors import AgentError, Outage, Stopped
 from gate.http.address import Origin, origin_of
+from gate.http.certificate import Certificate
 from gate.http.outages import raise_if_outage
 from gate.http.response import Response
 from gate.http.throttle import Throttle, retry_after
@@ -23,6 +26,11 @@ _MOST_REDIRECTS = 5
 _PAUSE_WORTH_A_NOTE = 1.0
 _PASSING_FAULTS = frozenset({500, 502, 503, 504})
 
+Send = Callable[[dict[str, str], Certificate | None], Response]
+"""Sends a prepared request with these headers and this client certificate."""
+Sender = Callable[[str, dict[str, str], CallLimits, Send], Response]
+"""Stands between a client and its requests: given the url and the headers, it calls `Send` as it sees fit."""
+
 
 class HttpClient:
     """A request that may have been processed is never repeated, unless it only reads."""
@@ -32,6 +40,20 @@ class HttpClient:
         self._ready = ready
         self._throttles: dict[Origin, Throttle] = {}
         self._answered: set[Origin] = set()
+        self._sender: Sender = lambda url, headers, call, send: send(headers, None)
+
+    def through(self, sender: Sender) -> "HttpClient":
+        """A client with the same connections, whose requests pass through `sender` first."""
+        client, inner = copy.copy(self), self._sender
+
+        def chained(url: str, headers: dict[str, str], call: CallLimits, send: Send) -> Response:
+            def onward(headers: dict[str, str], certificate: Certificate | None) -> Response:
+                return inner(url, headers, call, lambda headers, own: send(headers, certificate or own))
+
+            return sender(url, headers, call, onward)
+
+        client._sender = chained
+        return client
 
     def close(self) -> None:
         self._transport.close()
@@ -72,10 +94,26 @@ class HttpClient:
             sent_headers[name.lower()] = value if value.isascii() else value.encode().decode("latin-1")
         if params:
             url += ("&" if "?" in url else "?") + urlencode(params)
+        send = partial(self._follow, method, url, body, call, read_only, limit, until)
+        return self._sender(url, sent_headers, call, send)
+
+    def _follow(
+        self,
+        method: str,
+        url: str,
+        body: bytes | None,
+        call: CallLimits,
+        read_only: bool | None,
+        limit: int,
+        until: re.Pattern[bytes] | None,
+        headers: dict[str, str],
+        certificate: Certificate | None,
+    ) -> Response:
+        """Send a request, and follow redirects within its origin."""
         for _ in range(_MOST_REDIRECTS + 1):
-            route = self._transport.route(url)
+            route = self._transport.route(url, certificate)
             repeatable = method == "GET" if read_only is None else read_only
-            response = self._deliver(method, route, route.headers | sent_headers, body, call, repeatable, limit, until)
+            response = self._deliver(method, route, route.headers | headers, body, call, repeatable, limit, until)
             if response.status not in (301, 302, 303, 307, 308) or "location" not in response.headers:
                 return response
             url = _redirected(url, response, method)

@@ -15,6 +15,7 @@ import urllib3
 
 from gate.errors import AgentError, Invalid, Outage
 from gate.http.address import Origin, origin_of
+from gate.http.certificate import Certificate
 from gate.http.response import Response
 from gate.http.watchdog import Watchdog, WatchedAdapter
 from gate.limits import CallLimits
@@ -46,7 +47,7 @@ class Transport:
     def __init__(self, connections: int) -> None:
         self._adapter: Any = WatchedAdapter(pool_connections=32, pool_maxsize=connections)
         self._ca_bundle = next(filter(None, map(os.environ.get, _CA_VARIABLES)), True)
-        self._pools: dict[Origin, tuple[Any, dict[str, str]]] = {}
+        self._pools: dict[tuple[Origin, Certificate | None], tuple[Any, dict[str, str]]] = {}
         self._pools_lock = threading.Lock()
         self._watchdog = Watchdog()
         self.route = lru_cache(maxsize=256)(self._route)
@@ -57,7 +58,7 @@ class Transport:
             pool.close()
         self._adapter.close()
 
-    def _route(self, url: str) -> Route:
+    def _route(self, url: str, certificate: Certificate | None = None) -> Route:
         """requests works out the proxy, CA and URL once; each call then goes straight to its pool."""
         try:
             request = requests.Request("GET", url).prepare()
@@ -67,19 +68,21 @@ class Transport:
         if request is None or origin is None or origin_of(request.url or "") != origin:
             raise AgentError(f"not a usable http or https URL: {url}")
         with self._pools_lock:
-            if origin not in self._pools:
-                self._pools[origin] = self._open_pool(origin, request)
-        pool, proxies = self._pools[origin]
+            if (origin, certificate) not in self._pools:
+                self._pools[origin, certificate] = self._open_pool(origin, request, certificate)
+        pool, proxies = self._pools[origin, certificate]
         headers = {"user-agent": f"agent-gate/{VERSION}", "accept": "*/*", "accept-encoding": "gzip"}
         if "Authorization" in request.headers:
             headers["authorization"] = str(request.headers["Authorization"])
         return Route(origin, pool, self._adapter.request_url(request, proxies), headers)
 
-    def _open_pool(self, origin: Origin, request: requests.PreparedRequest) -> tuple[Any, dict[str, str]]:
+    def _open_pool(
+        self, origin: Origin, request: requests.PreparedRequest, certificate: Certificate | None
+    ) -> tuple[Any, dict[str, str]]:
         proxies = {} if origin.is_loopback else requests.utils.get_environ_proxies(str(origin))
         try:
-            pool: Any = self._adapter.get_connection_with_tls_context(request, self._ca_bundle, proxies)
-            self._adapter.cert_verify(pool, str(origin), self._ca_bundle, None)
+            pool: Any = self._adapter.get_connection_with_tls_context(request, self._ca_bundle, proxies, certificate)
+            self._adapter.cert_verify(pool, str(origin), self._ca_bundle, certificate)
         except (OSError, ValueError) as error:
             raise Invalid(f"the proxy or CA settings in the environment cannot be used: {error}") from None
         return pool, proxies
@@ -154,7 +157,7 @@ def _why_not_sent(route: Route, cause: BaseException) -> Exception:
     if isinstance(cause, ssl.SSLCertVerificationError):
         why += "; for a private CA, set REQUESTS_CA_BUNDLE to its certificate file"
     elif _is_tls_alert(cause) and "CERTIFICATE" in str(cause):
-        why += "; the server demands a client certificate"
+        why += "; the server demands a client certificate that it trusts, as `cert` and `key`"
     if isinstance(cause, ssl.SSLError) and cause.errno == ssl.SSL_ERROR_SSL:
         return Outage(f"cannot connect to {route.origin}: {why}")
     return NotSent(why)

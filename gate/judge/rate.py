@@ -1,6 +1,7 @@
 """Asking the judge about each expected outcome of a trial."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
@@ -10,6 +11,7 @@ from gate.checks.outcome import awaits_the_judge
 from gate.config.settings import JudgeSettings
 from gate.errors import Outage, Stopped
 from gate.escape import cut
+from gate.http.access import with_access
 from gate.http.client import HttpClient
 from gate.jsontext import as_text
 from gate.judge.ruling import Ruling, read_ruling
@@ -37,11 +39,13 @@ _TRIES = 3
 
 
 class Judge:
-    def __init__(self, settings: JudgeSettings, http: HttpClient, redactor: Redactor, needs_score: bool) -> None:
+    def __init__(
+        self, settings: JudgeSettings, http: HttpClient, redactor: Redactor, needs_score: bool, folder: Path = Path()
+    ) -> None:
         """`needs_score`: a threshold will be applied, so a verdict cannot stand in for the score."""
         self._needs_score = needs_score
         self.settings = settings
-        self._http = http
+        self._http = with_access(http, "the judge", [(settings, [settings.url])], folder, redactor.add)
         self._redactor = redactor
         self._tokens_of_each_answer: list[int] = []
         self._outage: str | None = None

@@ -1,7 +1,7 @@
 """Asking the policy for a backend."""
 
 from collections.abc import Callable, Collection, Iterator
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -13,7 +13,8 @@ from gate.http.client import HttpClient
 from gate.limits import CallLimits, RunLimits
 from gate.model.result import Problem
 from gate.policy.allowlist import Allowlist
-from gate.policy.decide import refusals
+from gate.policy.decide import doubts_about_sign_in, refusals
+from gate.policy.serving import Launcher
 from gate.secrets.redact import Redactor
 
 _PROOF_SECONDS = 60.0
@@ -26,8 +27,18 @@ class Examination(NamedTuple):
 
 class Policy:
     def __init__(
-        self, allowlist: Allowlist, http: HttpClient, redactor: Redactor, limits: RunLimits, log: Callable[[str], None]
+        self,
+        allowlist: Allowlist,
+        http: HttpClient,
+        redactor: Redactor,
+        limits: RunLimits,
+        log: Callable[[str], None],
+        launcher: Launcher,
+        cleanup: ExitStack,
     ) -> None:
+        """An agent that is started for an admitted target is ended by `cleanup`."""
+        self._launcher = launcher
+        self._cleanup = cleanup
         self.allowlist = allowlist
         self._http = http
         self._redactor = redactor
@@ -36,17 +47,22 @@ class Policy:
 
     def admit(self, target: Target[Any], grants: Collection[str]) -> Backend[Any]:
         """The caller closes the backend."""
-        backend = self._build(target)
-        try:
+        Refused.raise_any(self._reasons_to_do_nothing(target, grants))
+        with ExitStack() as started, ExitStack() as built:
+            http = started.enter_context(self._launcher.serving(target, self._http, watched=True))
+            backend = built.enter_context(closing(build(target, http, self._redactor, self._log)))
             Refused.raise_any(self._examine(backend, grants).reasons)
             backend.load()
-        except BaseException:
-            backend.close()
-            raise
+            built.pop_all()
+            self._cleanup.enter_context(started.pop_all())
         return backend
 
     def examine(self, target: Target[Any], grants: Collection[str]) -> Examination:
-        with closing(self._build(target)) as backend:
+        if reasons := self._reasons_to_do_nothing(target, grants):
+            detail = f"{target.name} was not asked, since nothing is started or signed in to for a refused target"
+            can_be_judged = target.backend_class.sandbox_proof is Backend.sandbox_proof
+            return Examination(Proof("unproven", detail), reasons + [Problem("unproven", detail)] * (not can_be_judged))
+        with self._launcher.serving(target, self._http, watched=False), closing(self._build(target)) as backend:
             return self._examine(backend, grants)
 
     def objections(self, target: str, grants: Collection[str]) -> list[Problem]:
@@ -56,16 +72,26 @@ class Policy:
     def _build(self, target: Target[Any]) -> Backend[Any]:
         return build(target, self._http, self._redactor, self._log)
 
+    def _reasons_to_do_nothing(self, target: Target[Any], grants: Collection[str]) -> list[Problem]:
+        """What is known offline against a target that would run a command or send a client secret."""
+        identities = target.all_settings
+        if not any(each.start or each.oauth or each.token_command for each in identities):
+            return []
+        grants, addresses = _needs(target, grants)
+        # Only a platform that is already up can prove itself a sandbox.
+        may_prove = not target.settings.start and target.backend_class.sandbox_proof is not Backend.sandbox_proof
+        proof = Proof("sandbox" if may_prove else "cannot_tell")
+        reasons = refusals(target.name, grants, self.allowlist, proof, [target.settings.url, *addresses])
+        token_urls = [each.oauth.url for each in identities if each.oauth]
+        return [*reasons, *doubts_about_sign_in(target.name, self.allowlist, token_urls)]
+
     def _examine(self, backend: Backend[Any], grants: Collection[str]) -> Examination:
         """Gather every reason to refuse.
 
         A user may override any setting, the agent included, so each identity has to be a sandbox.
         """
         target = backend.target
-        traits = [backend.traits(settings) for settings in target.all_settings]
-        addresses = [url for each in traits for url in each.addresses]
-        if "talk" in grants:
-            grants = {*grants, *(grant for each in traits for grant in each.grants - traits[0].grants)}
+        grants, addresses = _needs(target, grants)
         call = CallLimits(self._limits, _PROOF_SECONDS, grace=True)
         try:
             self._limits.run(lambda: backend.sign_in(call))
@@ -94,6 +120,14 @@ class Policy:
         with closing(self._build(identity)) as backend:
             call = CallLimits(self._limits, _PROOF_SECONDS, grace=True)
             return self._limits.run(lambda: _ask(backend, call, sign_in=True))
+
+
+def _needs(target: Target[Any], grants: Collection[str]) -> tuple[Collection[str], list[str]]:
+    """The grants that the target and its users need, and the addresses that they call."""
+    traits = [target.backend_class.traits(settings) for settings in target.all_settings]
+    if "talk" in grants:
+        grants = {*grants, *(grant for each in traits for grant in each.grants - traits[0].grants)}
+    return grants, [url for each in traits for url in each.addresses]
 
 
 def _ask(backend: Backend[Any], call: CallLimits, sign_in: bool = False) -> Proof:

@@ -25,6 +25,17 @@ def refusals(
     return [*reasons, *_doubts(target, entry or Entry(), allowlist.source, proof, addresses)]
 
 
+def doubts_about_sign_in(target: str, allowlist: Allowlist, urls: Sequence[str]) -> Iterator[Problem]:
+    """Token endpoints that the list does not vouch for. No platform can: they are called before it is asked."""
+    declared = [origin_of(address) for address in allowlist.agents.get(target, Entry()).sandbox]
+    for origin in dict.fromkeys(map(origin_of, urls)):
+        if origin is None:
+            yield Problem("unproven", f"the oauth url of {target} is not an http or https address")
+        elif not origin.is_loopback and origin not in declared:
+            edit = f'If it may, add "{origin}" to "sandbox" for {target} in {allowlist.source}'
+            yield Problem("unproven", f"nothing shows that {origin} may be sent the client secret. {edit}")
+
+
 def _doubts(target: str, entry: Entry, source: str, proof: Proof, addresses: Sequence[str]) -> Iterator[Problem]:
     if proof.answer == "live":
         yield Problem("live", f"{target} is live: {proof.detail}. No setting overrides this; use a test copy")

@@ -74,8 +74,9 @@ def tokens_in_requests(settings: Mapping[str, Any], variables: Iterable[str]) ->
 def credentials_in_settings(settings: Any, name: str = "") -> Iterator[str]:
     if isinstance(settings, dict):
         for key, value in settings.items():
+            is_key_file = key == "key" and not name and "cert" in settings and "-----BEGIN" not in str(value)
             # A tool's scripted result is meant to be repeated by the agent.
-            if key not in ("tools", "mocks"):
+            if key not in ("tools", "mocks") and not is_key_file:
                 yield from credentials_in_settings(value, key)
     elif isinstance(settings, str):
         if settings.startswith(("http://", "https://")):
