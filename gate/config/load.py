@@ -127,7 +127,7 @@ def _as_user(base: dict[str, Any], user: str, changes: dict[str, Any]) -> dict[s
     has_header = isinstance(own_headers, dict) and any(str(name).lower() == "authorization" for name in own_headers)
     if has_header or changes.get("oauth") or changes.get("token_command"):
         base = {key: value for key, value in base.items() if key in changes or key not in ("oauth", "token_command")}
-        base["headers"] = {name: value for name, value in headers.items() if name.lower() != "authorization"}
+        base["headers"] = {name: value for name, value in headers.items() if str(name).lower() != "authorization"}
     if "cert" in changes:
         base.pop("key", None)
     merged = _merged(base, changes)

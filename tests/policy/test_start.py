@@ -41,6 +41,9 @@ class Handler(BaseHTTPRequestHandler):
             open("hanging", "w").close()
             time.sleep(60)
         self.answer({"answer": "yes"})
+        if message == "last":
+            print("worn out")
+            os._exit(0)
 
     def answer(self, data):
         self.send_response(200)
@@ -62,7 +65,7 @@ class Served:
             self.port = free.getsockname()[1]
         write("agent.py", AGENT)
 
-    def configure(self, *arguments, granted=("talk",), **settings):
+    def configure(self, *arguments, granted=("talk",), config=None, **settings):
         target = {
             "backend": "http",
             "url": f"http://127.0.0.1:{self.port}/chat",
@@ -71,7 +74,7 @@ class Served:
             "secrets": [SECRET],
             "start": [sys.executable, "agent.py", str(self.port), *arguments],
         }
-        configure(target | settings, granted=granted)
+        configure(target | settings, granted=granted, **(config or {}))
 
     @property
     def facts(self):
@@ -119,7 +122,7 @@ def test_a_traced_agent_is_told_where_to_export(gate, served):
 def test_nothing_is_started_for_a_refused_target(gate, served):
     served.configure(granted=())
     assert gate("run", saying()).result["verdict"] == "refused"
-    assert gate("agent", "status", "--json").json["targets"][0]["sandbox"] is False
+    assert "was not asked" in gate("agent", "status").output
     assert not Path("started.json").exists()
 
 
@@ -152,6 +155,13 @@ def test_an_agent_that_dies_or_never_answers_stops_the_run(gate, served, mode, m
     assert SECRET not in done.everything
     if mode != "idle":
         served.wait_until_gone()
+
+
+def test_a_death_between_requests_stops_the_run(gate, served, serve):
+    rater = serve(lambda request: rater.closing.wait())
+    served.configure(config={"judge": {"url": rater.url, "model": "m"}})
+    done = gate("run", suite({"id": "one", "say": "last", "expect": {"outcome": "Agrees"}}))
+    assert (done.code, "stay in the foreground" in done.output, "worn out" in done.output) == (3, True, True)
 
 
 def test_what_already_listens_is_not_tested(gate, served, serve):

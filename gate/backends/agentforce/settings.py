@@ -48,6 +48,8 @@ class AgentforceSettings(TargetSettings, kw_only=True):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.oauth or self.token_command:
+            raise ValueError("Agentforce signs in by itself; give client_id and client_secret, or access_token")
         if self.api_name and not is_api_name(self.api_name):
             raise ValueError(f"api_name (--api-name) {self.api_name!r} must be {API_NAME_RULE}")
         if self.agent and not is_agent_name(self.agent):

@@ -40,7 +40,9 @@ class RetellSettings(TargetSettings, kw_only=True):
         require_url(self)
         if self.api_key and not self.api_key.isprintable():
             raise ValueError("the api_key holds a line break or a control character")
-        if not self.api_key and "authorization" not in map(str.lower, self.headers):
+        if not (self.api_key or self.oauth or self.token_command) and "authorization" not in map(
+            str.lower, self.headers
+        ):
             raise ValueError("needs an api_key, such as ${RETELL_API_KEY}")
 
 
