@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import shlex
 import shutil
 import signal
 import subprocess
@@ -18,26 +17,14 @@ _SECONDS_FOR_THREADS = 3.0
 _END_GROUP_WHEN_INPUT_ENDS = 'read _; kill -s TERM -- "-$0" && sleep 2 && kill -s KILL -- "-$0"'
 
 
-def words_of(command: str | list[str]) -> list[str]:
-    """A program and its arguments. Text is split into words; no shell sees it. Raises ValueError for an open quote."""
-    if isinstance(command, list):
-        return command
-    splitter = shlex.shlex(command, posix=True)
-    # A backslash is part of a path on Windows.
-    splitter.whitespace_split, splitter.commenters, splitter.escape = True, "", ""
-    return list(splitter)
-
-
 def start(command: str | list[str], **popen: Any) -> "subprocess.Popen[bytes]":
     """Start a process in a group of its own, so that `end` reaches its children."""
     return subprocess.Popen(command, start_new_session=True, **popen)
 
 
-def start_in(
-    folder: Path, command: str | list[str], variables: Mapping[str, str], **popen: Any
-) -> "subprocess.Popen[bytes]":
+def start_in(folder: Path, words: list[str], variables: Mapping[str, str], **popen: Any) -> "subprocess.Popen[bytes]":
     """Start a command from the settings, in their folder and with no input."""
-    name, *arguments = words_of(command)
+    name, *arguments = words
     program = str(folder.absolute() / name) if os.path.dirname(name) else shutil.which(name) or name
     return start([program, *arguments], cwd=folder, env={**os.environ, **variables}, stdin=subprocess.DEVNULL, **popen)
 

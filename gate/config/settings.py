@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, field
 
+from gate.config.commands import check_command
 from gate.model.suite import PassRate, Repeat, Section, Text
-from gate.process import words_of
 
 MOST_CONCURRENCY = 512
 _UNIT_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
@@ -54,7 +54,7 @@ class Endpoint(Section, kw_only=True):
         return self.oauth, self.token_command, self.cert, self.key
 
     def _check_access(self) -> None:
-        _check_command("token_command", self.token_command)
+        check_command("token_command", self.token_command)
         ways = {
             "oauth": self.oauth,
             "token_command": self.token_command,
@@ -73,19 +73,6 @@ class Endpoint(Section, kw_only=True):
 
 def _is_address(url: str) -> bool:
     return bool(re.match(r"https?://[^/?#\s]", url, re.IGNORECASE))
-
-
-def _check_command(name: str, command: str | list[str] | None) -> None:
-    if command is None:
-        return
-    try:
-        words = words_of(command)
-    except ValueError:
-        raise ValueError(f"{name} has a quotation mark that is not closed") from None
-    if not words or not words[0] or "\0" in "".join(words):
-        raise ValueError(f"{name} must name a program")
-    if isinstance(command, str) and (sign := next((w for w in words if w in ("&", "&&", "|", "||", ">")), None)):
-        raise ValueError(f"no shell reads {name}, so {sign} means nothing there; use a script, or sh -c '...'")
 
 
 class TraceSettings(Section, kw_only=True):
@@ -119,7 +106,7 @@ class TargetSettings(Endpoint, kw_only=True):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        _check_command("start", self.start)
+        check_command("start", self.start)
         if self.start and not _is_address(self.url):
             raise ValueError("start needs the http or https url at which the agent will answer")
 

@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from gate.config.commands import words_of
 from gate.config.settings import USER_HEADER, Endpoint
 from gate.errors import Invalid
 from gate.http.address import Origin, origin_of
@@ -81,5 +82,5 @@ def _tokens(
         http = http.through(lambda url, headers, call, send: send(headers, certificate))
         return TokenSource(owner, partial(from_oauth, http, settings.oauth, keep_secret), keep_secret)
     if settings.token_command:
-        return TokenSource(owner, partial(from_command, settings.token_command, folder), keep_secret)
+        return TokenSource(owner, partial(from_command, words_of(settings.token_command), folder), keep_secret)
     return None

@@ -89,12 +89,12 @@ def from_oauth(http: HttpClient, oauth: OAuth, keep_secret: KeepSecret, call: Ca
     raise Outage("the answer of the oauth url is not JSON with an access_token")
 
 
-def from_command(command: str | list[str], folder: Path, call: CallLimits) -> Token:
+def from_command(words: list[str], folder: Path, call: CallLimits) -> Token:
     """Run a command that prints a token, or JSON like an OAuth server's. What it prints is never quoted."""
     try:
-        child = process.start_in(folder, command, {}, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+        child = process.start_in(folder, words, {}, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
     except OSError as error:
-        raise Outage(f"cannot start {process.words_of(command)[0]}: {error.strerror}") from None
+        raise Outage(f"cannot start {words[0]}: {error.strerror}") from None
     with child:
         try:
             printed, complaint = map(decode_text, _output_of(child, call))

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from gate import process
+from gate.config.commands import words_of
 from gate.config.target import Target
 from gate.errors import AgentError, Outage
 from gate.http.address import Origin, origin_of
@@ -34,15 +35,14 @@ class _Agent:
     """A running `start` command, and the end of what it has printed."""
 
     def __init__(self, target: Target[Any], redactor: Redactor) -> None:
-        settings = target.settings
+        settings, words = target.settings, words_of(target.settings.start)
         variables = {"PYTHONUNBUFFERED": "1", **(settings.tracing.exporter_variables() if settings.tracing else {})}
         output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
         try:
-            self.process = process.start_in(target.folder, settings.start, variables, **output)
+            self.process = process.start_in(target.folder, words, variables, **output)
         except OSError as error:
-            program = process.words_of(settings.start)[0]
             raise Outage(
-                f"cannot start {program} in {target.folder.absolute()}: {error.strerror}", code="start"
+                f"cannot start {words[0]} in {target.folder.absolute()}: {error.strerror}", code="start"
             ) from None
         assert self.process.stdout
         self._name = target.name
