@@ -8,7 +8,7 @@ from gate.backends.calls import CallLedger, OpenCall, as_open_calls, mark_reject
 from gate.backends.langgraph.interrupts import Hold
 from gate.backends.steps import StepReader, StepShape, count
 from gate.http.response import Response
-from gate.jsontext import as_text, parse_json, strings_in
+from gate.jsontext import as_text, strings_in
 from gate.model.transcript import Step
 
 Message = dict[str, Any]
