@@ -5,11 +5,12 @@ import queue
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from typing import Any, TypeVar, cast
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from typing import Any, Protocol, TypeVar, cast
 
 from gate.errors import AgentError, Stopped
 from gate.model.result import Problem
+from gate.model.transcript import Reply
 
 _SECONDS_TO_WIND_DOWN = 2.0
 _SECONDS_TO_CLEAN_UP = 30.0
@@ -124,6 +125,12 @@ class RunLimits:
         return results[0]
 
 
+class TracesTurns(Protocol):
+    """See `gate.traces.tracer`."""
+
+    def turn(self, call: "CallLimits") -> AbstractContextManager[Callable[[Reply], None]]: ...
+
+
 class CallLimits:
     """One piece of work against a target: its own time limit inside the command's limits."""
 
@@ -141,6 +148,13 @@ class CallLimits:
         """Text that reached the client on the way to the reply, such as a greeting or a poll's answer."""
         self.headers: dict[str, str] = {}
         """Sent with each request, such as a `traceparent`."""
+        self.tracer: TracesTurns | None = None
+        self.awaiting_trace: Reply | None = None
+        """The reply whose trace is being waited for."""
+        self.slot: int | None = None
+        """Which of the run's slots the work holds, where a slot is not simply a thread."""
+        self.without_slot: Callable[[], AbstractContextManager[None]] = nullcontext
+        """Lets another trial work while this one only waits."""
         self._grace = self.GRACE_SECONDS if grace else 0.0
         self.restart(timeout)
 

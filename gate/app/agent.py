@@ -12,6 +12,7 @@ from gate.app.context import Context
 from gate.app.folder import locked_folder
 from gate.app.options import DEFAULT_OUT, Options
 from gate.app.targets import READY_SECONDS, admit, choose_target, open_client, policy_for
+from gate.app.tracing import start_tracers
 from gate.backends.registry import traits_of
 from gate.harness.agent import AdmittedAgent
 from gate.harness.memory import Memory, folder_for
@@ -41,8 +42,9 @@ def admitted(options: Options, caller: Caller, grants: Collection[str]) -> Itera
         target = choose_target(context)
         # Only a job writes a test definition, and the harness starts none.
         needed = {*grants, *(traits_of(target).grants - {"deploy"} if "talk" in grants else ())}
+        [tracer] = start_tracers(context, target if "talk" in grants else None)
         backend = admit(context, target, needed, open_client(context, context.concurrency))
-        yield AdmittedAgent(backend, context.limits, context.concurrency, context.plugins)
+        yield AdmittedAgent(backend, context.limits, context.concurrency, context.plugins, tracer)
 
 
 @contextmanager

@@ -20,6 +20,7 @@ from gate.app.options import DEFAULT_OUT, THIS_ATTEMPT_ONLY, Options
 from gate.app.planning import estimate_of, make_plan, with_demo_files
 from gate.app.reporting import Outcome, run_and_report
 from gate.app.targets import admit, open_client
+from gate.app.tracing import start_tracers
 from gate.backends.base import Backend
 from gate.backends.flow import ShowsFlow
 from gate.engine.execute import execute
@@ -128,11 +129,12 @@ def _play(context: Context, evidence: Run, older: StoredRun | None, must_resume:
         before = older.header.tested
         known_offline = {"agent_version": before.agent_version, "fingerprint": before.fingerprint}
         _refuse(_changes(before, msgspec.structs.replace(context.redactor.record(evidence.tested), **known_offline)))
+    other = comparing.against
+    tracer, other_tracer = start_tracers(context, plan.target, other.target if other else None)
     backend = admit(context, plan.target, grants_needed(plan.cases, plan.traits) if plan.suites else ["talk"], http)
     if judge and not judge.settings.url:
         judge.settings.url = f"{cast('DemoBackend', backend).url}/v1"
     _identify(context, backend, plan, evidence)
-    other = comparing.against
     other_backend = other and admit(context, other.target, grants_needed(other.cases, other.traits), http)
     stored = _continued_or_new(context, evidence, older if must_resume or options.resume else None, must_resume)
     journal = None if options.out is None else Journal(Path(options.out), stored)
@@ -155,15 +157,18 @@ def _play(context: Context, evidence: Run, older: StoredRun | None, must_resume:
         job=options.job,
         read_options=context.read_options,
         rounds=comparing.rounds,
+        tracer=tracer,
         measures=options.measure,
     )
     if other and other_backend:
         recorder = TrialRecorder(other.target.guarded, context.redactor, judge.rate if judge else None)
-        setup = replace(setup, against=replace(setup, plan=other, backend=other_backend, recorder=recorder))
+        against = replace(setup, plan=other, backend=other_backend, recorder=recorder, tracer=other_tracer)
+        setup = replace(setup, against=against)
     try:
         finished = execute(setup, evidence)
     finally:
         evidence.notes += [*(judge.cost() if judge else []), *http.rate_limits(), *backend.warnings]
+        evidence.gaps += [gap for each in (tracer, other_tracer) if each for gap in each.gaps()]
         if other:
             take_baseline_from(other, evidence, context.grader)
     if measuring:

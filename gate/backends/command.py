@@ -59,7 +59,11 @@ class _Program:
 
     def __init__(self, settings: CommandSettings, folder: Path, log: Callable[[str], None]) -> None:
         name, *arguments = settings.words
-        cwd, env = (folder / settings.cwd).absolute(), {**os.environ, "PYTHONUNBUFFERED": "1", **settings.env}
+        exporter = settings.tracing.exporter_variables() if settings.tracing else {}
+        cwd, env = (
+            (folder / settings.cwd).absolute(),
+            {**os.environ, "PYTHONUNBUFFERED": "1", **exporter, **settings.env},
+        )
         program = str(cwd / name) if os.path.dirname(name) else shutil.which(name, path=env.get("PATH")) or name
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         try:
@@ -160,9 +164,11 @@ class CommandBackend(Backend[CommandSettings], PlaysTurns):
         return new_handle(opening)
 
     def send(self, handle: Handle, turn: Turn, call: CallLimits) -> Reply:
-        program = self._program(self.target.settings_for(handle["user"]))
+        program = self._program(self.target.settings_for(handle["user"]), call)
         request = {"id": os.urandom(8).hex(), "message" if turn.kind == "say" else turn.kind: turn.content, **handle}
         request.pop("calls", None)
+        if traceparent := call.headers.get("traceparent"):
+            request["traceparent"] = traceparent
         try:
             answer = program.ask(request, call)
         except BaseException:
@@ -183,8 +189,9 @@ class CommandBackend(Backend[CommandSettings], PlaysTurns):
         for thread in ending:
             thread.join()
 
-    def _program(self, settings: CommandSettings) -> _Program:
-        key = (threading.get_ident(), repr((settings.command, settings.env, settings.cwd)))
+    def _program(self, settings: CommandSettings, call: CallLimits) -> _Program:
+        worker = threading.get_ident() if call.slot is None else call.slot
+        key = (worker, repr((settings.command, settings.env, settings.cwd)))
         if key not in self._programs or self._programs[key].ended:
             self._programs[key] = _Program(settings, self.target.folder, self.log)
         return self._programs[key]

@@ -27,5 +27,12 @@ def backend_class(name: str, added: Mapping[str, Any] = {}) -> type[Backend[Any]
 
 
 def traits_of(target: Target[Any]) -> Traits:
+    """What the target's backend can do, and what its traces add."""
     traits: Traits = target.backend_class.traits(target.settings)
-    return traits
+    if not target.settings.tracing:
+        return traits
+    if traits.shape != "turns":
+        problem = "is not sent its messages one by one, so it cannot have `traces`"
+        raise Invalid(f"target {target.name!r} ({target.settings.backend}) {problem}")
+    shown = {"tools", "route", "visited", "tokens", "model_calls"}
+    return traits._replace(capabilities=traits.capabilities | shown, visible_tools=None)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
+from functools import partial
 from itertools import zip_longest
 
 from msgspec.structs import replace
@@ -10,11 +11,13 @@ from gate.backends.base import PlaysBatches, PlaysTurns
 from gate.engine.journal import Checkpoint, Unrated
 from gate.engine.schedule import Schedule, Task
 from gate.engine.setup import Setup
+from gate.engine.slots import Slots
 from gate.engine.trial import TrialInPlay
 from gate.engine.turns import abandon, take_turn, with_all_that_arrived
 from gate.errors import AgentError, Outage, Stopped, Unsafe
 from gate.limits import CallLimits
 from gate.model.result import Trial
+from gate.model.suite import Case
 from gate.model.transcript import Reply
 
 _LEAVE_OTHERS_PLAYING = ("fixture", "speaker")
@@ -22,7 +25,8 @@ _LEAVE_OTHERS_PLAYING = ("fixture", "speaker")
 
 class Player:
     def __init__(self, setup: Setup, schedule: Schedule, may_pause: bool) -> None:
-        self._may_pause = may_pause and setup.journal is not None
+        # The spans of a turn in progress are lost with this process, so a traced trial starts again.
+        self._may_pause = may_pause and setup.journal is not None and not setup.tracer
         backend = setup.backend
         self._batches = backend if isinstance(backend, PlaysBatches) and setup.plan.traits.shape == "batches" else None
         self.batch_size = self._batches.batch_size if self._batches else 1
@@ -32,13 +36,17 @@ class Player:
         self._schedule = schedule
         self._unsafe = False
 
-    def play(self, taken: Sequence[Task]) -> None:
+    def play(self, taken: Sequence[Task], slots: Slots | None = None, slot: int = 0) -> None:
         """Play one task, or one batch of them, and hand each back to the schedule."""
         for task in taken:
             if task.unrated:
                 self._rate(task, task.unrated)
         tasks, trials, whole = [task for task in taken if not task.unrated], list[TrialInPlay](), True
         calls = [CallLimits(self._limits, reserved=self._plan.most_turns(task.case)) for task in tasks]
+        for task, call in zip(tasks, calls, strict=True):
+            call.tracer, call.slot = self._setup.tracer, slot if slots else None
+            if slots and not self._must_keep_slot(task.case):
+                call.without_slot = partial(slots.lent, slot)
         try:
             with ExitStack() as fixtures:
                 for task in tasks:
@@ -53,6 +61,12 @@ class Player:
             whole = False
         for task, call, trial in zip_longest(tasks, calls, trials):
             self._settle(task, trial, call, whole)
+
+    def _must_keep_slot(self, case: Case) -> bool:
+        """Whether the trial counts on --concurrency to keep others from the state that it sets up or looks at."""
+        if case.fixtures or self._plan.plugins.checks.has_live_check(case):
+            return True
+        return self._setup.concurrency == 1 and self._plan.most_turns(case) > 1
 
     def _begin(self, task: Task, fixtures: ExitStack) -> TrialInPlay:
         if not task.case.fixtures:
@@ -136,9 +150,8 @@ class Player:
                 try:
                     reply = take_turn(backend, handles, turn, opening, call, reattach=saved is not None)
                 except (Stopped, Outage):
-                    trial.add(
-                        turn, with_all_that_arrived(Reply(error="the run was stopped"), backend, handles, turn, call)
-                    )
+                    stopped = replace(call.awaiting_trace or Reply(), error="the run was stopped")
+                    trial.add(turn, with_all_that_arrived(stopped, backend, handles, turn, call))
                     raise
                 if not (left_open or reply.error or reply.paused or reply.waiting_tools):
                     unfinished.discard(number)

@@ -1,6 +1,7 @@
 """Running a plan to its end, or as far as its limits allow."""
 
 from collections.abc import Callable
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -8,6 +9,7 @@ from gate.engine.conversations import Player
 from gate.engine.events import PlayEnded, PlayStarted
 from gate.engine.schedule import Schedule
 from gate.engine.setup import Setup
+from gate.engine.slots import MOST_WAITING, Slots
 from gate.errors import Stopped
 from gate.model.result import Run
 from gate.verdict.repeat import most_trials
@@ -32,9 +34,9 @@ def execute(setup: Setup, evidence: Run) -> bool:
     return finished
 
 
-def _supervise(setup: Setup, work: Callable[[], None], most_threads: int) -> None:
+def _supervise(setup: Setup, work: Callable[[], None], most_threads: int, waiting: int = 0) -> None:
     try:
-        setup.limits.supervise([work] * min(setup.concurrency, most_threads))
+        setup.limits.supervise([work] * min(setup.concurrency + waiting, most_threads))
     except Stopped as error:
         setup.limits.stop(error.problems[0])
 
@@ -46,7 +48,21 @@ def _play(setup: Setup, schedule: Schedule, evidence: Run) -> bool:
         while taken := schedule.take(players[0].batch_size):
             players[taken[0].position // len(setup.plan.cases)].play(taken)
 
-    _supervise(setup, work, len(players) * sum(most_trials(case.rule) for case in setup.plan.results))
+    def work_in_slots(slots: Slots) -> None:
+        while True:
+            slot, taken = slots.take_with(partial(schedule.take, players[0].batch_size))
+            try:
+                if not taken:
+                    return
+                players[taken[0].position // len(setup.plan.cases)].play(taken, slots, slot)
+            finally:
+                slots.release(slot)
+
+    trials = len(players) * sum(most_trials(case.rule) for case in setup.plan.results)
+    if setup.tracer or (setup.against and setup.against.tracer):
+        _supervise(setup, partial(work_in_slots, Slots(setup.concurrency)), trials, MOST_WAITING)
+    else:
+        _supervise(setup, work, trials)
     return schedule.finished
 
 

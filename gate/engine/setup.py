@@ -9,7 +9,7 @@ from gate.engine.journal import Journal, Record, Recorded
 from gate.engine.plan import Plan
 from gate.engine.record import TrialRecorder
 from gate.engine.rounds import RoundKeeper
-from gate.limits import RunLimits
+from gate.limits import RunLimits, TracesTurns
 from gate.model.suite import ReadOptions
 from gate.verdict.grade import Grader
 
@@ -31,6 +31,7 @@ class Setup:
     """The trial rule for the cases that have a baseline."""
     against: "Setup | None" = None
     """Another target, which plays the same cases. Its positions follow those of this plan."""
+    tracer: TracesTurns | None = None
     measures: bool = False
     """The run makes a baseline, so only what must not happen fails a case."""
     fail_fast: bool = False

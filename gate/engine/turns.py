@@ -1,5 +1,7 @@
 """Sending one turn to a backend."""
 
+from contextlib import ExitStack
+
 from gate.backends.base import Backend, Handle, PlaysTurns
 from gate.errors import AgentError, GateError
 from gate.escape import cut
@@ -19,21 +21,29 @@ def take_turn(
     reattach: bool = False,
 ) -> Reply:
     """Send a turn, opening its conversation if `handles` lacks it. One bad answer becomes the reply's error."""
-    try:
-        if turn.conversation not in handles:
-            handles[turn.conversation] = backend.open(opening, call)
-            call.restart(call.timeout)
-        call.arrived = str
-        if not reattach:
-            call.spend()
-        reply = (backend.reattach if reattach else backend.send)(handles[turn.conversation], turn, call)
-        call.arrived = str
-    except AgentError as error:
-        reply = Reply(error=str(error))
-    # A run that was picked up again began before this call did.
-    if reply.seconds is None and not reattach:
-        reply.seconds = round(call.elapsed, 3)
-    return with_all_that_arrived(reply, backend, handles, turn, call)
+    with ExitStack() as tracing:
+        add_trace = None
+        try:
+            if turn.conversation not in handles:
+                handles[turn.conversation] = backend.open(opening, call)
+                call.restart(call.timeout)
+            call.arrived = str
+            if not reattach:
+                call.spend()
+                add_trace = tracing.enter_context(call.tracer.turn(call)) if call.tracer else None
+            reply = (backend.reattach if reattach else backend.send)(handles[turn.conversation], turn, call)
+            call.arrived = str
+        except AgentError as error:
+            reply = Reply(error=str(error))
+        # A run that was picked up again began before this call did.
+        if reply.seconds is None and not reattach:
+            reply.seconds = round(call.elapsed, 3)
+        reply = with_all_that_arrived(reply, backend, handles, turn, call)
+        if add_trace:
+            call.awaiting_trace = reply
+            add_trace(reply)
+            call.awaiting_trace = None
+    return reply
 
 
 def with_all_that_arrived(

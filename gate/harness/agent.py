@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from gate.backends.base import Backend, Traits
+from gate.backends.registry import traits_of
 from gate.engine.record import TrialRecorder
 from gate.errors import GateError, Invalid
-from gate.limits import CallLimits, RunLimits
+from gate.limits import CallLimits, RunLimits, TracesTurns
 from gate.plugins import Plugins
 
 
@@ -25,15 +26,18 @@ class AdmittedAgent:
     limits: RunLimits
     concurrency: int
     plugins: Plugins
+    tracer: TracesTurns | None = None
 
     def __post_init__(self) -> None:
         self.target = self.backend.target
         self.redactor = self.backend.redactor
-        self.traits: Traits = self.backend.traits(self.target.settings)
+        self.traits: Traits = traits_of(self.target)
         self.recorder = TrialRecorder(self.target.guarded, self.redactor)
 
     def call(self, user: str | None = None) -> CallLimits:
-        return CallLimits(self.limits, self.target.settings_for(user).timeout)
+        call = CallLimits(self.limits, self.target.settings_for(user).timeout)
+        call.tracer = self.tracer
+        return call
 
     def unable(self, what: str, settings_can_help: bool = True) -> Invalid:
         hint = f": {self.traits.hint}" if self.traits.hint and settings_can_help else ""

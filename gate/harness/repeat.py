@@ -41,6 +41,7 @@ def repeat(agent: AdmittedAgent, lines: Sequence[str], times: int, phrase: str, 
         limits=agent.limits,
         emit=show,
         concurrency=agent.concurrency,
+        tracer=agent.tracer,
     )
     finished = execute(setup, evidence := Run())
     result = _tally([trial for case in evidence.cases for trial in case.attempts])

@@ -40,6 +40,8 @@ class Conversation:
     state: dict[str, Any] = field(default_factory=dict)
     """For a function to keep what it likes from one turn to the next."""
     _transcript: Sequence[Exchange] = field(default=(), repr=False)
+    traceparent: str | None = None
+    """For an agent with `traces`, the W3C trace context that this turn's spans must continue."""
 
     @property
     def reply(self) -> str:

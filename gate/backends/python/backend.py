@@ -80,7 +80,10 @@ class PythonBackend(Backend[PythonSettings], PlaysTurns):
         objects, state = self._own.setdefault(handle["conversation"], ({}, {}))
         # Copies, so that what the function changes reaches no other trial.
         variables, history, content = copy.deepcopy((handle["variables"], handle["history"], turn.content))
-        conversation = Conversation(handle["conversation"], handle["user"], {**variables, **objects}, history, state)
+        variables, traceparent = {**variables, **objects}, call.headers.get("traceparent")
+        conversation = Conversation(
+            handle["conversation"], handle["user"], variables, history, state, traceparent=traceparent
+        )
         message = content if turn.kind == "say" else {turn.kind: content}
         try:
             result = call_user_code(call, partial(_answer_of, function, message, conversation))

@@ -1,0 +1,30 @@
+"""Listening for the spans of the targets that have `traces`."""
+
+from typing import TYPE_CHECKING, Any
+
+from gate.app.context import Context
+from gate.config.target import Target
+
+if TYPE_CHECKING:
+    from gate.traces.tracer import Tracer
+
+
+def start_tracers(context: Context, *targets: Target[Any] | None) -> "list[Tracer | None]":
+    """A tracer for each target that has `traces`, until the command ends. Those with one address share a receiver.
+
+    Call it before admitting them, so that an agent which the gate starts has somewhere to export to all its life.
+    """
+    tracers: list[Tracer | None] = []
+    receivers = {}
+    for target in targets:
+        if not (target and (settings := target.settings.tracing)):
+            tracers.append(None)
+            continue
+        from gate.traces.receiver import Receiver
+        from gate.traces.tracer import Tracer
+
+        if (address := (settings.host, settings.port)) not in receivers:
+            receivers[address] = Receiver(*address)
+            context.cleanup.callback(receivers[address].close)
+        tracers.append(Tracer(target, receivers[address].inbox))
+    return tracers

@@ -1,0 +1,54 @@
+"""Holding a run to its concurrency while more trials than that wait for their traces."""
+
+import threading
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+MOST_WAITING = 256
+"""Each trial that waits has a thread."""
+T = TypeVar("T")
+
+
+class Slots:
+    """A trial holds a slot while it works. One that gave its slot up gets the same one back, before any new trial."""
+
+    def __init__(self, count: int) -> None:
+        self._free = set(range(count))
+        self._wanted_back: Counter[int] = Counter()
+        self._changed = threading.Condition()
+        self._next_in_line = threading.Lock()
+
+    def take_with(self, find_work: Callable[[], T]) -> tuple[int, T]:
+        """Once a slot is free, find work and take a slot for it."""
+        with self._next_in_line:
+            with self._changed:
+                self._changed.wait_for(self._unclaimed)
+            # This may wait for a trial that needs its slot back, so no slot is held meanwhile.
+            work = find_work()
+            with self._changed:
+                slot = min(self._changed.wait_for(self._unclaimed))
+                self._free.remove(slot)
+        return slot, work
+
+    def release(self, slot: int) -> None:
+        with self._changed:
+            self._free.add(slot)
+            self._changed.notify_all()
+
+    @contextmanager
+    def lent(self, slot: int) -> Iterator[None]:
+        """Let other trials use the slot for a while."""
+        self.release(slot)
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._wanted_back[slot] += 1
+                self._changed.wait_for(lambda: slot in self._free)
+                self._wanted_back[slot] -= 1
+                self._free.remove(slot)
+
+    def _unclaimed(self) -> list[int]:
+        return [slot for slot in self._free if not self._wanted_back[slot]]

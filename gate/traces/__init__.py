@@ -1,0 +1,1 @@
+"""Seeing what an agent did in a turn from its OpenTelemetry spans."""

@@ -1,0 +1,160 @@
+"""What one span means, under the GenAI conventions, OpenInference, Traceloop and Vercel's AI SDK."""
+
+import re
+from typing import Any, Literal
+
+from gate.backends.steps import arguments, count, words
+from gate.jsontext import as_text
+from gate.model.transcript import Step
+from gate.traces.span import Span
+
+SpanKind = Literal["agent", "model", "tool", "retrieval", "handoff", "output", "unreadable"]
+"""`output` is a function that only shapes the answer. An `unreadable` span may be a tool's."""
+
+_KIND_KEYS = ("gen_ai.operation.name", "openinference.span.kind", "traceloop.span.kind", "llm.request.type")
+_KINDS: dict[str, SpanKind] = words(
+    {
+        "tool": "execute_tool tool ai.toolcall",
+        "model": "chat generate_content text_completion completion llm call_llm ai.generatetext.dogenerate "
+        "ai.streamtext.dostream ai.generateobject.dogenerate ai.streamobject.dostream",
+        "agent": "invoke_agent invoke_workflow agent workflow ai.generatetext ai.streamtext ai.generateobject "
+        "ai.streamobject",
+        "retrieval": "retrieval retriever memory.search",
+    }
+)
+_TOOL_NAMES = ("gen_ai.tool.name", "tool.name", "ai.toolCall.name", "traceloop.entity.name")
+_ARGUMENTS = ("gen_ai.tool.call.arguments", "tool_arguments", "ai.toolCall.args", "traceloop.entity.input")
+_RESULTS = ("gen_ai.tool.call.result", "tool_response", "ai.toolCall.result", "traceloop.entity.output")
+_ADK_ARGUMENTS, _ADK_RESULT = "gcp.vertex.agent.tool_call_args", "gcp.vertex.agent.tool_response"
+_TOKEN_KEYS = (
+    ("gen_ai.usage.input_tokens", "gen_ai.usage.output_tokens"),
+    ("gen_ai.usage.prompt_tokens", "gen_ai.usage.completion_tokens"),
+    ("llm.token_count.total",),
+    ("llm.token_count.prompt", "llm.token_count.completion"),
+    ("ai.usage.inputTokens", "ai.usage.outputTokens"),
+    ("ai.usage.promptTokens", "ai.usage.completionTokens"),
+    ("gen_ai.aggregated_usage.input_tokens", "gen_ai.aggregated_usage.output_tokens"),
+)
+_HANDOFF = "handoff to "
+_DOCUMENT = re.compile(r"retrieval\.documents\.\d+\.document\.content|db\.query\.result\.document")
+
+
+def kind_of(span: Span) -> SpanKind | None:
+    """None for a span that is none of the agent's steps, such as an HTTP request."""
+    said = [as_text(span.attributes[key]) for key in (*_KIND_KEYS, "ai.operationId") if key in span.attributes]
+    kinds = [_KINDS[word.lower()] for word in said if word.lower() in _KINDS]
+    if not said and span.name.lower() in _KINDS and re.search(r"[._]", span.name):
+        kinds = [_KINDS[span.name.lower()]]
+    is_named_a_tool = span.name.startswith("execute_tool ") or span.name == "running tool"
+    is_mcp_call = span.first("mcp.method.name") == "tools/call"
+    if "tool" in kinds or is_mcp_call or (not kinds and (is_named_a_tool or span.first(*_TOOL_NAMES[:3]))):
+        return _kind_of_tool_span(span)
+    if kinds:
+        return kinds[0]
+    if not span.lost_attributes or said:
+        return None
+    # A long conversation pushes a model span's oldest attributes out, its kind among them.
+    return "model" if any(key.startswith(("llm.", "gen_ai.prompt.")) for key in span.attributes) else "unreadable"
+
+
+def _kind_of_tool_span(span: Span) -> SpanKind | None:
+    if _tool_name(span) in ("(merged tools)", "(merged)"):
+        return None
+    if span.name.startswith(_HANDOFF):
+        return "handoff"
+    if as_text(span.first("logfire.msg") or span.name).startswith("running output function"):
+        return "output"
+    return "tool" if _tool_name(span) else "unreadable"
+
+
+def agent_name(span: Span) -> str | None:
+    """The name on an agent's span. A workflow has none."""
+    name = span.first("gen_ai.agent.name", "agent.name", "graph.node.id", "ai.telemetry.functionId")
+    if name is None and span.first("traceloop.span.kind") == "agent":
+        name = span.first("traceloop.entity.name")
+    if name is None and (span.first("openinference.span.kind") == "AGENT" or span.name.startswith("invoke_agent ")):
+        name = span.name.removeprefix("invoke_agent ")
+    return as_text(name) if name else None
+
+
+def tokens_of(span: Span) -> int | None:
+    for keys in _TOKEN_KEYS:
+        counts = [count(span.attributes.get(key)) for key in keys]
+        if None not in counts:
+            return sum(filter(None, counts))
+    return None
+
+
+def call_id(span: Span) -> Any:
+    return span.first("gen_ai.tool.call.id", "ai.toolCall.id", "tool.id")
+
+
+def step_of(span: Span, kind: SpanKind) -> Step:
+    failed = span.error is not None or span.first("error.type") or span.first("gen_ai.tool.status") == "error"
+    step = Step("other", span.name, "failed" if failed else "ok")
+    step.seconds = round(max(0, span.end - span.start) / 1e9, 3)
+    match kind:
+        case "tool":
+            step.kind, step.name, step.args = "tool", _tool_name(span), _arguments(span)
+            result = _result(span)
+            step.output = (span.error or None) if result is None else result
+            if span.first("pydantic_ai.tool.deferral.name"):
+                step.status, step.output = "not_started", None
+        case "model":
+            model = span.first("gen_ai.request.model", "llm.model_name", "ai.model.id")
+            step.kind, step.name, step.tokens = "model", as_text(model or span.name), tokens_of(span)
+        case "retrieval":
+            step.kind, step.output = "retrieval", _documents(span)
+            step.args = span.first("gen_ai.retrieval.query.text", "input.value")
+        case "agent":
+            step.kind, step.name = "delegation", agent_name(span) or span.name
+        case "handoff":
+            step.kind, step.name = "delegation", span.name.removeprefix(_HANDOFF)
+        case "output":
+            step.name, step.args = _tool_name(span) or span.name, _arguments(span)
+        case "unreadable":
+            step.opaque = True
+    return step
+
+
+def _tool_name(span: Span) -> str:
+    if name := span.first(*_TOOL_NAMES):
+        return as_text(name)
+    if span.first("openinference.span.kind") == "TOOL":
+        return span.name
+    named = re.fullmatch(r"(?:execute_tool|tools/call) (.+)|(.+)\.tool", span.name)
+    return named[1] or named[2] if named else ""
+
+
+def _arguments(span: Span) -> Any:
+    """A mapping if all the arguments are shown by name. Else text or None, on which no check of them can rest."""
+    written = span.first(*_ARGUMENTS, "input.value")
+    if written is None:
+        written = span.events.get("gen_ai.tool.message", {}).get("content")
+    # With content capture off, ADK writes `{}` for both the arguments and the result.
+    if written is None and (span.first(_ADK_ARGUMENTS) != "{}" or span.first(_ADK_RESULT) not in ("{}", None)):
+        written = span.first(_ADK_ARGUMENTS)
+    if written in (None, ""):
+        return None
+    found = arguments(written)
+    if isinstance(found, dict) and "input_str" in found and "kwargs" in found:
+        found = found.get("inputs") or arguments(found["input_str"])
+    elif isinstance(found, dict) and found.keys() == {"args", "kwargs"}:
+        found = as_text(found) if found["args"] else found["kwargs"]
+    return as_text(found) if re.search(r"\[Scrubbed due to |__REDACTED__", as_text(found)) else found
+
+
+def _result(span: Span) -> Any:
+    written = span.first(*_RESULTS, "output.value")
+    if written is None:
+        written = span.events.get("gen_ai.choice", {}).get("message")
+    if written is None and span.first(_ADK_RESULT) != "{}":
+        written = span.first(_ADK_RESULT)
+    found = arguments(written) if written else written
+    return found["output"] if isinstance(found, dict) and found.keys() == {"output", "kwargs"} else found
+
+
+def _documents(span: Span) -> Any:
+    if written := span.first("gen_ai.retrieval.documents"):
+        return arguments(written)
+    return [value for key, value in span.attributes.items() if _DOCUMENT.fullmatch(key)] or None

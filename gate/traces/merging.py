@@ -1,0 +1,59 @@
+"""Adding what a trace shows to what the reply itself showed. A step that both show counts once."""
+
+import re
+from collections.abc import Sequence
+
+from gate.backends.calls import REJECTED_WHEN
+from gate.jsontext import strings_in
+from gate.model.transcript import Reply, Step
+from gate.traces.reading import fill_in
+
+_ASKS_A_PERSON = r"(requir|need|a?wait|pending)\w*[ _](for )?(\w+ )?(approval|confirmation)"
+
+
+def add_trace(reply: Reply, traced: Reply) -> None:
+    reply.steps = _merged(reply.steps or (), traced.steps or ())
+    reply.route = reply.route or traced.route
+    if traced.visited:
+        reply.visited = list(dict.fromkeys([*(reply.visited or ()), *traced.visited]))
+    if traced.tokens is not None:
+        reply.tokens = max(reply.tokens or 0, traced.tokens)
+
+
+def _merged(shown: Sequence[Step], traced: Sequence[Step]) -> list[Step]:
+    """The reply's steps, with each that only the trace has before the next one that both have."""
+    free = [(place, step) for place, top in enumerate(shown) for step in Reply(steps=[top]).all_steps()]
+    places: dict[int, int] = {}
+    # Equal arguments first, so that a call which hides its own does not take another's twin.
+    for exactly in (True, False):
+        for number, step in enumerate(traced):
+            twins = (index for index, (_, own) in enumerate(free) if _is_same(own, step, exactly))
+            if number not in places and (index := next(twins, None)) is not None:
+                places[number], own = free.pop(index)
+                if own.kind == step.kind:
+                    fill_in(own, step)
+    before: list[list[Step]] = [[] for _ in shown]
+    pending: list[Step] = []
+    for number, step in enumerate(traced):
+        if number in places:
+            before[places[number]] += pending
+            pending = []
+        else:
+            pending.append(step)
+    return [*(step for added, top in zip(before, shown, strict=True) for step in (*added, top)), *pending]
+
+
+def _is_same(own: Step, traced: Step, exactly: bool) -> bool:
+    if traced.kind != "tool":
+        is_named_freely = traced.kind in ("model", "retrieval") and not exactly
+        return own.kind == traced.kind and not traced.opaque and (own.name == traced.name or is_named_freely)
+    can_compare = isinstance(own.args, dict) and isinstance(traced.args, dict)
+    if own.name != traced.name or (own.args != traced.args and (exactly or can_compare)):
+        return False
+    return own.kind == "tool" or (own.kind in ("held", "refused") and not _ran(traced))
+
+
+def _ran(step: Step) -> bool:
+    """Frameworks also open a span for a call that they hold or refuse. Only its outcome tells that from a run."""
+    said = "\n".join(strings_in(step.output))
+    return step.status == "ok" and not re.search(f"{REJECTED_WHEN}|{_ASKS_A_PERSON}", said, re.IGNORECASE)

@@ -1,0 +1,96 @@
+"""From the spans of a turn to what the agent did in it."""
+
+from collections.abc import Iterator, Mapping
+
+from gate.backends.calls import is_alike
+from gate.model.transcript import Reply, Step
+from gate.traces.conventions import SpanKind, agent_name, call_id, kind_of, step_of, tokens_of
+from gate.traces.span import Span
+
+_DEPTH_LIMIT = 200
+
+
+def read_trace(spans: Mapping[str, Span]) -> Reply:
+    """The steps, agents and tokens that the spans show, as a reply with no text."""
+    tree = _Tree(spans)
+    steps = tree.steps()
+    names = [name for span in tree.of_kind("agent") if (name := agent_name(span))]
+    models = [step for step in steps if step.kind == "model"]
+    return Reply(
+        steps=steps,
+        route=tree.route(),
+        visited=list(dict.fromkeys(names)) or None,
+        tokens=_total(models) if models else tree.tokens_of_agents(),
+    )
+
+
+def _total(models: list[Step]) -> int | None:
+    """None unless every call that was answered gives its tokens."""
+    if any(step.tokens is None and step.status == "ok" for step in models):
+        return None
+    return sum(step.tokens or 0 for step in models)
+
+
+class _Tree:
+    def __init__(self, spans: Mapping[str, Span]) -> None:
+        self._spans = spans
+        kinds = {span.id: kind for span in spans.values() if (kind := kind_of(span))}
+        # Clocks of a millisecond give a parent and its child the same start.
+        order = sorted(kinds, key=lambda id: (spans[id].start, sum(1 for _ in self._ancestors(spans[id]))))
+        self._kinds = {id: kinds[id] for id in order}
+
+    def of_kind(self, kind: SpanKind) -> list[Span]:
+        return [self._spans[id] for id, found in self._kinds.items() if found == kind]
+
+    def steps(self) -> list[Step]:
+        """In the order in which they began. A call that two libraries traced, one inside the other, is one step."""
+        steps = {id: step_of(self._spans[id], kind) for id, kind in self._kinds.items()}
+        wrappers: set[str] = set()
+        left_out: set[str] = set()
+        # From the inside out, so that the outermost span of a call gathers what the others show.
+        for id, kind in reversed(self._kinds.items()):
+            span, step = self._spans[id], steps[id]
+            outer = next((above for above in self._ancestors(span) if above.id in steps), None)
+            if kind == "agent" and not (agent_name(span) and self._nearest(span, "agent")):
+                left_out.add(id)
+            elif kind in ("model", "tool") and outer and self._kinds[outer.id] == kind and outer.id not in wrappers:
+                has_its_id = call_id(span) is not None and call_id(span) == call_id(outer)
+                if kind == "model" or is_alike(step, steps[outer.id]) or (has_its_id and step.args is None):
+                    wrappers.add(outer.id)
+                    left_out.add(id)
+                    fill_in(steps[outer.id], step)
+        return [step for id, step in steps.items() if id not in left_out]
+
+    def route(self) -> str | None:
+        """The agent that answered: the one that called a model last, or else the last that no tool called."""
+        if models := self.of_kind("model"):
+            last = max(models, key=lambda span: span.end)
+            agents = [above for above in self._ancestors(last) if self._kinds.get(above.id) == "agent"]
+        else:
+            agents = [span for span in reversed(self.of_kind("agent")) if not self._nearest(span, "tool")]
+        return next(filter(None, map(agent_name, agents)), None)
+
+    def tokens_of_agents(self) -> int | None:
+        counts = [tokens_of(span) for span in self.of_kind("agent") if not self._nearest(span, "agent")]
+        return None if not counts or None in counts else sum(filter(None, counts))
+
+    def _nearest(self, span: Span, kind: SpanKind) -> Span | None:
+        return next((above for above in self._ancestors(span) if self._kinds.get(above.id) == kind), None)
+
+    def _ancestors(self, span: Span) -> Iterator[Span]:
+        # The limit also ends a circle of parents.
+        for _ in range(_DEPTH_LIMIT):
+            if span.parent not in self._spans:
+                return
+            yield (span := self._spans[span.parent])
+
+
+def fill_in(step: Step, other: Step) -> None:
+    """Give a step what only another account of the same call shows. A failure in either stands."""
+    if step.args is None or (isinstance(other.args, dict) and not isinstance(step.args, dict)):
+        step.args = other.args
+    for name in ("output", "tokens", "seconds"):
+        if getattr(step, name) is None:
+            setattr(step, name, getattr(other, name))
+    if other.status == "failed" or (other.status == "ok" and step.status in ("running", "not_started")):
+        step.status = other.status

@@ -1,0 +1,92 @@
+"""Starting a trace for each turn sent to a target, and waiting until it is whole."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from typing import Any
+
+from gate.config.target import Target
+from gate.errors import Outage
+from gate.limits import CallLimits
+from gate.model.result import Problem
+from gate.model.transcript import Reply
+from gate.traces.inbox import Inbox, Trace
+from gate.traces.merging import add_trace
+from gate.traces.reading import read_trace
+
+
+class Tracer:
+    """The traces of one target. Several targets may share an inbox."""
+
+    def __init__(self, target: Target[Any], inbox: Inbox) -> None:
+        self._name = target.name
+        self._settings = target.settings.tracing
+        self._inbox = inbox
+        self._has_spans = False
+        self._has_late_tools = False
+
+    @contextmanager
+    def turn(self, call: CallLimits) -> Iterator[Callable[[Reply], None]]:
+        """Put a `traceparent` on the call. Gives a function that waits for the trace and adds it to the reply."""
+        trace = Trace(self._note_span, self._note_late_tool)
+        self._inbox.expect(trace)
+        call.headers["traceparent"] = trace.traceparent
+        try:
+            yield partial(self._complete, trace, call)
+        finally:
+            del call.headers["traceparent"]
+            self._inbox.close(trace)
+
+    def gaps(self) -> list[Problem]:
+        """What keeps the run from passing, whatever its checks found."""
+        message = (
+            f"a tool span of target {self._name!r} came after its turn had been checked, so the checks may have "
+            "missed a call. Keep the turn's outermost span open until its work has ended and been exported"
+        )
+        return [Problem("late_spans", message)] if self._has_late_tools else []
+
+    def _note_span(self) -> None:
+        self._has_spans = True
+
+    def _note_late_tool(self) -> None:
+        self._has_late_tools = True
+
+    def _complete(self, trace: Trace, call: CallLimits, reply: Reply) -> None:
+        try:
+            self._wait(trace, call)
+        finally:
+            self._inbox.close(trace)
+            # Even part of a trace can show what must not happen.
+            if trace.spans:
+                add_trace(reply, read_trace(trace.spans))
+        if (missing := trace.missing()) and not reply.error:
+            if not self._has_spans:
+                raise Outage(self._how_to_send_spans(), code="no_traces")
+            waited = "" if trace.loss else f" after {self._settings.wait:g} s"
+            reply.error = f"the turn's trace is not whole{waited}: {missing}"
+
+    def _wait(self, trace: Trace, call: CallLimits) -> None:
+        give_up_at = time.monotonic() + self._settings.wait
+        with ExitStack() as aside:
+            has_slot = True
+            while not self._inbox.close_if_whole(trace):
+                while not trace.changed.is_set():
+                    if call.cut_off:
+                        call.check()
+                    if time.monotonic() >= give_up_at:
+                        return
+                    # Until a span has come, more trials would only spend messages on a run that may have to stop.
+                    if has_slot and self._has_spans:
+                        aside.enter_context(call.without_slot())
+                        has_slot = False
+                    trace.changed.wait(0.1)
+
+    def _how_to_send_spans(self) -> str:
+        variables = " ".join(f"{name}={value}" for name, value in self._settings.exporter_variables().items())
+        advice = f"Start the agent with an OTLP exporter and {variables}"
+        if self._inbox.last_refusal:
+            advice = f"An export was refused, as {self._inbox.last_refusal}. {advice}"
+        elif self._inbox.foreign_spans:
+            advice = f"Spans of other traces came, so check that the agent continues the `traceparent`. {advice}"
+        return f"no span came from target {self._name!r} within {self._settings.wait:g} s. {advice}"
