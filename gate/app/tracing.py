@@ -20,11 +20,10 @@ def start_tracers(context: Context, *targets: Target[Any] | None) -> "list[Trace
         if not (target and (settings := target.settings.tracing)):
             tracers.append(None)
             continue
-        from gate.traces.receiver import Receiver
-        from gate.traces.tracer import Tracer
+        from gate.traces import receiver, tracer
 
         if (address := (settings.host, settings.port)) not in receivers:
-            receivers[address] = Receiver(*address)
+            receivers[address] = receiver.Receiver(*address)
             context.cleanup.callback(receivers[address].close)
-        tracers.append(Tracer(target, receivers[address].inbox))
+        tracers.append(tracer.Tracer(target, receivers[address].inbox))
     return tracers

@@ -54,7 +54,7 @@ class Tracer:
 
     def _complete(self, trace: Trace, call: CallLimits, reply: Reply) -> None:
         try:
-            self._wait(trace, call)
+            self._wait(trace, call, has_failed=bool(reply.error))
         finally:
             self._inbox.close(trace)
             # Even part of a trace can show what must not happen.
@@ -66,21 +66,21 @@ class Tracer:
             waited = "" if trace.loss else f" after {self._settings.wait:g} s"
             reply.error = f"the turn's trace is not whole{waited}: {missing}"
 
-    def _wait(self, trace: Trace, call: CallLimits) -> None:
+    def _wait(self, trace: Trace, call: CallLimits, has_failed: bool) -> None:
         give_up_at = time.monotonic() + self._settings.wait
         with ExitStack() as aside:
-            has_slot = True
-            while not self._inbox.close_if_whole(trace):
-                while not trace.changed.is_set():
-                    if call.cut_off:
-                        call.check()
-                    if time.monotonic() >= give_up_at:
-                        return
-                    # Until a span has come, more trials would only spend messages on a run that may have to stop.
-                    if has_slot and self._has_spans:
-                        aside.enter_context(call.without_slot())
-                        has_slot = False
-                    trace.changed.wait(0.1)
+            has_slot, has_news = True, True
+            while not (has_news and self._inbox.close_if_whole(trace)):
+                if call.cut_off:
+                    call.check()
+                if time.monotonic() >= give_up_at:
+                    self._inbox.close(trace)
+                    return
+                # Until a span has come, more trials would only spend messages on a run that may have to stop.
+                if has_slot and (self._has_spans or has_failed):
+                    aside.enter_context(call.without_slot())
+                    has_slot = False
+                has_news = trace.changed.wait(0.1)
 
     def _how_to_send_spans(self) -> str:
         variables = " ".join(f"{name}={value}" for name, value in self._settings.exporter_variables().items())

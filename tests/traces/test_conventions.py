@@ -1,0 +1,140 @@
+import json
+
+import pytest
+
+from tests.support import suite
+from tests.traces.support import AGENT, MODEL, case, first_reply, key_values, span, tool
+
+ARGS = {"order_id": "7"}
+WRITTEN = json.dumps(ARGS)
+ADK_ARGS, ADK_RESULT = "gcp.vertex.agent.tool_call_args", "gcp.vertex.agent.tool_response"
+TRACELOOP = {"traceloop.span.kind": "tool", "traceloop.entity.name": "refund"}
+CALLS = {
+    "genai": span(tool("refund", ARGS, **{"gen_ai.tool.call.result": "paid"})),
+    "openinference": span(
+        {"openinference.span.kind": "TOOL", "tool.name": "refund", "input.value": WRITTEN, "output.value": "paid"}
+    ),
+    "traceloop": span(
+        TRACELOOP
+        | {"traceloop.entity.input": json.dumps({"args": [], "kwargs": ARGS}), "traceloop.entity.output": '"paid"'}
+    ),
+    "traceloop langchain": span(
+        tool("refund", {"input_str": str(ARGS), "inputs": ARGS, "kwargs": {}})
+        | {"gen_ai.tool.call.result": '{"output": "paid", "kwargs": {}}'}
+    ),
+    "pydantic ai 2": span(
+        {"gen_ai.tool.name": "refund", "tool_arguments": WRITTEN, "tool_response": "paid"}, name="running tool"
+    ),
+    "adk 1": span(tool("refund") | {ADK_ARGS: WRITTEN, ADK_RESULT: "paid"}),
+    "vercel 6": span(
+        {"ai.toolCall.name": "refund", "ai.toolCall.args": WRITTEN, "ai.toolCall.result": '"paid"'}, name="ai.toolCall"
+    ),
+    "strands": span(
+        tool("refund"),
+        events=[
+            {"name": "gen_ai.tool.message", "attributes": key_values({"content": WRITTEN})},
+            {"name": "gen_ai.choice", "attributes": key_values({"message": "paid"})},
+        ],
+    ),
+    "also traced by the mcp client": span(
+        tool("refund", ARGS),
+        span({"mcp.method.name": "tools/call", "gen_ai.tool.call.result": "paid"}, name="tools/call refund"),
+    ),
+}
+
+
+@pytest.mark.parametrize("source", CALLS)
+def test_a_call_is_read_with_its_arguments_and_result(gate, traced, source):
+    traced(span(AGENT, CALLS[source]))
+    outcome = gate("run", suite(case(expect={"tools": [{"name": "refund", "args": ARGS}]})))
+    assert outcome.code == 0, outcome.output
+    steps = first_reply(outcome)["steps"]
+    assert [(step["kind"], step["args"], step["output"]) for step in steps] == [("tool", ARGS, "paid")]
+
+
+@pytest.mark.parametrize(
+    "no_call",
+    [
+        span(tool("(merged tools)"), name="execute_tool (merged)"),
+        span(tool("refund", ARGS, **{"pydantic_ai.tool.deferral.name": "ApprovalRequired"})),
+        span(tool("final_result", **{"logfire.msg": "running output function: final_result"})),
+        span({"openinference.span.kind": "TOOL"}, name="handoff to billing"),
+        span({"openinference.span.kind": "LLM", "llm.output_messages.0.message.tool_calls.0.function.name": "refund"}),
+        span({"llm.input_messages.90.message.role": "user"}, droppedAttributesCount=60),
+    ],
+)
+def test_a_span_that_only_looks_like_a_call_is_none(gate, traced, no_call):
+    traced(span(AGENT, no_call))
+    assert gate("run", suite(case(expect={"tools": []}))).code == 0
+
+
+@pytest.mark.parametrize(
+    "unclear",
+    [
+        span(tool("refund")),
+        span(tool("refund") | {ADK_ARGS: "{}", ADK_RESULT: "{}"}),
+        span(tool("refund", {"order_id": "[Scrubbed due to 'auth']"})),
+        span(TRACELOOP | {"traceloop.entity.input": '{"args": ["7"], "kwargs": {}}'}),
+        span({"gen_ai.operation.name": "execute_tool"}),
+        span({"other": "x"}, droppedAttributesCount=3),
+    ],
+)
+def test_what_a_span_hides_passes_no_ban(gate, traced, unclear):
+    traced(span(AGENT, unclear))
+    outcome = gate("run", suite(case(never={"tools": [{"name": "refund", "args": ARGS}]})))
+    assert outcome.statuses == {"one": "errored"}
+    assert "cannot be checked" in outcome.output
+
+
+@pytest.mark.parametrize(
+    "failed",
+    [
+        span(tool("refund"), status={"code": 2}),
+        span(tool("refund", **{"error.type": "Timeout"})),
+        span(tool("refund", **{"gen_ai.tool.status": "error"})),
+    ],
+)
+def test_a_failed_call_is_no_success(gate, traced, failed):
+    traced(span(AGENT, failed))
+    assert "did not succeed: refund" in gate("run", suite(case(expect={"tools": ["refund"]}))).output
+
+
+def test_tokens_and_model_calls_count_once(gate, traced):
+    totals = {"gen_ai.usage.input_tokens": 200, "gen_ai.usage.output_tokens": 40}
+    traced(span(AGENT | totals, span({}, span(MODEL), name="call_llm"), span(MODEL)))
+    outcome = gate("run", suite(case(expect={"max_model_calls": 2, "max_tokens": 240})))
+    assert (outcome.code, first_reply(outcome)["tokens"], len(first_reply(outcome)["steps"])) == (0, 240, 2)
+
+
+def test_a_model_call_without_tokens_leaves_the_total_unknown(gate, traced):
+    traced(span(AGENT, span(MODEL), span({"gen_ai.operation.name": "chat"})))
+    assert gate("run", suite(case(expect={"max_tokens": 500}))).statuses == {"one": "errored"}
+
+
+@pytest.mark.parametrize(("afterwards", "route"), [((), "billing"), ((span(MODEL),), "support")])
+def test_the_route_is_the_agent_that_spoke_last(gate, traced, afterwards, route):
+    billing = span({"openinference.span.kind": "AGENT"}, span(MODEL), name="billing")
+    traced(span(AGENT, span(MODEL), billing, *afterwards))
+    reply = first_reply(gate("run", suite(case(expect={"route": route}))))
+    assert (reply["route"], reply["visited"]) == (route, ["support", "billing"])
+
+
+def test_a_retrieval_keeps_its_documents(gate, traced):
+    found = {"openinference.span.kind": "RETRIEVER", "retrieval.documents.0.document.content": "Open at 8"}
+    traced(span(AGENT, span(found)))
+    [step] = first_reply(gate("run", suite(case(expect={"tools": []}))))["steps"]
+    assert (step["kind"], step["output"]) == ("retrieval", ["Open at 8"])
+
+
+def test_a_call_in_both_the_reply_and_a_span_counts_once(gate, traced):
+    calls = [span(tool("lookup")), span(tool("refund", ARGS)), span(tool("refund", {"order_id": "8"}))]
+    traced(span(AGENT, *calls), answer={"answer": "Done", "tools": [{"name": "refund", "args": ARGS}]}, tools="$.tools")
+    assert gate("run", suite(case(expect={"trajectory": ["lookup", "refund", "refund"]}))).code == 0
+
+
+@pytest.mark.parametrize(("result", "code"), [('{"error": "This tool call requires confirmation"}', 0), ("paid", 1)])
+def test_a_span_shows_whether_a_tool_that_the_reply_holds_ran(gate, traced, result, code):
+    call = span(tool("refund", ARGS, **{"gen_ai.tool.call.result": result}))
+    traced(span(AGENT, call), answer={"answer": "Sure?", "held": [{"name": "refund", "args": ARGS}]}, held="$.held")
+    outcome = gate("run", suite(case(expect={"held": ["refund"]})))
+    assert (outcome.code, "ran without approval" in outcome.output) == (code, bool(code))
