@@ -117,7 +117,7 @@ def test_the_harness_sees_traces(gate, traced):
     traced(TURN)
     result = gate("agent", "chat", "Hello", "--json").json["result"]
     assert [step["name"] for step in result["steps"] if step["kind"] == "tool"] == ["refund"]
-    assert gate("agent", "repeat", "Hello", "--times", 2, "--phrase", "Done", "--json").json["result"]["routes"] == {
+    assert gate("agent", "repeat", "Hello", "--times", 2, "--count", "Done", "--json").json["result"]["routes"] == {
         "support": 2
     }
 
