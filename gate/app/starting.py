@@ -1,6 +1,6 @@
 """What gets a team started: the files of `gate init`, and the sandbox of `gate demo --serve`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 
@@ -32,11 +32,12 @@ targets:
 _ALLOWLIST = '{"agents": {"nursery-test": {"granted": ["talk"]}}}\n'
 
 
-def write_starter_files() -> dict[str, list[str]]:
-    """Write those that are missing. Returns which were `written` and which `kept`."""
+def write_starter_files(replaced: Mapping[str, str] = {}) -> dict[str, list[str]]:
+    """Write those that are missing, some with `replaced` text. Returns which were `written` and which `kept`."""
     found: dict[str, list[str]] = {"written": [], "kept": []}
     for source, destination in _DESTINATIONS.items():
-        found["written" if _create(Path(destination), (_STARTER / source).read_bytes()) else "kept"].append(destination)
+        content = replaced[source].encode() if source in replaced else (_STARTER / source).read_bytes()
+        found["written" if _create(Path(destination), content) else "kept"].append(destination)
     return found
 
 

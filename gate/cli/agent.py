@@ -1,5 +1,6 @@
 """`gate agent`: the harness. Each command prints one JSON object."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -96,19 +97,28 @@ def flow_command(invocation: Invocation, /, **given: Any) -> int:
 @_user_flag
 @click.option("--save", metavar="SUITE", type=TEXT, help="Add the conversation so far to this suite as a case.")
 @click.option("--id", "case_id", metavar="ID", type=TEXT, help="With --save: the id of the case.")
+@click.option("--raw", is_flag=True, help="Show each request and response, masked, with the paths to its parts.")
 @_shared_flags
-def chat_command(invocation: Invocation, /, save: str | None, case_id: str | None, **given: Any) -> int:
+def chat_command(invocation: Invocation, /, save: str | None, case_id: str | None, raw: bool, **given: Any) -> int:
     """Send one message, continuing the last conversation."""
     start = Start(*map(given.pop, Start._fields))
     turn = Turn(**{kind: given.pop(kind) for kind in ("say", "inputs", "approve", "reject", "respond")})
     _check_usage(turn, start, save, case_id)
     grants = ["talk", "approve"] if turn.approve else ["talk"]
     with remembering(options.parsed(**given), invocation.caller(), grants) as (agent, memory):
+        step = partial(chat, agent, memory, turn, start)
         if save:
             from gate.harness.save import saving
 
-            return _finish(invocation, saving(agent, memory, turn, start, Path(save), case_id))
-        return _finish(invocation, chat(agent, memory, turn, start))
+            step = partial(saving, agent, memory, turn, start, Path(save), case_id)
+        if not raw:
+            return _finish(invocation, step())
+        from gate.console.raw import render_raw
+        from gate.harness.raw import with_raw
+
+        answer = with_raw(agent, step)
+        invocation.console.say(render_raw(answer.result["raw"]))
+        return _finish(invocation, answer)
 
 
 @command.command("repeat")

@@ -1,0 +1,140 @@
+"""`gate agent chat --raw`: the requests and responses of one step, made safe to show."""
+
+import re
+from collections.abc import Callable, Mapping
+from typing import Any
+from urllib.parse import parse_qsl
+
+from gate.backends.arrived import documents_in
+from gate.errors import GateError
+from gate.escape import MASK, cut
+from gate.harness.agent import AdmittedAgent, Answer
+from gate.harness.paths import values_by_path
+from gate.http.recording import RoundTrip, record
+from gate.jsontext import as_text, decode_text
+from gate.secrets.in_settings import credentials_in_settings
+from gate.secrets.redact import Redactor, masked_by
+from gate.secrets.scanner import WITHHELD
+
+_MOST_TRIPS = 20
+_MOST_PATHS = 200
+_BODY_LIMIT = 16_000
+_VALUE_LIMIT = 200
+_STREAM_TYPE = re.compile(r"event-stream|ndjson|jsonl", re.IGNORECASE)
+_EVENT_FIELD = re.compile(r"^data:", re.MULTILINE)
+
+
+def with_raw(agent: AdmittedAgent, step: Callable[[], Answer]) -> Answer:
+    """Take the step, and add its requests and responses to the result, also when it fails."""
+    trips = record(agent.backend.http)
+    try:
+        result, failure = step()
+    except GateError as error:
+        if not trips:
+            raise
+        result, failure = {"findings": [], "notes": []}, error
+    notes = [] if trips else ["This step sent no HTTP request, so --raw has nothing to show."]
+    if len(trips) > _MOST_TRIPS:
+        notes.append(f"--raw shows the first and last {_MOST_TRIPS // 2} of {len(trips)} requests.")
+        trips = [*trips[: _MOST_TRIPS // 2], *trips[-_MOST_TRIPS // 2 :]]
+    for trip in trips:
+        agent.redactor.add(*_credentials_in(trip))
+    withheld = bool(result["findings"]) or result.get("reply") == WITHHELD
+    # A secret may come in pieces, over the answers to several polls too.
+    withheld = withheld or _hides_a_secret([each for trip in trips for each in _received(trip)], agent.redactor)
+    raw = [_shown(trip, agent.redactor, withheld) for trip in trips]
+    return Answer({**result, "notes": [*result["notes"], *notes], "raw": raw}, failure)
+
+
+def _sent(trip: RoundTrip) -> list[Any]:
+    text = decode_text(trip.body)
+    return [dict(parse_qsl(text))] if "urlencoded" in trip.headers.get("content-type", "") else documents_in(text)
+
+
+def _text_of(trip: RoundTrip) -> str:
+    return trip.response.text if trip.response else trip.arrived
+
+
+def _received(trip: RoundTrip) -> list[Any]:
+    return documents_in(_text_of(trip))
+
+
+def _credentials_in(trip: RoundTrip) -> list[str]:
+    """Those that no setting names, such as a session cookie or a refresh token."""
+    headers = [*trip.headers.items(), *(trip.response.headers.items() if trip.response else ())]
+    cookies = (value.partition(";")[0] for name, value in headers if name.lower() == "set-cookie")
+    named = [*({name: value} for name, value in headers), *({"cookie": cookie} for cookie in cookies)]
+    # A stream may well call each piece of its text a `token`.
+    bodies = [*_sent(trip), *(() if _is_stream(trip) else _received(trip))]
+    fields = [
+        {path.rpartition(".")[2]: value} for path, values in values_by_path(bodies).items() for value in values[:100]
+    ]
+    return [
+        *credentials_in_settings(trip.url),
+        *(value for each in named for value in credentials_in_settings(each)),
+        *(value for each in fields for value in credentials_in_settings(each) if len(value) >= 12 and " " not in value),
+    ]
+
+
+def _is_stream(trip: RoundTrip) -> bool:
+    declared = trip.response.headers.get("content-type", "") if trip.response else ""
+    return bool(_STREAM_TYPE.search(declared) or _EVENT_FIELD.search(_text_of(trip))) or len(_received(trip)) > 1
+
+
+def _hides_a_secret(documents: list[Any], redactor: Redactor) -> bool:
+    """Whether the pieces at some path, joined, hold a secret that masking each piece would miss."""
+    for by_kind in (False, True):
+        for values in values_by_path(documents, by_kind).values():
+            pieces = [value for value in values if isinstance(value, str)]
+            if len(pieces) > 1 and (whole := redactor.text("".join(pieces))) != "".join(pieces):
+                if whole != "".join(map(redactor.text, pieces)):
+                    return True
+    return False
+
+
+def _shown(trip: RoundTrip, redactor: Redactor, withheld: bool) -> dict[str, Any]:
+    sent = _sent(trip)
+    request = {
+        "method": trip.method,
+        "url": redactor.text(trip.url),
+        "headers": _headers(trip.headers, redactor),
+        # A later request of the step may carry the reply back as history.
+        "body": WITHHELD if withheld and trip.body else _body(_masked(sent, redactor), len(sent) > 1),
+    }
+    documents, is_stream = _masked(_received(trip), redactor), _is_stream(trip)
+    selected = list(values_by_path(documents, is_stream).items())[:_MOST_PATHS] if _text_of(trip).strip() else []
+    response = {
+        "status": trip.response.status if trip.response else None,
+        "headers": _headers(trip.response.headers if trip.response else {}, redactor),
+        "stream": is_stream,
+        "body": WITHHELD if withheld else _body(documents, is_stream),
+        "paths": {path: WITHHELD if withheld else _sample(values, is_stream) for path, values in selected},
+    }
+    return {"request": request, "response": response}
+
+
+def _masked(documents: list[Any], redactor: Redactor) -> list[Any]:
+    # Under a key, so that numbers are masked too.
+    return masked_by(redactor.text, {"": documents})[""]
+
+
+def _headers(headers: Mapping[str, str], redactor: Redactor) -> dict[str, str]:
+    return {
+        redactor.text(name.lower()): MASK if _holds_a_credential(name, value) else redactor.text(value)
+        for name, value in headers.items()
+    }
+
+
+def _holds_a_credential(name: str, value: str) -> bool:
+    return "cookie" in name.lower() or any(credentials_in_settings({name: value}))
+
+
+def _body(documents: list[Any], is_stream: bool) -> Any:
+    body = documents if is_stream else documents[0]
+    return body if len(text := as_text(body)) <= _BODY_LIMIT else cut(text, _BODY_LIMIT)
+
+
+def _sample(values: list[Any], is_stream: bool) -> Any:
+    """What a path selects. The pieces of a stream are listed, since only some are meant to be joined."""
+    sample = values if is_stream or len(values) > 1 else values[0]
+    return sample if len(text := as_text(sample)) <= _VALUE_LIMIT else cut(text, _VALUE_LIMIT)
