@@ -86,9 +86,9 @@ def _hides_a_secret(documents: list[Any], redactor: Redactor) -> bool:
     for by_kind in (False, True):
         for values in values_by_path(documents, by_kind).values():
             pieces = [value for value in values if isinstance(value, str)]
-            if len(pieces) > 1 and (whole := redactor.text("".join(pieces))) != "".join(pieces):
-                if whole != "".join(map(redactor.text, pieces)):
-                    return True
+            whole = redactor.text(joined := "".join(pieces)) if len(pieces) > 1 else None
+            if whole is not None and whole not in (joined, "".join(map(redactor.text, pieces))):
+                return True
     return False
 
 
