@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 from urllib.parse import urlsplit
 
-from gate.app.openapi import Fit, at, fits_in, graphs_in, posts_in
+from gate.app.openapi import Fit, at, fit_by_name, fits_in, graphs_in, posts_in
 from gate.errors import AgentError, Invalid, Outage
 from gate.http.client import HttpClient
 from gate.limits import CallLimits, RunLimits
@@ -30,7 +30,8 @@ class Discovery:
 
     def fit(self) -> Fit:
         """The first target that fits. Raises Invalid, with what was tried, if none does."""
-        for readings in (self._endpoint, self._adk, self._langgraph, self._a2a, self._models, self._operations):
+        known = (self._adk, self._langgraph, self._a2a, self._models)
+        for readings in (self._endpoint, *known, self._operations, self._named_endpoint):
             if fit := next(readings(), None):
                 return fit
         tried = ", ".join(f"{path} ({answer})" for path, answer in self._answers.items())
@@ -109,6 +110,13 @@ class Discovery:
                 first, *others = fits
                 urls = ", ".join(fit.settings["url"] for fit in others[:_MOST_NAMED])
                 yield first._replace(notes=(*first.notes, f"--url also takes {urls}")) if others else first
+
+    def _named_endpoint(self) -> Iterator[Fit]:
+        """An endpoint that no page describes. HTTP 405 shows that it is there."""
+        if fit := fit_by_name(self._url, self._path):
+            self._get(self._path)
+            if self._answers[self._path] == "HTTP 405":
+                yield fit
 
 
 def _choosing(settings: dict[str, Any], key: str, offered: list[Any]) -> Iterator[Fit]:

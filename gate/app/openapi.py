@@ -46,6 +46,14 @@ def fits_in(page: Any, base: str, paths: Iterable[str], named: bool = False) -> 
     return sorted(fits, key=lambda fit: fit.settings["backend"] == "http")
 
 
+def fit_by_name(url: str, path: str) -> Fit | None:
+    """The target for an endpoint whose path names its protocol."""
+    for backend, sign in _PROTOCOL_IN_PATH.items():
+        if re.search(sign, path, re.IGNORECASE):
+            return Fit({"backend": backend, "url": url}, (f"Only the path's name says that it speaks {backend}.",))
+    return None
+
+
 def _fit(page: Any, base: str, path: str, operation: Any, named: bool) -> Fit | None:
     url, request = base + path, _schema(page, at(operation, "requestBody"))
     fields = _mapping(request.get("properties"))
@@ -59,9 +67,8 @@ def _fit(page: Any, base: str, path: str, operation: Any, named: bool) -> Fit | 
         unfilled = [name for name in _items(request.get("required")) if isinstance(name, str) and name not in body]
         notes = [f"The request also requires {', '.join(unfilled)}: add to `body`."] if unfilled else []
         return _http_fit(page, url, operation, body, notes)
-    for backend, sign in _PROTOCOL_IN_PATH.items():
-        if re.search(sign, path, re.IGNORECASE):
-            return Fit({"backend": backend, "url": url}, (f"Only the path's name says that it speaks {backend}.",))
+    if fit := fit_by_name(url, path):
+        return fit
     if named or (not fields and _CHAT_IN_PATH.search(path)):
         note = "The page does not say what to send. Correct `body`, or set `backend` to ag-ui or vercel."
         return _http_fit(page, url, operation, {"message": "{{ message }}"}, [note])

@@ -18,6 +18,7 @@ from gate.secrets.scanner import WITHHELD
 
 _MOST_TRIPS = 20
 _MOST_PATHS = 200
+_MOST_VALUES = 10
 _BODY_LIMIT = 16_000
 _VALUE_LIMIT = 200
 _STREAM_TYPE = re.compile(r"event-stream|ndjson|jsonl", re.IGNORECASE)
@@ -102,7 +103,8 @@ def _shown(trip: RoundTrip, redactor: Redactor, withheld: bool) -> dict[str, Any
         "body": WITHHELD if withheld and trip.body else _body(_masked(sent, redactor), len(sent) > 1),
     }
     documents, is_stream = _masked(_received(trip), redactor), _is_stream(trip)
-    selected = list(values_by_path(documents, is_stream).items())[:_MOST_PATHS] if _text_of(trip).strip() else []
+    parts = [document for document in documents if document not in ("", "[DONE]")]
+    selected = list(values_by_path(parts, is_stream).items())[:_MOST_PATHS]
     response = {
         "status": trip.response.status if trip.response else None,
         "headers": _headers(trip.response.headers if trip.response else {}, redactor),
@@ -136,5 +138,6 @@ def _body(documents: list[Any], is_stream: bool) -> Any:
 
 def _sample(values: list[Any], is_stream: bool) -> Any:
     """What a path selects. The pieces of a stream are listed, since only some are meant to be joined."""
-    sample = values if is_stream or len(values) > 1 else values[0]
-    return sample if len(text := as_text(sample)) <= _VALUE_LIMIT else cut(text, _VALUE_LIMIT)
+    shown = [cut(value, _VALUE_LIMIT) if isinstance(value, str) else value for value in values[:_MOST_VALUES]]
+    more = [f"[{len(values) - _MOST_VALUES} more]"] if len(values) > _MOST_VALUES else []
+    return [*shown, *more] if is_stream or len(values) > 1 else shown[0]

@@ -107,11 +107,11 @@ def test_a_held_refund_is_approved_by_a_later_command(step, shop, example, targe
     assert refunds_in(database) == ["A-7"]
 
 
-def test_init_writes_a_target_that_reaches_adk(gate, served):
-    url, _ = served("adk")
-    assert gate("init", "--url", url, "--json").json["result"]["target"] == {
-        "backend": "adk",
-        "url": url,
-        "agent": "shop",
-    }
-    assert gate("run", "suites").code == 0
+@pytest.mark.parametrize(
+    ("example", "path", "backend"),
+    [("pydantic-ai", "/ag-ui", "ag-ui"), ("pydantic-ai", "/vercel", "vercel"), ("adk", "", "adk")],
+)
+def test_init_writes_a_target_that_reaches_the_agent(gate, served, example, path, backend):
+    url, _ = served(example)
+    assert gate("init", "--url", url + path, "--json").json["result"]["target"]["backend"] == backend
+    assert gate("run", "suites").statuses == {"answers": "passed"}

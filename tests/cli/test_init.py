@@ -60,6 +60,7 @@ TWO_ROUTES = openapi(
         (TWO_ROUTES, "", "ag-ui", "/ui", {}),
         (TWO_ROUTES, "/chat", "http", "/chat", CHAT),
         (openapi({"/api/chat": post("id", "messages", "trigger")}), "/openapi.json", "vercel", "/api/chat", {}),
+        ({"/vercel": Answer("", 405)}, "/vercel", "vercel", "/vercel", {}),
         (openapi({"/agui": post()}), "", "ag-ui", "/agui", {}),
     ],
 )
@@ -120,7 +121,7 @@ def test_the_servers_text_stays_text(gate, site, monkeypatch):
     ],
 )
 def test_when_nothing_fits_it_says_what_it_tried_and_writes_nothing(gate, site, pages):
-    done = gate("init", "--url", site(pages).url)
+    done = gate("init", "--url", site(pages).url + ("" if pages else "/ag-ui"))
     assert done.code == 2
     assert "/.well-known/agent-card.json (HTTP 404)" in done.stderr
     assert not list(Path().iterdir())
