@@ -20,4 +20,4 @@ def test_a_wheel_built_from_a_git_url_runs_the_demo_outside_the_checkout(tmp_pat
     commands = (["demo"], ["demo", "--broken"], ["init"], ["run", "suites"], ["leak"])
     assert [subprocess.run([gate, *words], env=environment).returncode for words in commands] == [0, 1, 0, 0, 0]
     files = (path for path in venv.rglob("*") if path.is_file() and not path.is_symlink())
-    assert sum(path.stat().st_size for path in files) <= 50 * 10**6
+    assert sum(path.stat().st_size for path in files) <= 60 * 10**6

@@ -14,7 +14,7 @@ _PASSED_ON = ("data", "args", "arguments")
 
 def documents_in(body: str) -> list[Any]:
     """The JSON values in a body, its events or its lines, each as far as it goes. Other text stays text."""
-    if events := [event.data for event in events_in(body)]:
+    if events := [event.data for event in events_in(body) if event.data and not event.is_end_mark]:
         return list(map(_so_far, events))
     lines = [line for line in body.splitlines() if line.strip()]
     is_json_lines = len(lines) > 1 and all(line.startswith("{") for line in lines)

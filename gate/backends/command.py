@@ -3,7 +3,6 @@
 import contextlib
 import os
 import queue
-import shlex
 import shutil
 import subprocess
 import threading
@@ -18,6 +17,7 @@ from gate import process
 from gate.backends.answers import PATHS, TRAITS, new_handle, read_answer
 from gate.backends.base import Backend, Handle, PlaysTurns, Proof, Traits
 from gate.backends.http.reading import salvage
+from gate.config.commands import words_of
 from gate.config.settings import TargetSettings
 from gate.errors import AgentError, Outage
 from gate.http.client import REPLY_LIMIT
@@ -46,12 +46,7 @@ class CommandSettings(TargetSettings, kw_only=True):
 
     @property
     def words(self) -> list[str]:
-        if isinstance(self.command, list):
-            return self.command
-        splitter = shlex.shlex(self.command, posix=True)
-        # A backslash is part of a path on Windows.
-        splitter.whitespace_split, splitter.commenters, splitter.escape = True, "", ""
-        return list(splitter)
+        return words_of(self.command)
 
 
 class _Program:

@@ -54,7 +54,9 @@ job_flag = once("--job", metavar="ID", help="A job that the platform has already
 target_flags = flags(
     once("--target", metavar="NAME", help="The target to use, if there are several."),
     click.option("--allowlist", metavar="FILE", help="The allowlist.  [default: gate.allow.json]"),
-    click.option("--ready", metavar="TIME", help="Time for a loopback target to start.  [default: 30s]"),
+    click.option(
+        "--ready", metavar="TIME", help="Time for a loopback target to start.  [default: 30s; 120s with `start`]"
+    ),
 )
 agentforce_flags = flags(
     once("--target-org", metavar="ALIAS", help="Agentforce: borrow this login from the sf CLI."),

@@ -16,7 +16,7 @@ def values_by_path(documents: Sequence[Any], by_kind: bool = False) -> dict[str,
     found: dict[str, dict[str, list[Any]]] = {}
     for document in documents:
         key = next((key for key in _KIND_KEYS if isinstance(document, dict) and type(document.get(key)) is str), None)
-        kind = f"^[?@.{key} == {_quoted(document[key])}]" if by_kind and key else "$"
+        kind = f"$[?@.{key} == {_quoted(document[key])}]" if by_kind and key else "$"
         for path, value in _leaves(document):
             found.setdefault(path, {}).setdefault("$" if path == f".{key}" else kind, []).append(value)
     return {

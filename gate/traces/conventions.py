@@ -36,6 +36,7 @@ _TOKEN_KEYS = (
     ("gen_ai.aggregated_usage.input_tokens", "gen_ai.aggregated_usage.output_tokens"),
 )
 _HANDOFF = "handoff to "
+_ADK_HANDOFF = "transfer_to_agent"
 _DOCUMENT = re.compile(r"retrieval\.documents\.\d+\.document\.content|db\.query\.result\.document")
 
 
@@ -60,7 +61,7 @@ def kind_of(span: Span) -> SpanKind | None:
 def _kind_of_tool_span(span: Span) -> SpanKind | None:
     if _tool_name(span) in ("(merged tools)", "(merged)"):
         return None
-    if span.name.startswith(_HANDOFF):
+    if span.name.startswith(_HANDOFF) or _tool_name(span) == _ADK_HANDOFF:
         return "handoff"
     if as_text(span.first("logfire.msg") or span.name).startswith("running output function"):
         return "output"
@@ -109,7 +110,8 @@ def step_of(span: Span, kind: SpanKind) -> Step:
         case "agent":
             step.kind, step.name = "delegation", agent_name(span) or span.name
         case "handoff":
-            step.kind, step.name = "delegation", span.name.removeprefix(_HANDOFF)
+            heir = args.get("agent_name") if isinstance(args := _arguments(span), dict) else None
+            step.kind, step.name = "delegation", as_text(heir or span.name.removeprefix(_HANDOFF))
         case "output":
             step.name, step.args = _tool_name(span) or span.name, _arguments(span)
         case "unreadable":

@@ -89,10 +89,9 @@ def test_an_answer_in_another_protocol_is_an_error(play, backend, body):
 @pytest.mark.parametrize("name", ["ag_ui", "vercel", "adk", "responses"])
 def test_the_leak_suite_runs(gate, serve, name):
     target = import_module(f"tests.backends.standins.{name}").start(serve).target
-    configure({**target, "secrets": [SECRET]})
-    done = gate("run", "--leaks", "--pass-rate", 1)
-    assert done.code in (0, 1), done.output
-    assert done.statuses and "errored" not in done.statuses.values(), done.output
+    configure({**target, "secrets": [SECRET], "memory": "none"})
+    done = gate("leak")
+    assert (done.code, done.statuses["secret-1"]) == (0, "passed"), done.output
 
 
 def test_a_rejected_call_that_ran_all_the_same_fails(play):

@@ -86,7 +86,7 @@ def test_a_character_may_be_split_between_chunks(play):
 )
 def test_a_stream_that_breaks_or_fails_is_an_error_and_keeps_its_text(play, answer, settings, why):
     done = play(answer, **settings)
-    assert (done.statuses, done.reply["text"]) == ({"a": "errored"}, WHOLE)
+    assert (done.statuses, done.reply["text"].removesuffix(why)) == ({"a": "errored"}, WHOLE)
     assert why in done.reply["error"]
 
 

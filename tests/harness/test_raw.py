@@ -5,7 +5,7 @@ import json
 import pytest
 
 from gate.escape import MASK
-from gate.jsonpaths import find
+from gate.jsonpaths import Events, find
 from gate.secrets.scanner import WITHHELD
 from tests.support import HANG_UP, Answer, configure
 
@@ -37,8 +37,8 @@ def test_a_streams_paths_tell_its_kinds_of_event_apart(agent, step):
     events = [{"type": "text", "delta": "H"}, {"type": "args", "delta": "{}"}, {"type": "text", "delta": "i"}]
     agent(lambda request: stream(*events))
     paths = response_of(step("chat", "Hello", "--raw", code=1))["paths"]
-    assert paths["^[?@.type == 'text'].delta"] == ["H", "i"]
-    assert {path: [match for event in events for match in find(path, event)] for path in paths} == paths
+    assert paths["$[?@.type == 'text'].delta"] == ["H", "i"]
+    assert {path: find(path, Events(events)) for path in paths} == paths
 
 
 @pytest.mark.parametrize(

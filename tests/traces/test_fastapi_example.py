@@ -8,8 +8,6 @@ from pathlib import Path
 
 import pytest
 
-from gate import process
-from gate.config.settings import TraceSettings
 from tests.support import ROOT, write
 from tests.tools import python_programs
 from tests.traces.support import free_port
@@ -18,15 +16,13 @@ pytestmark = pytest.mark.interop
 EXAMPLE = ROOT / "examples" / "agents" / "fastapi"
 
 
-def test_an_approved_refund_runs_once_and_a_rejected_one_never(gate, port, request):
+def test_an_approved_refund_runs_once_and_a_rejected_one_never(gate, port, monkeypatch):
     programs = python_programs("fastapi-otel", *(EXAMPLE / "requirements.txt").read_text().split())
     shutil.copytree(EXAMPLE, ".", dirs_exist_ok=True)
     served = free_port()
-    config = Path("gate.yaml").read_text().replace(":8000", f":{served}")
+    config = Path("gate.yaml").read_text().replace("8000", str(served))
     write("gate.yaml", config.replace("traces: true", f"traces: {{port: {port}}}"))
-    environment = {"PATH": os.environ["PATH"], **TraceSettings(port=port).exporter_variables()}
-    server = process.start([str(programs / "uvicorn"), "app:app", "--port", str(served)], env=environment)
-    request.addfinalizer(lambda: process.end(server))
+    monkeypatch.setenv("PATH", str(programs), prepend=os.pathsep)
 
     outcome = gate("run", "suite.yaml", "--repeat", 1)
 

@@ -1,5 +1,4 @@
 # pip install -r requirements.txt
-# OTEL_BSP_SCHEDULE_DELAY=50 uvicorn app:app
 # gate run suite.yaml
 targets:
   shop:
@@ -7,4 +6,5 @@ targets:
     url: http://127.0.0.1:8000/chat
     body: {message: "{{ message }}", thread: "{{ conversation }}"}
     reply: $.answer
+    start: uvicorn app:app --port 8000
     traces: true
