@@ -1,7 +1,5 @@
 """`gate agent chat --raw`."""
 
-import json
-
 import pytest
 
 from gate.escape import MASK
@@ -10,10 +8,6 @@ from gate.secrets.scanner import WITHHELD
 from tests.support import HANG_UP, Answer, configure
 
 SECRET = "FERN-4821-QZ7K"
-
-
-def stream(*events):
-    return Answer("".join(f"data: {json.dumps(e)}\n\n" for e in events), headers={"content-type": "text/event-stream"})
 
 
 def response_of(done):
@@ -35,7 +29,7 @@ def test_it_shows_the_request_the_response_and_paths_that_select_its_parts(agent
 
 def test_a_streams_paths_tell_its_kinds_of_event_apart(agent, step):
     events = [{"type": "text", "delta": "H"}, {"type": "args", "delta": "{}"}, {"type": "text", "delta": "i"}]
-    agent(lambda request: stream(*events))
+    agent(lambda request: sse(*events))
     paths = response_of(step("chat", "Hello", "--raw", code=1))["paths"]
     assert paths["$[?@.type == 'text'].delta"] == ["H", "i"]
     assert {path: find(path, Events(events)) for path in paths} == paths
