@@ -5,7 +5,7 @@ import pytest
 from gate.escape import MASK
 from gate.jsonpaths import Events, find
 from gate.secrets.scanner import WITHHELD
-from tests.support import HANG_UP, Answer, configure
+from tests.support import HANG_UP, Answer, configure, sse
 
 SECRET = "FERN-4821-QZ7K"
 
@@ -83,3 +83,15 @@ def test_a_target_without_http_says_so(step):
         file.write("def answer(message, conversation):\n    return 'Hi'\n")
     answer = step("chat", "Hello", "--raw").value
     assert (answer["raw"], "no HTTP request" in answer["notes"][0]) == ([], True)
+
+
+def test_signing_in_shows_neither_the_token_nor_the_client_secret(serve, step):
+    token, secret = "tok-4f9a81c2d7e6b350", "sec-71bd09e3a6c4f825"
+    events = [{"type": "TEXT_MESSAGE_CONTENT", "delta": "Hi"}, {"type": "RUN_FINISHED"}]
+    server = serve(lambda request: {"access_token": token} if request.path == "/token" else sse(*events))
+    oauth = {"url": f"{server.url}/token", "client_id": "gate", "client_secret": secret}
+    configure({"backend": "ag-ui", "url": server.url, "oauth": oauth})
+    done = step("chat", "Hello", "--raw")
+    assert server.requests[-1].headers["authorization"] == f"Bearer {token}"
+    assert response_of(done)["paths"]["$.delta"] == ["Hi"]
+    assert token not in done.output and secret not in done.output
