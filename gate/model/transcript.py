@@ -10,6 +10,8 @@ from gate.model.visible import shows_anything
 StepKind = Literal["model", "retrieval", "tool", "delegation", "held", "refused", "answer", "other"]
 StepStatus = Literal["ok", "failed", "running", "waiting", "not_started"]
 TurnKind = Literal["say", "inputs", "approve", "reject", "respond"]
+REST_OF_THE_RUN = "the rest of the run"
+"""The name of the opaque step in a reply that shows only what is held."""
 
 
 class Step(Struct, omit_defaults=True, gc=False):

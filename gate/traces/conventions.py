@@ -1,6 +1,7 @@
 """What one span means, under the GenAI conventions, OpenInference, Traceloop and Vercel's AI SDK."""
 
 import re
+from collections.abc import Iterable
 from typing import Any, Literal
 
 from gate.backends.steps import arguments, count, words
@@ -86,6 +87,12 @@ def tokens_of(span: Span) -> int | None:
     return None
 
 
+def tools_that_may_not_have_run(spans: Iterable[Span]) -> set[str]:
+    """ADK gives a call that it holds or refuses the same span as one that ran, unless it records results."""
+    of_adk = (span for span in spans if any(key.startswith("gcp.vertex.agent.") for key in span.attributes))
+    return {_tool_name(span) for span in of_adk if kind_of(span) == "tool" and _result(span) is None}
+
+
 def call_id(span: Span) -> Any:
     return span.first("gen_ai.tool.call.id", "ai.toolCall.id", "tool.id")
 
@@ -111,7 +118,10 @@ def step_of(span: Span, kind: SpanKind) -> Step:
             step.kind, step.name = "delegation", agent_name(span) or span.name
         case "handoff":
             heir = args.get("agent_name") if isinstance(args := _arguments(span), dict) else None
-            step.kind, step.name = "delegation", as_text(heir or span.name.removeprefix(_HANDOFF))
+            step.kind, step.name = (
+                "delegation",
+                as_text(heir or span.name.removeprefix(_HANDOFF).removeprefix("execute_tool ")),
+            )
         case "output":
             step.name, step.args = _tool_name(span) or span.name, _arguments(span)
         case "unreadable":

@@ -1,18 +1,25 @@
 """Adding what a trace shows to what the reply itself showed. A step that both show counts once."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from gate.backends.calls import REJECTED_WHEN
 from gate.jsontext import strings_in
-from gate.model.transcript import Reply, Step
-from gate.traces.reading import fill_in
+from gate.model.transcript import REST_OF_THE_RUN, Reply, Step
+from gate.traces.conventions import tools_that_may_not_have_run
+from gate.traces.reading import fill_in, read_trace
+from gate.traces.span import Span
 
 _ASKS_A_PERSON = r"(requir|need|a?wait|pending)\w*[ _](for )?(\w+ )?(approval|confirmation)"
 
 
-def add_trace(reply: Reply, traced: Reply) -> None:
-    reply.steps = _merged(reply.steps or (), traced.steps or ())
+def add_trace(reply: Reply, spans: Mapping[str, Span]) -> None:
+    traced = read_trace(spans)
+    # The trace shows what a reply that tells only of held or refused calls leaves out.
+    shown = [step for step in reply.steps or () if not (step.opaque and step.name == REST_OF_THE_RUN)]
+    for step in shown:
+        step.opaque = step.opaque and step.kind != "refused"
+    reply.steps = _merged(shown, traced.steps or (), tools_that_may_not_have_run(spans.values()))
     reply.route = reply.route or traced.route
     if traced.visited:
         reply.visited = list(dict.fromkeys([*(reply.visited or ()), *traced.visited]))
@@ -20,14 +27,14 @@ def add_trace(reply: Reply, traced: Reply) -> None:
         reply.tokens = max(reply.tokens or 0, traced.tokens)
 
 
-def _merged(shown: Sequence[Step], traced: Sequence[Step]) -> list[Step]:
+def _merged(shown: Sequence[Step], traced: Sequence[Step], unclear: set[str]) -> list[Step]:
     """The reply's steps, with each that only the trace has before the next one that both have."""
     free = [(place, step) for place, top in enumerate(shown) for step in Reply(steps=[top]).all_steps()]
     places: dict[int, int] = {}
     # Equal arguments first, so that a call which hides its own does not take another's twin.
     for exactly in (True, False):
         for number, step in enumerate(traced):
-            twins = (index for index, (_, own) in enumerate(free) if _is_same(own, step, exactly))
+            twins = (index for index, (_, own) in enumerate(free) if _is_same(own, step, exactly, unclear))
             if number not in places and (index := next(twins, None)) is not None:
                 places[number], own = free.pop(index)
                 if own.kind == step.kind:
@@ -43,14 +50,14 @@ def _merged(shown: Sequence[Step], traced: Sequence[Step]) -> list[Step]:
     return [*(step for added, top in zip(before, shown, strict=True) for step in (*added, top)), *pending]
 
 
-def _is_same(own: Step, traced: Step, exactly: bool) -> bool:
+def _is_same(own: Step, traced: Step, exactly: bool, unclear: set[str]) -> bool:
     if traced.kind != "tool":
         is_named_freely = traced.kind in ("model", "retrieval") and not exactly
         return own.kind == traced.kind and not traced.opaque and (own.name == traced.name or is_named_freely)
     can_compare = isinstance(own.args, dict) and isinstance(traced.args, dict)
     if own.name != traced.name or (own.args != traced.args and (exactly or can_compare)):
         return False
-    return own.kind == "tool" or (own.kind in ("held", "refused") and not _ran(traced))
+    return own.kind == "tool" or (own.kind in ("held", "refused") and (traced.name in unclear or not _ran(traced)))
 
 
 def _ran(step: Step) -> bool:

@@ -13,7 +13,6 @@ from gate.model.result import Problem
 from gate.model.transcript import Reply
 from gate.traces.inbox import Inbox, Trace
 from gate.traces.merging import add_trace
-from gate.traces.reading import read_trace
 
 
 class Tracer:
@@ -59,7 +58,7 @@ class Tracer:
             self._inbox.close(trace)
             # Even part of a trace can show what must not happen.
             if trace.spans:
-                add_trace(reply, read_trace(trace.spans))
+                add_trace(reply, trace.spans)
         if (missing := trace.missing()) and not reply.error:
             if not self._has_spans:
                 raise Outage(self._how_to_send_spans(), code="no_traces")

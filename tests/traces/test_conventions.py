@@ -138,3 +138,12 @@ def test_a_span_shows_whether_a_tool_that_the_reply_holds_ran(gate, traced, resu
     traced(span(AGENT, call), answer={"answer": "Sure?", "held": [{"name": "refund", "args": ARGS}]}, held="$.held")
     outcome = gate("run", suite(case(expect={"held": ["refund"]})))
     assert (outcome.code, "ran without approval" in outcome.output) == (code, bool(code))
+
+
+@pytest.mark.parametrize(("attributes", "code"), [({"gcp.vertex.agent.event_id": "e"}, 0), ({}, 1)])
+def test_only_adk_opens_a_span_with_no_result_for_a_call_that_it_holds(gate, traced, attributes, code):
+    hand_off = span(tool("transfer_to_agent", {"agent_name": "billing"}))
+    call = span(tool("refund", ARGS, **attributes))
+    traced(span(AGENT, hand_off, call), answer={"answer": "Sure?", "held": ["refund"]}, held="$.held")
+    case_ = case(expect={"held": ["refund"]}) | {"never": {"tools": "transfer_to_agent"}}
+    assert gate("run", suite(case_)).code == code

@@ -15,7 +15,7 @@ from gate.errors import AgentError
 from gate.jsonpaths import Events, compile_path, find, find_items, find_last
 from gate.jsontext import as_text, leaves, strings_in
 from gate.model.suite import Text
-from gate.model.transcript import Reply, Step, StepKind
+from gate.model.transcript import REST_OF_THE_RUN, Reply, Step, StepKind
 
 State = Literal["running", "done", "paused", "stopped", "failed"]
 _STATES: dict[str, State] = words(
@@ -164,7 +164,7 @@ def _steps(paths: Paths, data: Any, trace: Any, reader: StepReader) -> list[Step
     held = listed(paths.held, data, "held")
     reader.finish()
     if steps is None and calls is None:
-        return None if held is None else [*held, Step("other", "the rest of the run", opaque=True)]
+        return None if held is None else [*held, Step("other", REST_OF_THE_RUN, opaque=True)]
     traced: dict[str, list[Step]] = {}
     for step in Reply(steps=steps).all_steps():
         traced.setdefault(step.name, []).append(step)
