@@ -32,6 +32,7 @@ bench: $(VENV)/.ready
 
 bench-all: bench
 	$(BIN)/python benchmarks/backends.py
+	$(BIN)/python benchmarks/streams.py
 	$(BIN)/python benchmarks/agentforce.py
 	$(BIN)/python benchmarks/readers.py
 	$(BIN)/python benchmarks/history.py

@@ -14,6 +14,9 @@ from gate.model.transcript import Reply
 from gate.traces.inbox import Inbox, Trace
 from gate.traces.merging import add_trace
 
+_SECONDS_FOR_A_FIRST_SPAN = 2.5
+"""Holding slots any longer would cost a run two whole cycles of an exporter with the default delay of 5 s."""
+
 
 class Tracer:
     """The traces of one target. Several targets may share an inbox."""
@@ -23,6 +26,7 @@ class Tracer:
         self._settings = target.settings.tracing
         self._inbox = inbox
         self._has_spans = False
+        self._hold_slots_until = 0.0
         self._has_late_tools = False
 
     @contextmanager
@@ -67,6 +71,7 @@ class Tracer:
 
     def _wait(self, trace: Trace, call: CallLimits, has_failed: bool) -> None:
         give_up_at = time.monotonic() + self._settings.wait
+        self._hold_slots_until = self._hold_slots_until or time.monotonic() + _SECONDS_FOR_A_FIRST_SPAN
         with ExitStack() as aside:
             has_slot, has_news = True, True
             while not (has_news and self._inbox.close_if_whole(trace)):
@@ -76,7 +81,7 @@ class Tracer:
                     self._inbox.close(trace)
                     return
                 # Until a span has come, more trials would only spend messages on a run that may have to stop.
-                if has_slot and (self._has_spans or has_failed):
+                if has_slot and (self._has_spans or has_failed or time.monotonic() >= self._hold_slots_until):
                     aside.enter_context(call.without_slot())
                     has_slot = False
                 has_news = trace.changed.wait(0.1)
