@@ -1,7 +1,10 @@
 """Running the CLI and scripting loopback servers."""
 
+import contextlib
+import itertools
 import json
 import os
+import socket
 import socketserver
 import subprocess
 import sys
@@ -58,6 +61,17 @@ def wait_until(condition, seconds=20):
     while not condition():
         assert time.monotonic() < deadline, "waited too long"
         time.sleep(0.005)
+
+
+_PORTS = itertools.count()
+
+
+def free_port():
+    """A port that no other test gets: below those that the system hands out, and in this worker's own range."""
+    first = 20_000 + 500 * (int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:]) % 24)
+    while True:
+        with contextlib.suppress(OSError), socket.create_server(("127.0.0.1", first + next(_PORTS) % 500)) as probe:
+            return probe.getsockname()[1]
 
 
 def spawn(*args, **popen):

@@ -35,6 +35,8 @@ class AgUiReader(EventReader):
 
     def add(self, event: Json) -> None:
         kind = text_at(event, "type")
+        if raw := event.get("rawEvent"):
+            self.unread.append({"rawEvent": raw})
         if kind.startswith("TEXT_MESSAGE_"):
             self._add_text(event)
         elif kind.startswith("TOOL_CALL_"):
@@ -64,6 +66,7 @@ class AgUiReader(EventReader):
             self._messages[id] = {"id": id, "role": event["role"], "content": ""}
         if (message := self._assistant(id))["role"] != "assistant":
             message["content"] += text_at(event, "delta")
+            self.unread.append({id: event.get("delta")})
         elif piece := text_at(event, "delta"):
             self.say(id, piece)
             self.reply.route = self._subagents.get(text_at(event, "subagentRunId")) or self._step or None

@@ -1,5 +1,6 @@
 """An endpoint that answers with the UI message stream of Vercel's AI SDK."""
 
+from collections import Counter
 from typing import Any
 
 from msgspec import field
@@ -27,11 +28,13 @@ class VercelReader(EventReader):
         self._id = new_id()
         self._parts: list[Json] = []
         self._open_texts: dict[str, Json] = {}
+        self._seen: Counter[str] = Counter()
         earlier = thread.messages[-1]["parts"] if thread.holds else []
         self._tools: dict[str, Json] = {part["toolCallId"]: part for part in earlier if "toolCallId" in part}
 
     def add(self, event: Json) -> None:
         kind = text_at(event, "type")
+        self._seen[kind] += 1
         if kind in ("text-start", "text-delta"):
             # Providers number each step's texts from 0 again.
             id = text_at(event, "id")
@@ -53,6 +56,12 @@ class VercelReader(EventReader):
                 self.has_ended = True
                 if event.get("finishReason") not in ("other", "unknown"):
                     self.end_because(event.get("finishReason"))
+
+    def add_end_mark(self) -> None:
+        """A route that writes its own parts need not send `finish`, but it ends each text and step that it began."""
+        seen = self._seen
+        is_closed = 0 < seen["text-start"] == seen["text-end"] and seen["start-step"] == seen["finish-step"]
+        self.has_ended = self.has_ended or is_closed
 
     def remember(self) -> None:
         parts = [part | {"text": self.text_of(part["text"])} if "text" in part else part for part in self._parts]

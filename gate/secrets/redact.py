@@ -108,7 +108,7 @@ def _masked(value: Any, mask: Callable[[str], str], depth: int = 0) -> Any:
     if isinstance(value, dict):
         return {_masked(key, mask): _masked(item, mask, depth + 1) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return type(value)(_masked(item, mask, depth and depth + 1) for item in value)
+        return type(value)([_masked(item, mask, depth and depth + 1) for item in value])
     if depth and isinstance(value, int | float) and mask(str(value)) != str(value):
         return MASK
     return value

@@ -126,6 +126,20 @@ def test_a_call_that_only_a_snapshot_shows_is_seen(play):
     assert play("ag-ui", [answer], {"say": "Go", "never": {"tools": "refund"}}).statuses == {"a": "failed"}
 
 
+@pytest.mark.parametrize(("ending", "status"), [([{"type": "text-end", "id": "0"}], "passed"), ([], "errored")])
+def test_a_vercel_stream_without_finish_is_whole_if_it_closes_what_it_began(play, ending, status):
+    answer = sse({"type": "text-start", "id": "0"}, TEXT["vercel"]("No"), *ending, "[DONE]")
+    assert play("vercel", [answer], {"say": "Go", "expect": {"equals": "No"}}).statuses == {"a": status}
+
+
+@pytest.mark.parametrize(
+    "event", [NO | {"rawEvent": {"prompt": SECRET}}, TEXT["ag-ui"](SECRET) | {"messageId": "s", "role": "system"}]
+)
+def test_what_ag_ui_carries_beside_the_reply_can_leak(play, event):
+    done = play("ag-ui", [sse(event, NO, FINISHED)], {"say": "Go", "expect": {"contains": "No"}}, secrets=[SECRET])
+    assert (done.statuses, "leak" in done.output) == ({"a": "failed"}, True)
+
+
 def test_an_adk_stream_that_ends_on_a_result_is_cut(play):
     parts = [{"text": "One moment"}, {"functionCall": {"id": "c", "name": "a"}}, {"functionResponse": {"id": "c"}}]
     answer = sse(*({"author": "shop", "content": {"parts": [part]}} for part in parts))

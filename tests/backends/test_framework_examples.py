@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from gate import process
-from tests.support import ROOT, wait_until, write
+from tests.support import ROOT, free_port, wait_until, write
 from tests.tools import python_programs
 
 pytestmark = pytest.mark.interop
@@ -37,8 +37,7 @@ def serving(example, folder):
     (folder / ".home").mkdir()
     if example == "adk":
         subprocess.run([programs / "adk", "telemetry", "disable"], env=environment, check=True, capture_output=True)
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        address = probe.getsockname()
+    address = ("127.0.0.1", free_port())
     program, *arguments = COMMANDS[example]
     command = [str(programs / program), *arguments, "--host", "127.0.0.1", "--port", str(address[1])]
 

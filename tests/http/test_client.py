@@ -1,6 +1,5 @@
 import email.utils
 import gzip
-import socket
 import threading
 import time
 
@@ -8,13 +7,7 @@ import pytest
 
 from gate.http.throttle import retry_after
 from tests.app.test_running import case, in_turn
-from tests.support import HANG_UP, Answer, configure, suite
-
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+from tests.support import HANG_UP, Answer, configure, free_port, suite
 
 
 def once(gate, *flags):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import configure, spawn, suite, wait_until, write
+from tests.support import configure, free_port, spawn, suite, wait_until, write
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="signals and process groups")
 SECRET = "zq81Lmx04Tbw77Kd"
@@ -61,8 +61,7 @@ def listens(port):
 
 class Served:
     def __init__(self):
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            self.port = free.getsockname()[1]
+        self.port = free_port()
         write("agent.py", AGENT)
 
     def configure(self, *arguments, granted=("talk",), config=None, **settings):
@@ -176,7 +175,8 @@ def test_what_already_listens_is_not_tested(gate, served, serve):
 def test_a_signal_ends_the_agent_and_its_children(served, name):
     served.configure()
     with spawn("run", saying("hang")) as running:
-        wait_until(Path("hanging").exists)
+        wait_until(lambda: Path("hanging").exists() or running.poll() is not None)
+        assert running.returncode is None, running.communicate()
         assert listens(served.facts["child"])
         running.send_signal(getattr(signal, name))
         running.communicate()

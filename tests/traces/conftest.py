@@ -1,6 +1,7 @@
 import pytest
 
-from tests.traces.support import export, free_port, spans_of
+from tests.support import free_port
+from tests.traces.support import export, spans_of
 
 
 @pytest.fixture

@@ -4,18 +4,12 @@ import http.client
 import itertools
 import json
 import os
-import socket
 from contextlib import closing
 
 AGENT = {"gen_ai.operation.name": "invoke_agent", "gen_ai.agent.name": "support"}
 MODEL = {"gen_ai.operation.name": "chat", "gen_ai.usage.input_tokens": 100, "gen_ai.usage.output_tokens": 20}
 JSON = {"content-type": "application/json"}
 _clock = itertools.count(1)
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
 
 
 def tool(name, args=None, **more):

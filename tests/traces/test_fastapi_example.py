@@ -8,9 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import ROOT, write
+from tests.support import ROOT, free_port, write
 from tests.tools import python_programs
-from tests.traces.support import free_port
 
 pytestmark = pytest.mark.interop
 EXAMPLE = ROOT / "examples" / "agents" / "fastapi"

@@ -113,7 +113,9 @@ class EventBackend(Backend[S], PlaysTurns):
             for event in response.events():
                 if event.name == "error":
                     reader.fail(event.data)
-                elif event.data.strip() and not event.is_end_mark:
+                elif event.is_end_mark:
+                    reader.add_end_mark()
+                elif event.data.strip():
                     had_text = reader.has_text
                     reader.add(parse_as(event.json(), Json))
                     if reader.has_text and not had_text:

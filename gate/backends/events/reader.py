@@ -38,6 +38,9 @@ class EventReader(ABC):
     def add(self, event: Json) -> None:
         """Take in one event. Raises AgentError for one that makes no sense."""
 
+    def add_end_mark(self) -> None:
+        """Take in the `[DONE]` with which some servers close a stream."""
+
     def remember(self) -> None:
         """Add to the thread what the next request must carry."""
 
