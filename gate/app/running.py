@@ -24,7 +24,16 @@ from gate.app.tracing import start_tracers
 from gate.backends.base import Backend
 from gate.backends.flow import ShowsFlow
 from gate.engine.execute import execute
-from gate.engine.journal import JOURNAL_FORMAT, Closed, Header, Journal, StoredRun, discard_if_finished, read_journal
+from gate.engine.journal import (
+    JOURNAL_FORMAT,
+    Closed,
+    Gap,
+    Header,
+    Journal,
+    StoredRun,
+    discard_if_finished,
+    read_journal,
+)
 from gate.engine.plan import Plan
 from gate.engine.record import TrialRecorder
 from gate.engine.setup import Setup
@@ -164,11 +173,14 @@ def _play(context: Context, evidence: Run, older: StoredRun | None, must_resume:
         recorder = TrialRecorder(other.target.guarded, context.redactor, judge.rate if judge else None)
         against = replace(setup, plan=other, backend=other_backend, recorder=recorder, tracer=other_tracer)
         setup = replace(setup, against=against)
+    tracers = [each for each in (tracer, other_tracer) if each]
+    for each in tracers:
+        each.on_gap = lambda gap: setup.note(Gap(gap))
     try:
         finished = execute(setup, evidence)
     finally:
         evidence.notes += [*(judge.cost() if judge else []), *http.rate_limits(), *backend.warnings]
-        evidence.gaps += [gap for each in (tracer, other_tracer) if each for gap in each.gaps()]
+        evidence.gaps += dict.fromkeys([*setup.earlier.gaps, *(gap for each in tracers for gap in each.gaps())])
         if other:
             take_baseline_from(other, evidence, context.grader)
     if measuring:

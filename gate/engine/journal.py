@@ -62,13 +62,19 @@ class JobEnded(_Record, tag="job_ended"):
     gaps: list[Problem]
 
 
+class Gap(_Record, tag="gap"):
+    """A doubt about trials that are already recorded, which playing the rest cannot lift."""
+
+    problem: Problem
+
+
 class Closed(_Record, tag="closed"):
     """Nothing is left to continue: the reports of a finished run are written, or the run was cancelled."""
 
     cancelled: bool = False
 
 
-Record = Header | TrialDone | Unrated | Checkpoint | JobStarted | JobEnded | Closed
+Record = Header | TrialDone | Unrated | Checkpoint | JobStarted | JobEnded | Gap | Closed
 _CLOSED_LINE = msgspec.json.encode(Closed()) + b"\n"
 
 
@@ -86,6 +92,7 @@ class Recorded:
         self.checkpoints = {key: point for key, point in latest.items() if point.handles and key not in played}
         self.jobs = {(r.suite, r.number): r.job for r in records if isinstance(r, JobStarted)}
         self.ended_jobs = {r.job: r.gaps for r in records if isinstance(r, JobEnded)}
+        self.gaps = [r.problem for r in records if isinstance(r, Gap)]
         self.open_jobs = [job for job in self.jobs.values() if job not in self.ended_jobs]
 
 

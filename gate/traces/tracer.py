@@ -28,6 +28,7 @@ class Tracer:
         self._has_spans = False
         self._hold_slots_until = 0.0
         self._has_late_tools = False
+        self.on_gap: Callable[[Problem], None] = lambda gap: None
 
     @contextmanager
     def turn(self, call: CallLimits) -> Iterator[Callable[[Reply], None]]:
@@ -53,7 +54,9 @@ class Tracer:
         self._has_spans = True
 
     def _note_late_tool(self) -> None:
-        self._has_late_tools = True
+        if not self._has_late_tools:
+            self._has_late_tools = True
+            self.on_gap(self.gaps()[0])
 
     def _complete(self, trace: Trace, call: CallLimits, reply: Reply) -> None:
         try:

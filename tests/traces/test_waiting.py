@@ -82,7 +82,8 @@ def test_a_replys_seconds_leave_out_the_wait(gate, agent, port):
     assert (outcome.code, first_reply(outcome)["seconds"] < 1.2) == (0, True)
 
 
-def test_a_call_that_comes_after_its_turn_was_checked_keeps_the_run_from_passing(gate, agent, port):
+@pytest.mark.parametrize("resumed", [False, True])
+def test_a_call_that_comes_after_its_turn_was_checked_keeps_the_run_from_passing(gate, agent, port, resumed):
     late = []
 
     def answer(request):
@@ -93,7 +94,11 @@ def test_a_call_that_comes_after_its_turn_was_checked_keeps_the_run_from_passing
         return "Done"
 
     agent(answer, traces={"port": port})
-    outcome = gate("run", suite({"id": "one", "never": NO_REFUND, "turns": [{"say": "a"}, {"say": "b"}]}))
+    path = suite({"id": "one", "never": NO_REFUND, "turns": [{"say": "a"}, {"say": "b"}]}, case("two", never=NO_REFUND))
+    outcome = gate("run", path, "--concurrency", 1, "--pass-rate", 1, "--max-calls", 2 if resumed else 3)
+    if resumed:
+        outcome = gate("resume", "--max-calls", 9)
+    assert outcome.statuses == {"one": "passed", "two": "passed"}
     assert (outcome.code, "came after its turn had been checked" in outcome.output) == (3, True)
 
 
