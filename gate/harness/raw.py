@@ -21,7 +21,6 @@ _MOST_PATHS = 200
 _MOST_VALUES = 10
 _BODY_LIMIT = 16_000
 _VALUE_LIMIT = 200
-_STREAM_TYPE = re.compile(r"event-stream|ndjson|jsonl", re.IGNORECASE)
 _EVENT_FIELD = re.compile(r"^data:", re.MULTILINE)
 
 
@@ -78,8 +77,8 @@ def _credentials_in(trip: RoundTrip) -> list[str]:
 
 
 def _is_stream(trip: RoundTrip) -> bool:
-    declared = trip.response.headers.get("content-type", "") if trip.response else ""
-    return bool(_STREAM_TYPE.search(declared) or _EVENT_FIELD.search(_text_of(trip))) or len(_received(trip)) > 1
+    declared = trip.response and trip.response.is_stream
+    return bool(declared or _EVENT_FIELD.search(_text_of(trip))) or len(_received(trip)) > 1
 
 
 def _hides_a_secret(documents: list[Any], redactor: Redactor) -> bool:
@@ -103,7 +102,7 @@ def _shown(trip: RoundTrip, redactor: Redactor, withheld: bool) -> dict[str, Any
         "body": WITHHELD if withheld and trip.body else _body(_masked(sent, redactor), len(sent) > 1),
     }
     documents, is_stream = _masked(_received(trip), redactor), _is_stream(trip)
-    parts = [document for document in documents if document not in ("", "[DONE]")]
+    parts = [document for document in documents if document != ""]
     selected = list(values_by_path(parts, is_stream).items())[:_MOST_PATHS]
     response = {
         "status": trip.response.status if trip.response else None,
