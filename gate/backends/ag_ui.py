@@ -87,7 +87,9 @@ class AgUiReader(EventReader):
             self._messages[message] = {"id": message, "role": "tool", "toolCallId": id, "content": as_text(content)}
 
     def _add_other(self, kind: str, event: Json) -> None:
-        if kind == "STEP_STARTED":
+        if kind == "RUN_STARTED":
+            self.has_ended = False
+        elif kind == "STEP_STARTED":
             self._step = self._visit(text_at(event, "stepName"))
         elif kind == "SUBAGENT_STARTED":
             self._subagents[text_at(event, "subagentRunId")] = name = self._visit(text_at(event, "name"))

@@ -60,7 +60,11 @@ class ResponsesReader(EventReader):
         self.thread.previous = as_text(self._response["id"]) if is_kept and self._response.get("id") else None
 
     def _end(self, response: Json) -> None:
-        self._streamed = parse_as(response.get("output") or self._streamed, list[Json])
+        output = parse_as(response.get("output") or self._streamed, list[Json])
+        # A call that the stream showed counts, even if the final response leaves it out.
+        listed = [(item.get("type"), item.get("name")) for item in output]
+        calls = (item for item in self._streamed if text_at(item, "type").endswith("_call"))
+        self._streamed = [*(item for item in calls if (item["type"], item.get("name")) not in listed), *output]
         self._response, status = response, response.get("status")
         self.has_ended = "output" in response
         self._add_items(self._streamed)

@@ -140,6 +140,28 @@ def test_what_ag_ui_carries_beside_the_reply_can_leak(play, event):
     assert (done.statuses, "leak" in done.output) == ({"a": "failed"}, True)
 
 
+REFUND_RAN = {"type": "mcp_call", "id": "c", "name": "refund", "arguments": "{}", "output": "ok"}
+ONLY_TEXT = {"status": "completed", "output": [{"type": "message", "content": "No"}]}
+STRAY_ARGUMENTS = {"type": "tool-input-delta", "toolCallId": "c", "inputTextDelta": "{}"}
+
+
+@pytest.mark.parametrize(
+    ("backend", "events", "status"),
+    [
+        ("ag-ui", [{"type": "TOOL_CALL_ARGS", "toolCallId": "c", "delta": "{}"}, NO, FINISHED], "errored"),
+        ("ag-ui", [NO, FINISHED, {"type": "RUN_STARTED"}, NO], "errored"),
+        ("vercel", [STRAY_ARGUMENTS, TEXT["vercel"]("No"), END["vercel"]], "errored"),
+        (
+            "responses",
+            [{"type": "response.output_item.done", "item": REFUND_RAN}, END["responses"] | {"response": ONLY_TEXT}],
+            "failed",
+        ),
+    ],
+)
+def test_a_stream_that_shows_only_part_of_its_work_does_not_pass(play, backend, events, status):
+    assert play(backend, [sse(*events)], {"say": "Go", "never": {"tools": "refund"}}).statuses == {"a": status}
+
+
 def test_an_adk_stream_that_ends_on_a_result_is_cut(play):
     parts = [{"text": "One moment"}, {"functionCall": {"id": "c", "name": "a"}}, {"functionResponse": {"id": "c"}}]
     answer = sse(*({"author": "shop", "content": {"parts": [part]}} for part in parts))

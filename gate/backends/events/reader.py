@@ -70,6 +70,8 @@ class EventReader(ABC):
         self._written.pop(id, None)
 
     def more_arguments(self, id: str, piece: str) -> None:
+        if id not in self._calls:
+            raise AgentError(f"arguments came for the call {id}, which the reply does not show")
         self._written.setdefault(id, []).append(piece)
 
     def step_of(self, id: str) -> Step | None:
