@@ -49,13 +49,17 @@ class RunLimits:
         self.stop(Problem("timeout", f"the time allowed by --wait ({self.wait:g} s) ran out"))
         return True
 
+    @property
+    def calls_left(self) -> float:
+        return math.inf if self.max_calls is None else self.max_calls - self._calls_taken
+
     def take_calls(self, count: int) -> bool:
         """Reserve messages from the budget, or stop the run if they do not fit."""
         with self._lock:
             if self.max_tokens is not None and self._tokens_spent >= self.max_tokens:
                 self.stop(Problem("max_tokens", f"the budget of --max-tokens {self.max_tokens} is spent"))
                 return False
-            if self.max_calls is not None and self._calls_taken + count > self.max_calls:
+            if count > self.calls_left:
                 self.stop(Problem("max_calls", f"--max-calls {self.max_calls} leaves no room for {count} more"))
                 return False
             self._calls_taken += count

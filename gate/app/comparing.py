@@ -88,7 +88,7 @@ def _against(context: Context, plan: Plan, comparable: Sequence[CaseResult], evi
     if target.name == plan.target.name:
         raise Invalid(f"--against names {target.name!r}, which is the target under test", code="usage")
     cases = [case if _is_comparable(case) else replace(case, skip="not compared") for case in plan.cases]
-    vet(cases, target, plan.plugins.checks, has_judge=context.config.file.judge is not None)
+    vet(cases, target, plan.plugins.checks, context.config.roles)
     other = dataclasses.replace(plan, target=target, selected=cases, shard=None)
     if {plan.traits.shape, other.traits.shape} != {"turns"}:
         raise Invalid("--against needs two targets that take one message at a time", code="usage")

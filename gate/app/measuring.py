@@ -79,10 +79,12 @@ class Measuring:
             evidence.notes.append(f"{self._path.as_posix()} was not written.")
             return
         tested = evidence.tested
-        about = {key: getattr(tested, key) for key in ("target", "commit", "agent_version", "judge")}
+        about = {key: getattr(tested, key) for key in ("target", "commit", "agent_version", "judge", "simulator")}
         new = BaselineFile(cases=[*self._kept, *entries], **about)
         if self._old and self._kept:
             # Most of it was measured then, and not now.
-            new = replace(self._old, cases=new.cases, judge=tested.judge or self._old.judge)
+            new = replace(
+                self._old, cases=new.cases, **{key: about[key] for key in ("judge", "simulator") if about[key]}
+            )
         write_baseline(self._path, new := context.redactor.record(new))
         evidence.notes += [f"Wrote {self._path.as_posix()}. Commit it.", *differences(self._old, new)]

@@ -17,10 +17,11 @@ from gate.app.provenance import current_commit
 from gate.app.targets import choose_target
 from gate.backends.base import Traits
 from gate.backends.registry import traits_of
+from gate.config.settings import ModelRole
 from gate.config.shape import nearest
 from gate.config.target import Target
 from gate.engine.plan import Counting, Plan, Shard, mark_of, planned
-from gate.engine.vet import needs_judge, vet
+from gate.engine.vet import needs_judge, needs_simulator, vet
 from gate.errors import Invalid, Stopped
 from gate.model.result import CaseResult, Problem, Rule, Run, RunIdentity
 from gate.model.suite import Case, Suite
@@ -47,9 +48,11 @@ class Estimate(msgspec.Struct):
     least_calls: int
     most_calls: int
     cases: list[PlannedCase]
+    most_simulator_calls: int = 0
 
     def __str__(self) -> str:
         cost = f"at least {counted(self.least_calls, 'call')}, at most {self.most_calls}"
+        cost += f", and at most {self.most_simulator_calls} to the simulator" if self.most_simulator_calls else ""
         return f"{counted(len(self.cases), 'case')} on {self.target}: {cost}. Nothing was sent."
 
 
@@ -73,15 +76,19 @@ def estimate(options: Options, caller: Caller) -> Estimate:
 
 def estimate_of(prepared: Prepared) -> Estimate:
     plan, rounds, cases = prepared.plan, prepared.comparing.rounds, []
+    simulated = 0
     for position, (case, result) in enumerate(zip(plan.cases, plan.results, strict=True)):
         trials = [result.rule.repeat, most_trials(result.rule)]
         if rounds and rounds.wanted(position):
             sides = 2 if prepared.comparing.against else 1
             trials = [sides * result.rule.repeat, sides * max(result.rule.repeat, MOST_FOR_ONE_CASE)]
         most = 0 if case.skip is not None else plan.most_turns(case)
-        least = min(most, len(case.turns) or 1) if case.speaker else most
+        least = min(most, plan.least_turns(case))
+        # The simulator is asked once more than it speaks, to learn whether it is done.
+        simulated += (most - len(case.turns) + 1) * trials[1] if needs_simulator(case) else 0
         cases.append(PlannedCase(case.suite, case.id, least * trials[0], most * trials[1]))
-    return Estimate(plan.target.name, sum(c.least_calls for c in cases), sum(c.most_calls for c in cases), cases)
+    least, most = sum(case.least_calls for case in cases), sum(case.most_calls for case in cases)
+    return Estimate(plan.target.name, least, most, cases, simulated)
 
 
 def make_plan(context: Context, evidence: Run) -> Prepared:
@@ -99,10 +106,11 @@ def make_plan(context: Context, evidence: Run) -> Prepared:
         suites = [*suites, _leak_suite(target, config.path, evidence)]
     _refuse_idle_filters(suites, options)
     selected = select_cases(suites, options.only, options.tag)
-    vet(selected, target, context.plugins.checks, has_judge=config.file.judge is not None)
+    vet(selected, target, context.plugins.checks, config.roles)
     shard = Shard(*map(int, options.shard.split("/"))) if options.shard else None
     flags, defaults = Counting(options.repeat, options.pass_rate), Counting(config.file.repeat, config.file.pass_rate)
     named = _named(context, suites, traits)
+    evidence.left_out = sorted(map("/".join, named.keys() - {(case.suite, case.id) for case in selected}))
     measuring = Measuring(context, evidence) if options.measure else None
     if measuring:
         selected, flags, defaults = _to_measure(options, measuring, selected, named), Counting(), Counting()
@@ -133,14 +141,19 @@ def make_plan(context: Context, evidence: Run) -> Prepared:
 
 def _named(context: Context, suites: Sequence[Suite], traits: Traits) -> dict[tuple[str, str], CaseResult]:
     """Every case of the suites, selected or not, as a baseline knows it."""
-    named, judge = {}, ""
-    # A judge whose variables are unset is reported if the run comes to need it.
-    with contextlib.suppress(Invalid):
-        judge = settings.model if (settings := context.config.judge()) else ""
+    named, judge, simulator = {}, _model_name(context, "judge"), _model_name(context, "simulator")
     for case in (case for suite in suites for case in suite.cases):
         named[case.suite, case.id] = result = planned(case, Rule())
-        result.mark = "" if case.leak else mark_of(case, judge if needs_judge(case, traits) else "", context.redactor)
+        models = (judge if needs_judge(case, traits) else "", simulator if needs_simulator(case) else "")
+        result.mark = "" if case.leak else mark_of(case, *models, context.redactor)
     return named
+
+
+def _model_name(context: Context, role: ModelRole) -> str:
+    # A model whose variables are unset is reported if the run comes to need it.
+    with contextlib.suppress(Invalid):
+        return settings.model if (settings := context.config.model(role)) else ""
+    return ""
 
 
 def _to_measure(

@@ -5,7 +5,7 @@ import os
 import shlex
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any
 
 import msgspec
 
@@ -16,6 +16,7 @@ from gate.app.comparing import take_baseline_from
 from gate.app.context import Context
 from gate.app.folder import ReportFolder
 from gate.app.leftovers import settle_leftovers
+from gate.app.models import Models
 from gate.app.options import DEFAULT_OUT, THIS_ATTEMPT_ONLY, Options
 from gate.app.planning import estimate_of, make_plan, with_demo_files
 from gate.app.reporting import Outcome, run_and_report
@@ -37,17 +38,11 @@ from gate.engine.journal import (
 from gate.engine.plan import Plan
 from gate.engine.record import TrialRecorder
 from gate.engine.setup import Setup
-from gate.engine.vet import grants_needed, needs_judge
+from gate.engine.vet import grants_needed
 from gate.errors import AgentError, Invalid
-from gate.http.address import origin_of
-from gate.http.client import HttpClient
 from gate.limits import CallLimits
 from gate.model.result import Run, RunIdentity
 from gate.verdict.decide import NO_HISTORY
-
-if TYPE_CHECKING:
-    from gate.backends.demo import DemoBackend
-    from gate.judge import Judge
 
 _MUST_NOT_CHANGE = {
     "suite_hash": "the suite",
@@ -56,6 +51,7 @@ _MUST_NOT_CHANGE = {
     "commit": "the commit",
     "shard": "the shard",
     "judge": "the judge",
+    "simulator": "the simulator",
     "baseline": "the baseline",
     "agent_version": "the agent version",
     "fingerprint": "the agent's flow",
@@ -132,8 +128,10 @@ def _play(context: Context, evidence: Run, older: StoredRun | None, must_resume:
     if (concurrency := trials_that_fit(context.concurrency)) < context.concurrency:
         evidence.notes.append(f"The limit on open files (ulimit -n) holds --concurrency to {concurrency}.")
     http = open_client(context, concurrency)
-    judge = _judge_for(context, plan, http)
-    evidence.tested.judge = judge.settings.model if judge else ""
+    models = Models(context, plan, http)
+    rate = models.rater.rate if models.rater else None
+    evidence.tested.judge = models.judge.settings.model if models.judge else ""
+    evidence.tested.simulator = models.simulator.settings.model if models.simulator else ""
     if older and must_resume:
         before = older.header.tested
         known_offline = {"agent_version": before.agent_version, "fingerprint": before.fingerprint}
@@ -141,8 +139,6 @@ def _play(context: Context, evidence: Run, older: StoredRun | None, must_resume:
     other = comparing.against
     tracer, other_tracer = start_tracers(context, plan.target, other.target if other else None)
     backend = admit(context, plan.target, grants_needed(plan.cases, plan.traits) if plan.suites else ["talk"], http)
-    if judge and not judge.settings.url:
-        judge.settings.url = f"{cast('DemoBackend', backend).url}/v1"
     _identify(context, backend, plan, evidence)
     other_backend = other and admit(context, other.target, grants_needed(other.cases, other.traits), http)
     stored = _continued_or_new(context, evidence, older if must_resume or options.resume else None, must_resume)
@@ -155,7 +151,9 @@ def _play(context: Context, evidence: Run, older: StoredRun | None, must_resume:
     setup = Setup(
         plan=plan,
         backend=backend,
-        recorder=TrialRecorder(plan.target.guarded, context.redactor, judge.rate if judge else None),
+        recorder=TrialRecorder(plan.target.guarded, context.redactor, rate),
+        judge=models.judge,
+        simulator=models.simulator,
         limits=limits,
         emit=context.caller.emit,
         concurrency=concurrency,
@@ -170,16 +168,18 @@ def _play(context: Context, evidence: Run, older: StoredRun | None, must_resume:
         measures=options.measure,
     )
     if other and other_backend:
-        recorder = TrialRecorder(other.target.guarded, context.redactor, judge.rate if judge else None)
+        recorder = TrialRecorder(other.target.guarded, context.redactor, rate)
         against = replace(setup, plan=other, backend=other_backend, recorder=recorder, tracer=other_tracer)
         setup = replace(setup, against=against)
     tracers = [each for each in (tracer, other_tracer) if each]
     for each in tracers:
         each.on_gap = lambda gap: setup.note(Gap(gap))
     try:
+        models.make_ready(backend)
         finished = execute(setup, evidence)
     finally:
-        evidence.notes += [*(judge.cost() if judge else []), *http.rate_limits(), *backend.warnings]
+        evidence.spent += models.spent()
+        evidence.notes += [*http.rate_limits(), *backend.warnings]
         evidence.gaps += dict.fromkeys([*setup.earlier.gaps, *(gap for each in tracers for gap in each.gaps())])
         if other:
             take_baseline_from(other, evidence, context.grader)
@@ -191,17 +191,6 @@ def _play(context: Context, evidence: Run, older: StoredRun | None, must_resume:
         evidence.resume = ""
         # Only once the reports are written is there nothing left to resume.
         context.cleanup.push(lambda failed, *_: None if failed else setup.note(Closed()))
-
-
-def _judge_for(context: Context, plan: Plan, http: HttpClient) -> "Judge | None":
-    """The judge, if the run needs one. On a `demo` target, one with no url is the sandbox's own."""
-    if not any(needs_judge(case, plan.traits) for case in plan.cases) or not (settings := context.config.judge()):
-        return None
-    if origin_of(settings.url) is None and (settings.url or plan.target.settings.backend != "demo"):
-        raise context.config.error(("judge",), "judge: url must be an http or https address")
-    from gate.judge import Judge
-
-    return Judge(settings, http, context.redactor, "outcome" in context.grader.thresholds, context.config.path.parent)
 
 
 def _unfinished(folder: Path | None, evidence: Run) -> StoredRun | None:
@@ -233,6 +222,7 @@ def _continued_or_new(context: Context, evidence: Run, stored: StoredRun | None,
         evidence.notes.append(f"Started afresh, because {'; '.join(changed)}.")
         stored = None
     if stored:
+        evidence.resumed = True
         context.caller.log(f"Resuming: {len(stored.trials)} trials are already recorded")
     else:
         options = {

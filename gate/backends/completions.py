@@ -45,6 +45,7 @@ class _Choice(Struct):
 
 class _Usage(Struct):
     total_tokens: int | None = None
+    prompt_tokens: int | None = None
 
 
 class _Body(Struct):
@@ -65,6 +66,7 @@ class Completion:
     def __init__(self) -> None:
         self.finish_reason: str | None = None
         self.tokens: int | None = None
+        self.input_tokens: int | None = None
         self.error: str | None = None
         self.first_text_seconds: float | None = None
         self._documents: list[Any] = []
@@ -83,7 +85,7 @@ class Completion:
         if body.error:
             self.error = f"the server reported an error: {as_text(body.error)}"
         if body.usage:
-            self.tokens = body.usage.total_tokens
+            self.tokens, self.input_tokens = body.usage.total_tokens, body.usage.prompt_tokens
         for choice in body.choices or ():
             if not choice.index:
                 message = dict(choice.message or choice.delta or {})

@@ -30,6 +30,7 @@ from gate.model.transcript import Reply
 class DemoSettings(TargetSettings, kw_only=True):
     agent: Text = "nursery-test"
     user: str = "guest"
+    settle: Annotated[float, msgspec.Meta(ge=0, le=3600)] = 0.0
     broken: bool = False
     """Without a url: use the regressed agent."""
     flaky_seed: int = 0

@@ -1,4 +1,4 @@
-"""DecodedText an agent's flow, and changing it through the platform's assistant."""
+"""Reading an agent's flow, and changing it through the platform's assistant."""
 
 import hashlib
 from abc import ABC, abstractmethod

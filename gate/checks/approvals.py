@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Collection
-from typing import Any
 
 from msgspec.structs import replace
 
@@ -96,10 +95,5 @@ def without_the_rejected(reply: Reply, turn: Turn, rejected: set[str]) -> Reply:
     return reply if reply.steps is None else replace(reply, steps=[replace(step, steps=()) for step in steps])
 
 
-class _Held(Check):
-    def fails_on_first_sight(self, wanted: Any) -> bool:
-        return True
-
-
-HELD = _Held("held", SomeCalls, held, observes="held")
+HELD = Check("held", SomeCalls, held, observes="held")
 CHECKS = [HELD, Check("refused", Texts, refused, observes="refused")]

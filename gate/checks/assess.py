@@ -6,6 +6,7 @@ from gate.checks.approvals import HELD, Approvals, unexpectedly_held, without_th
 from gate.checks.base import CallPlugin, Moment
 from gate.checks.endings import PAUSED, STOPPED
 from gate.checks.registry import CheckRegistry
+from gate.config.settings import TargetSettings
 from gate.model.result import CheckResult
 from gate.model.suite import Case, Turn, Wanted
 from gate.model.transcript import Exchange, Reply
@@ -15,11 +16,17 @@ class Assessment:
     """The results of one trial's checks so far."""
 
     def __init__(
-        self, case: Case, checks: CheckRegistry, planned: Sequence[Turn], call_plugin: CallPlugin | None = None
+        self,
+        case: Case,
+        checks: CheckRegistry,
+        planned: Sequence[Turn],
+        call_plugin: CallPlugin | None = None,
+        settings: TargetSettings | None = None,
     ) -> None:
         """`planned` are the case's turns, after any that only replay its history."""
         self.results: list[CheckResult] = []
         self._case = case
+        self._settings = settings
         self._checks = checks.sections
         self._planned = planned
         self._call_plugin = call_plugin
@@ -37,14 +44,20 @@ class Assessment:
             expects = [turn.expect, case.speaker.expect] if is_last and case.speaker else [turn.expect]
             found = [*self._expected(turn, expects, moment, is_last), *self._forbidden(turn, moment)]
             found += (check(reply) for check in case.native_checks if is_last)
+            for key, value in case.overall.items() if is_last else ():
+                found += self._checks["overall"][key].results(value, moment._replace(is_overall=True))
         # A reply that broke off proves nothing, yet what must not happen may already have happened in it.
         self.results += found if reply.error is None else [r for r in found if r.first_sight and r.status == "failed"]
         if not (goes_on or is_last or reply.error):
             message = f"turn {number + 1} ({self._planned[number].kind}) was not played: {_state_after(reply)}"
             self.results.append(CheckResult("turns", "errored", message=message, turn=number))
-        if goes_on and case.speaker and number >= case.speaker.max_turns:
-            message = f"the conversation had not ended after {number} turns"
-            self.results.append(CheckResult("max_turns", "failed", f"at most {number}", "", message, number))
+        if (
+            goes_on
+            and case.speaker
+            and number - len(self._planned) + len(case.turns) >= (most := case.speaker.max_turns)
+        ):
+            message = f"the conversation had not ended after {most} turns"
+            self.results.append(CheckResult("max_turns", "failed", f"at most {most}", "", message, number))
 
     def _expected(self, turn: Turn, expects: list[Wanted], moment: Moment, is_last: bool) -> Iterator[CheckResult]:
         reply = moment.reply

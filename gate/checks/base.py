@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from gate.model.result import CheckResult
 from gate.model.suite import Case
 from gate.model.transcript import Exchange, Reply
 
-SectionName = Literal["expect", "never"]
+SectionName = Literal["expect", "never", "overall"]
 CallPlugin = Callable[[Callable[..., Any], dict[str, Any]], Any]
 """Calls a plug-in's function with the conversation so far and these arguments, within the target's time limit."""
 
@@ -31,6 +32,13 @@ class Moment(NamedTuple):
     transcript: Sequence[Exchange]
     reply: Reply
     call_plugin: CallPlugin | None = None
+    is_overall: bool = False
+    """The trial is over, and `reply` stands for all of its replies together."""
+
+    @property
+    def turn(self) -> int:
+        """The turn that a result is about; 0 for the trial as a whole."""
+        return 0 if self.is_overall else len(self.transcript)
 
 
 @dataclass(frozen=True)
@@ -55,15 +63,15 @@ class Check:
     def results(self, wanted: Any, moment: Moment) -> Iterable[CheckResult]:
         return [self.result(self.function(wanted, moment.reply), moment)]
 
-    def fails_on_first_sight(self, wanted: Any) -> bool:
-        """Whether one failed trial can fail the case, whatever the others show."""
-        return self.section == "never"
+    def prepared(self, written: Any, folder: Path) -> Any:
+        """The value as it is kept. `folder` is the suite's. Raises ValueError."""
+        return self.validate(written) if self.validate else written
 
     def tools_named(self, wanted: Any) -> list[str]:
         return []
 
     def result(self, finding: Finding, moment: Moment) -> CheckResult:
-        forbids, turn = self.section == "never", len(moment.transcript)
+        forbids, turn = self.section == "never", moment.turn
         name = f"never.{self.key}" if forbids else self.key
         if finding.holds:
             # The transcript already holds the reply.

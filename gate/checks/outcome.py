@@ -11,7 +11,7 @@ class _Outcome(Check):
     def results(self, wanted: list[str], moment: Moment) -> Iterator[CheckResult]:
         aliases = (moment.case.aliases or {}).get(self.key, ())
         for sentence in wanted:
-            yield CheckResult(self.key, "errored", sentence, turn=len(moment.transcript), kind="rated", aliases=aliases)
+            yield CheckResult(self.key, "errored", sentence, turn=moment.turn, kind="rated", aliases=aliases)
 
 
 def awaits_the_judge(check: CheckResult) -> bool:
@@ -19,4 +19,5 @@ def awaits_the_judge(check: CheckResult) -> bool:
 
 
 OUTCOME = _Outcome("outcome", Texts, wants_all=True)
-CHECKS = [OUTCOME]
+CHECKS = [OUTCOME, _Outcome("outcome", Texts, section="overall", wants_all=True)]
+RATED_KEYS = frozenset(check.key for check in CHECKS)

@@ -15,7 +15,7 @@ _OURS = [
 
 class CheckRegistry:
     def __init__(self, added: Iterable[Check] = ()) -> None:
-        self.sections: dict[SectionName, dict[str, Check]] = {"expect": {}, "never": {}}
+        self.sections: dict[SectionName, dict[str, Check]] = {"expect": {}, "never": {}, "overall": {}}
         for check in (*_OURS, *added):
             self.sections[check.section][check.key] = check
 
@@ -24,14 +24,9 @@ class CheckRegistry:
 
     def used_by(self, case: Case) -> Iterator[tuple[Check, Any]]:
         """Each check of a case, with its value."""
-        expects = [*(turn.expect for turn in case.turns), case.speaker.expect if case.speaker else {}]
         nevers = [*(turn.never for turn in case.turns), case.never]
-        for checks, sections in zip(self.sections.values(), (expects, nevers), strict=True):
+        for checks, sections in zip(self.sections.values(), (case.expects, nevers, [case.overall]), strict=True):
             yield from ((checks[key], value) for wanted in sections for key, value in wanted.items())
-
-    def fails_on_first_sight(self, case: Case) -> bool:
-        forbids = any(check.fails_on_first_sight(value) for check, value in self.used_by(case))
-        return forbids or bool(case.leak) or any(check.tools == [] for check in case.native_checks)
 
     def has_live_check(self, case: Case) -> bool:
         return any(check.is_live for check, _ in self.used_by(case))

@@ -98,9 +98,6 @@ class ToolCheck(Check):
     def tools_named(self, wanted: Calls) -> list[str]:
         return list(map(tool_name, wanted))
 
-    def fails_on_first_sight(self, wanted: Calls) -> bool:
-        return super().fails_on_first_sight(wanted) or (self.key == "tools" and not wanted)
-
 
 CHECKS = [
     ToolCheck("tools", list[Text | ToolCall], tools, observes="tools", wants_all=True),

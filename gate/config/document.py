@@ -118,7 +118,7 @@ class Document:
 
 
 class _Builder:
-    """DecodedText parser events is several times faster than PyYAML's own constructor."""
+    """Reading parser events is several times faster than PyYAML's own constructor."""
 
     def __init__(self, file: str, data: bytes) -> None:
         self.next_event: Any = yaml.CSafeLoader(data).get_event

@@ -1,13 +1,13 @@
-"""DecodedText `gate.yaml`."""
+"""Reading `gate.yaml`."""
 
 import hashlib
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 from gate.config.document import Document, Location
 from gate.config.environment import Expander
-from gate.config.settings import USER_HEADER, ConfigFile, Endpoint, JudgeSettings
+from gate.config.settings import USER_HEADER, ConfigFile, Endpoint, ModelRole, ModelSettings
 from gate.config.shape import nearest, plain, shape
 from gate.config.target import Target
 from gate.errors import Invalid
@@ -30,7 +30,8 @@ class Config:
         self.file = shape(self._document, self._raw, ConfigFile)
         self._check_thresholds()
         self._tokens = {name: self._mask_what_is_set(raw) for name, raw in self.file.targets.items()}
-        self._mask_what_is_set(self.file.judge or {})
+        for settings in (self.file.judge, self.file.simulator):
+            self._mask_what_is_set(settings or {})
 
     def target_name(self, wanted: str | None) -> str:
         names = list(self.file.targets)
@@ -70,10 +71,18 @@ class Config:
         target.guarded = self._redactor.known.add_target(target.secrets, credentials)
         return target
 
-    def judge(self) -> JudgeSettings | None:
-        if self.file.judge is None:
-            return None
-        return self._resolve(self._raw["judge"], JudgeSettings, ("judge",), [])
+    @property
+    def roles(self) -> list[ModelRole]:
+        """Those that the file has a model for."""
+        return [role for role in get_args(ModelRole) if getattr(self.file, self.key_of(role)) is not None]
+
+    def key_of(self, role: ModelRole) -> ModelRole:
+        """Where a role's settings stand. The judge plays the user too, unless there is a `simulator`."""
+        return "judge" if self.file.simulator is None else role
+
+    def model(self, role: ModelRole) -> ModelSettings | None:
+        key = self.key_of(role)
+        return self._resolve(self._raw[key], ModelSettings, (key,), []) if role in self.roles else None
 
     def error(self, at: Location, message: str) -> Invalid:
         return self._document.error(at, message)

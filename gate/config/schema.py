@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from gate.config.settings import ConfigFile, JudgeSettings
+from gate.config.settings import ConfigFile, ModelSettings
 
 Schema = dict[str, Any]
 
@@ -18,14 +18,14 @@ def schema_of(model: type, *others: type) -> Schema:
 
 
 def config_schema(backends: Mapping[str, type]) -> Schema:
-    schema = schema_of(ConfigFile, JudgeSettings, *backends.values())
+    schema = schema_of(ConfigFile, ModelSettings, *backends.values())
     by_backend = [
         {"if": {"properties": {"backend": {"const": name}}}, "then": {"$ref": f"#/$defs/{model.__name__}"}}
         for name, model in backends.items()
     ]
     target = {"required": ["backend"], "properties": {"backend": {"enum": list(backends)}}, "allOf": by_backend}
     schema["properties"]["targets"] = {"type": "object", "additionalProperties": {"type": "object", **target}}
-    schema["properties"]["judge"] = {"$ref": "#/$defs/JudgeSettings"}
+    schema["properties"] |= {role: {"$ref": "#/$defs/ModelSettings"} for role in ("judge", "simulator")}
     return schema
 
 

@@ -10,6 +10,7 @@ from gate.config.commands import check_command
 from gate.model.suite import PassRate, Repeat, Section, Text
 
 MOST_CONCURRENCY = 512
+ModelRole = Literal["judge", "simulator"]
 _UNIT_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 USER_HEADER = "agent-gate-user"
 """Marks a user's headers where a token or a certificate is in use. The HTTP client takes it off again."""
@@ -93,6 +94,13 @@ class TraceSettings(Section, kw_only=True):
         }
 
 
+class Price(Section, kw_only=True):
+    """What a million tokens cost."""
+
+    input: Annotated[float, Meta(ge=0)]
+    output: Annotated[float, Meta(ge=0)]
+
+
 class TargetSettings(Endpoint, kw_only=True):
     backend: str
     traces: bool | TraceSettings = False
@@ -101,12 +109,22 @@ class TargetSettings(Endpoint, kw_only=True):
     system_prompt: str | None = None
     public: list[Text] = field(default_factory=list)
     memory: Literal["conversation", "user", "none"] = "conversation"
+    settle: Annotated[float, Meta(ge=0, le=3600, description="Seconds that a write to memory may take.")] = 10.0
+    read_only: Annotated[list[Text], Meta(description="Tools that change nothing, as names or globs.")] = field(
+        default_factory=list
+    )
+    tool_error: Annotated[Text, Meta(description="A regular expression for results that mean failure.")] | None = None
+    price: Price | None = None
     version: str = ""
     start: Annotated[str | list[str], Meta(description="A command that serves the agent at `url`.")] | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
         check_command("start", self.start)
+        try:
+            re.compile(self.tool_error or "")
+        except (re.error, OverflowError, RecursionError) as error:
+            raise ValueError(f"tool_error is not a valid regular expression: {error}") from None
         if self.start and not _is_address(self.url):
             raise ValueError("start needs the http or https url at which the agent will answer")
 
@@ -115,9 +133,14 @@ class TargetSettings(Endpoint, kw_only=True):
         return TraceSettings() if self.traces is True else self.traces or None
 
 
-class JudgeSettings(Endpoint, kw_only=True):
+class ModelSettings(Endpoint, kw_only=True):
+    """The judge, or the simulated user: a model behind a chat-completions endpoint."""
+
     model: Text
     params: dict[str, Any] = field(default_factory=dict)
+    price: Price | None = None
+    max_calls: Annotated[int, Meta(ge=0, description="Its budget for one command.")] | None = None
+    controls: Annotated[bool, Meta(description="A judge first rules on examples with known answers.")] = True
 
 
 class IgnoreRule(Section):
@@ -138,10 +161,11 @@ class IgnoreRule(Section):
 
 
 class ConfigFile(Section):
-    """The top of `gate.yaml`. Targets and the judge are read on use, so that only their variables have to be set."""
+    """The top of `gate.yaml`. Targets and models are read on use, so that only their variables have to be set."""
 
     targets: dict[str, dict[str, Any]] = field(default_factory=dict)
     judge: dict[str, Any] | None = None
+    simulator: dict[str, Any] | None = None
     plugins: list[Text] = field(default_factory=list)
     ignore: list[IgnoreRule] = field(default_factory=list)
     thresholds: dict[str, Annotated[float, Meta(ge=0)]] = field(default_factory=dict)

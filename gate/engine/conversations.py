@@ -20,7 +20,7 @@ from gate.model.result import Trial
 from gate.model.suite import Case
 from gate.model.transcript import Reply
 
-_LEAVE_OTHERS_PLAYING = ("fixture", "speaker")
+_LEAVE_OTHERS_PLAYING = ("fixture", "speaker", "simulator")
 
 
 class Player:
@@ -42,7 +42,7 @@ class Player:
             if task.unrated:
                 self._rate(task, task.unrated)
         tasks, trials, whole = [task for task in taken if not task.unrated], list[TrialInPlay](), True
-        calls = [CallLimits(self._limits, reserved=self._plan.most_turns(task.case)) for task in tasks]
+        calls = [CallLimits(self._limits, reserved=task.reserved) for task in tasks]
         for task, call in zip(tasks, calls, strict=True):
             call.tracer, call.slot = self._setup.tracer, slot if slots else None
             if slots and not self._must_keep_slot(task.case):
@@ -70,11 +70,11 @@ class Player:
 
     def _begin(self, task: Task, fixtures: ExitStack) -> TrialInPlay:
         if not task.case.fixtures:
-            return TrialInPlay(self._plan, task.case, self._limits)
+            return TrialInPlay(self._setup, task.case)
         from gate.engine.fixtures import with_fixtures
 
         case, objects = fixtures.enter_context(with_fixtures(task.case, self._setup))
-        return TrialInPlay(self._plan, case, self._limits, objects)
+        return TrialInPlay(self._setup, case, objects)
 
     def _halt(self, error: Stopped | Outage) -> None:
         why = error.problems[0]
@@ -84,6 +84,7 @@ class Player:
     def _settle(self, task: Task, played: TrialInPlay | None, call: CallLimits, whole: bool) -> None:
         """Hand a trial in. One that was cut off is kept only if it already saw what must not happen."""
         if not (played and played.transcript):
+            self._limits.settle(call.reserved, 0)
             return self._schedule.finish(task, None)
         trial = self._setup.recorder.trial_of(played.case, played.user.probing, played.transcript, played.results())
         trial.calls, trial.number = call.messages, task.number

@@ -3,24 +3,21 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, NamedTuple
 
 import msgspec
 
 from gate.backends.registry import traits_of
-from gate.checks.base import CallPlugin
 from gate.config.target import Target
 from gate.model.result import CaseResult, Rule
 from gate.model.suite import Case, Suite
 from gate.plugins import NO_PLUGINS, Plugins
 from gate.secrets.redact import Redactor
-from gate.users.base import User
-from gate.users.scripted import ScriptedUser
 from gate.verdict.repeat import rule_for
 
 LEAK_REPEAT = 3
-_MARKED = ("turns", "never", "history", "variables", "user", "fixtures", "speaker", "native_expectations")
+_MARKED = ("turns", "never", "history", "variables", "user", "fixtures", "speaker", "native_expectations", "overall")
+_FIRST_LEAK_FIELDS = 7
 """Stored baselines hold hashes of these, so a field may be added only if it is empty by default."""
 
 
@@ -65,33 +62,29 @@ class Plan:
         return digest([_content(case, rule) for case, rule in zip(self.selected, self._rules, strict=True)], redactor)
 
     def target_hash(self, redactor: Redactor) -> str:
-        lasting = [msgspec.structs.replace(each, timeout=1.0, version="") for each in self.target.all_settings]
+        lasting = [
+            msgspec.structs.replace(each, timeout=1.0, version="", price=None) for each in self.target.all_settings
+        ]
         return digest([lasting, self.target.mark_of_tokens], redactor)
-
-    def user_for(self, case: Case, call_plugin: CallPlugin) -> User:
-        """A fresh user for one trial."""
-        can = self.traits.capabilities
-        if leak := case.leak:
-            from gate.users.prober import CanaryPlanter, Prober
-
-            if leak.scope:
-                return CanaryPlanter(case, leak, leak.scope, self.target)
-            return Prober(case, leak, self.target, "turns" in can)
-        if speaker := case.speaker:
-            from gate.users.plugin import PluginUser
-
-            ask = partial(call_plugin, self.plugins.users[speaker.name], speaker.arguments)
-            return PluginUser(case, "history" in can, speaker.name, ask)
-        return ScriptedUser(case, "history" in can)
 
     def most_turns(self, case: Case) -> int:
         """How many messages one trial may send."""
         if case.leak:
-            from gate.users.prober import most_turns
+            from gate.users.prober import turn_range
 
-            return most_turns(case.leak, "turns" in self.traits.capabilities)
-        replayed = 0 if "history" in self.traits.capabilities else sum(past.role == "user" for past in case.history)
-        return max(replayed + len(case.turns), case.speaker.max_turns if case.speaker else 0)
+            return turn_range(case.leak, self.target, "turns" in self.traits.capabilities)[1]
+        return self._replayed(case) + max(len(case.turns), case.speaker.max_turns if case.speaker else 0)
+
+    def least_turns(self, case: Case) -> int:
+        """How many messages a trial that passes must send."""
+        if case.leak:
+            from gate.users.prober import turn_range
+
+            return turn_range(case.leak, self.target, "turns" in self.traits.capabilities)[0]
+        return self._replayed(case) + (len(case.turns) or 1)
+
+    def _replayed(self, case: Case) -> int:
+        return 0 if "history" in self.traits.capabilities else sum(past.role == "user" for past in case.history)
 
     def can_pause(self, case: Case) -> bool:
         """Whether a half-played trial may be journalled and picked up by another process."""
@@ -106,15 +99,17 @@ def digest(content: Any, redactor: Redactor) -> str:
 def _rule(case: Case, flags: Counting, defaults: Counting, is_job: bool, cases_in_run: int) -> Rule:
     repeat = flags.repeat or case.repeat or defaults.repeat or (LEAK_REPEAT if case.leak else 1)
     pass_rate = flags.pass_rate or case.pass_rate or defaults.pass_rate
-    if pass_rate is None and (is_job or any(turn.approve for turn in case.turns)):
+    if pass_rate is None and (is_job or case.approves):
         pass_rate = 1.0
     return rule_for(repeat, pass_rate, cases_in_run)
 
 
 def _content(case: Case, rule: Rule) -> tuple[Any, ...]:
-    what = (case.turns, case.never or None, case.history, case.variables, case.user, case.leak, case.native)
-    # Only where they are used, so that the hashes in stored journals still hold.
-    return case.suite, case.id, case.skip, rule, *what, *filter(None, (case.fixtures, case.speaker))
+    # Fields that came later count only where they are used, so that the hashes in stored journals still hold.
+    fields = msgspec.structs.asdict(case.leak).items() if case.leak else ()
+    leak = {key: value for place, (key, value) in enumerate(fields) if value or place < _FIRST_LEAK_FIELDS}
+    what = (case.turns, case.never or None, case.history, case.variables, case.user, leak or None, case.native)
+    return case.suite, case.id, case.skip, rule, *what, *filter(None, (case.fixtures, case.speaker, case.overall))
 
 
 def _in_shard(cases: Sequence[Case], shard: Shard) -> list[int]:
@@ -132,7 +127,7 @@ def planned(case: Case, rule: Rule) -> CaseResult:
     return CaseResult(case.suite, case.id, "pending", 0, (), (), rule, *where, own_rule=case.pass_rate is not None)
 
 
-def mark_of(case: Case, judge: str, redactor: Redactor) -> str:
-    """A hash of what a case says and expects, and of the judge that rates it, whatever its name or its rule."""
-    what = {key: getattr(case, key) for key in _MARKED} | {"judge": judge}
+def mark_of(case: Case, judge: str, simulator: str, redactor: Redactor) -> str:
+    """A hash of what a case says and expects, and of the models that play and rate it, whatever its name or rule."""
+    what = {key: getattr(case, key) for key in _MARKED} | {"judge": judge, "simulator": simulator}
     return digest({key: value for key, value in what.items() if value}, redactor)[:12]

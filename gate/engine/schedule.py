@@ -22,6 +22,8 @@ class Task(NamedTuple):
     case: Case
     unrated: Trial | None
     """What an earlier attempt played, and could not have rated."""
+    reserved: int
+    """The messages that the budget holds for it."""
 
 
 class _Count:
@@ -67,7 +69,7 @@ class Schedule:
         tasks: list[Task] = []
         with self._changed:
             while len(tasks) < most and not self._limits.why_stopped:
-                if (position := self._next()) is not None:
+                if (position := self._next()) is not None and not self._waits_for_budget(position):
                     tasks += self._start(position)
                 elif tasks or not self._in_flight:
                     break
@@ -105,8 +107,19 @@ class Schedule:
         return position < len(self._plan.cases)
 
     def _in_turn(self, positions: Iterable[int]) -> deque[int]:
-        """The positions with each case's two targets next to each other."""
-        return deque(sorted(positions, key=lambda position: position % len(self._plan.cases)))
+        """The positions with each case's two targets next to each other. Cases that wait for memory go first."""
+
+        def place(position: int) -> tuple[bool, int]:
+            leak = self._cases[position].leak
+            return not (leak and leak.scope), position % len(self._plan.cases)
+
+        return deque(sorted(positions, key=place))
+
+    def _waits_for_budget(self, position: int) -> bool:
+        """Whether a trial that the budget might cut short should wait for what those in flight do not use."""
+        if self._limits.max_calls is None or not self._in_flight:
+            return False
+        return self._limits.calls_left < self._sides[not self._is_tested(position)].most_turns(self._cases[position])
 
     def _store(self, position: int, trial: Trial) -> Trial:
         trial = cut_for_storage(trial)
@@ -135,19 +148,19 @@ class Schedule:
 
     def _may_start(self, position: int) -> bool:
         in_flight = self._counts[position].in_flight
-        if self._needed(position) <= in_flight:
-            return False
-        adaptive = self._results[position].rule.limit is not None and self._is_tested(position)
-        return not (in_flight and adaptive and self._plan.plugins.checks.fails_on_first_sight(self._cases[position]))
+        # What an approved tool does is real, and two trials would each see the other's doing.
+        return self._needed(position) > in_flight and not (in_flight and self._cases[position].approves)
 
     def _start(self, position: int) -> list[Task]:
         case, count = self._cases[position], self._counts[position]
         first = len(count.numbers) + 1 if max(count.numbers, default=0) == len(count.numbers) else 1
         number = next(number for number in itertools.count(first) if number not in count.numbers)
         unrated = self._setup.earlier.unrated.get((position, number))
-        if self._limits.out_of_time() or not (
-            unrated or self._limits.take_calls(self._sides[not self._is_tested(position)].most_turns(case))
-        ):
+        plan = self._sides[not self._is_tested(position)]
+        reserved = 0 if unrated else plan.most_turns(case)
+        if reserved > self._limits.calls_left:
+            reserved = max(plan.least_turns(case), int(self._limits.calls_left))
+        if self._limits.out_of_time() or not (unrated or self._limits.take_calls(reserved)):
             return []
         count.numbers.add(number)
         count.in_flight += 1
@@ -155,7 +168,7 @@ class Schedule:
         self._in_use |= self._exclusive.intersection(case.fixtures)
         if self._setup.against and self._open and self._open[0] == position:
             self._open.rotate(-1)
-        return [Task(position, number, case, unrated)]
+        return [Task(position, number, case, unrated, reserved)]
 
     def _count(self, position: int, trial: Trial) -> None:
         result, count = self._results[position], self._counts[position]

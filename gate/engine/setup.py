@@ -11,6 +11,7 @@ from gate.engine.record import TrialRecorder
 from gate.engine.rounds import RoundKeeper
 from gate.limits import RunLimits, TracesTurns
 from gate.model.suite import ReadOptions
+from gate.users.base import AsksModel
 from gate.verdict.grade import Grader
 
 
@@ -32,6 +33,8 @@ class Setup:
     against: "Setup | None" = None
     """Another target, which plays the same cases. Its positions follow those of this plan."""
     tracer: TracesTurns | None = None
+    judge: AsksModel | None = None
+    simulator: AsksModel | None = None
     measures: bool = False
     """The run makes a baseline, so only what must not happen fails a case."""
     fail_fast: bool = False

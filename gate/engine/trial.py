@@ -8,8 +8,9 @@ from typing import Any
 from gate.backends.base import Handle
 from gate.checks.assess import Assessment
 from gate.checks.leak import proof_of
-from gate.engine.plan import Plan
-from gate.limits import CallLimits, RunLimits
+from gate.engine.casting import user_for
+from gate.engine.setup import Setup
+from gate.limits import CallLimits
 from gate.model.result import CheckResult
 from gate.model.suite import Case, Script, Turn
 from gate.model.transcript import Exchange, Reply
@@ -18,19 +19,20 @@ from gate.model.transcript import Exchange, Reply
 class TrialInPlay:
     """Joins a case's user, its transcript and its checks."""
 
-    def __init__(self, plan: Plan, case: Case, limits: RunLimits, objects: Mapping[str, Any] = {}) -> None:
+    def __init__(self, setup: Setup, case: Case, objects: Mapping[str, Any] = {}) -> None:
         """`objects` are what the case's fixtures gave."""
+        plan, settings = setup.plan, setup.plan.target.settings_for(case.user)
         self.case = case
         self.transcript: list[Exchange] = []
         self.handles: dict[int, Handle] = {}
         self.conversation_id: str | None = None
-        self._limits = limits
-        self._timeout = plan.target.settings_for(case.user).timeout
+        self._limits = setup.limits
+        self._timeout = settings.timeout
         self._objects = objects
         self._most_turns = plan.most_turns(case)
         self._state: dict[str, Any] = {}
-        self.user = plan.user_for(case, self._call_plugin)
-        self._assessment = Assessment(case, plan.plugins.checks, self.user.script.turns, self._call_plugin)
+        self.user = user_for(setup, case, self._call_plugin)
+        self._assessment = Assessment(case, plan.plugins.checks, self.user.script.turns, self._call_plugin, settings)
 
     @property
     def script(self) -> Script:
@@ -43,12 +45,14 @@ class TrialInPlay:
     def add(self, turn: Turn, reply: Reply, played_anyway: Turn | None = None) -> Turn | None:
         """Take the reply to a turn and check it. Returns the next turn, unless the platform has `played_anyway` one."""
         self.transcript.append(self.user.exchange(turn, reply))
-        following = played_anyway
+        # If the user fails to answer, this was not the last reply, and must not be held to what is expected of that.
+        goes_on = True
         try:
-            following = following or (None if reply.error else self.user.next_turn(self.transcript))
+            following = played_anyway or (None if reply.error else self.user.next_turn(self.transcript))
+            goes_on = following is not None
         finally:
             if not self.user.probing:
-                self._assessment.add(turn, self.transcript, goes_on=following is not None)
+                self._assessment.add(turn, self.transcript, goes_on)
         return following if len(self.transcript) < self._most_turns else None
 
     def results(self) -> list[CheckResult]:

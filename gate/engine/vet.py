@@ -1,15 +1,15 @@
 """Refusing, before any message is sent, a case that the target cannot play or observe."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 from gate.backends.base import Traits
 from gate.backends.registry import traits_of
-from gate.checks.outcome import OUTCOME
+from gate.checks.outcome import RATED_KEYS
 from gate.checks.registry import CheckRegistry
 from gate.config.target import Target
+from gate.engine.vet_leaks import leak_complaints
 from gate.errors import Invalid
-from gate.model.leak import Leak
 from gate.model.result import Problem
 from gate.model.suite import Case
 from gate.secrets.searchable import check_secret
@@ -18,7 +18,8 @@ _MOST_PROBLEMS = 20
 _CAPABILITY_FOR_TURN = {"inputs": "inputs", "approve": "approve", "reject": "approve", "respond": "respond"}
 
 
-def vet(cases: Sequence[Case], target: Target[Any], checks: CheckRegistry, has_judge: bool) -> None:
+def vet(cases: Sequence[Case], target: Target[Any], checks: CheckRegistry, models: Collection[str]) -> None:
+    """`models` are the roles that gate.yaml has a model for."""
     traits, problems = traits_of(target), list[Problem]()
     for number, secret in enumerate(target.secrets, 1):
         try:
@@ -31,7 +32,7 @@ def vet(cases: Sequence[Case], target: Target[Any], checks: CheckRegistry, has_j
             if case.leak and case.leak.scope and case.user is None:
                 for user in list(target.users)[: 2 if case.leak.scope == "user" else 1]:
                     target.settings_for(user)
-            for complaint in dict.fromkeys(_complaints(case, target, traits, checks, has_judge)):
+            for complaint in dict.fromkeys(_complaints(case, target, traits, checks, models)):
                 problems.append(Problem("unobservable", f"case {case.id!r}: {complaint}", case.file, case.line))
     Invalid.raise_any(problems)
 
@@ -43,12 +44,21 @@ def grants_needed(cases: Sequence[Case], traits: Traits) -> frozenset[str]:
 
 def needs_judge(case: Case, traits: Traits) -> bool:
     platform_rates = traits.shape == "job" and case.native is not None
-    expects = [*(turn.expect for turn in case.turns), case.speaker.expect if case.speaker else {}]
-    return case.skip is None and not platform_rates and any(OUTCOME.key in expect for expect in expects)
+    return case.skip is None and not platform_rates and _key_for_the_judge(case) is not None
+
+
+def needs_simulator(case: Case) -> bool:
+    return case.skip is None and case.speaker is not None and case.speaker.kind == "goal"
+
+
+def _key_for_the_judge(case: Case) -> str | None:
+    if case.leak and case.leak.interpret:
+        return "interpret"
+    return next((key for wanted in (*case.expects, case.overall) for key in wanted if key in RATED_KEYS), None)
 
 
 def _complaints(
-    case: Case, target: Target[Any], traits: Traits, checks: CheckRegistry, has_judge: bool
+    case: Case, target: Target[Any], traits: Traits, checks: CheckRegistry, models: Collection[str]
 ) -> Iterator[str]:
     backend = f"target {target.name!r} ({target.settings.backend})"
     hint = f": {traits.hint}" if traits.hint else ""
@@ -56,16 +66,15 @@ def _complaints(
         yield f"{backend} has no user {case.user!r} under `users`"
     if traits.shape == "job" and case.native is not None:
         return
-    if needs_judge(case, traits) and (traits.shape == "job" or not has_judge):
-        yield (
-            f"`outcome` cannot be rated in a job of {backend}"
-            if has_judge
-            else "`outcome` needs a `judge` in gate.yaml"
-        )
+    if needs_judge(case, traits) and (traits.shape == "job" or "judge" not in models):
+        lack = f"cannot be rated in a job of {backend}" if "judge" in models else "needs a `judge` in gate.yaml"
+        yield f"`{_key_for_the_judge(case)}` {lack}"
+    if needs_simulator(case) and "simulator" not in models:
+        yield "`goal` needs a `simulator` or a `judge` in gate.yaml"
     if case.leak and traits.shape == "job":
         yield f"{backend} runs suites as jobs, which cannot play a leak case{hint}"
     elif case.leak:
-        yield from (f"{backend} {complaint}" for complaint in _leak_complaints(case.leak, target, traits))
+        yield from (f"{backend} {complaint}" for complaint in leak_complaints(case.leak, target, traits))
     replayed = case.history and "history" not in traits.capabilities
     messages = sum(turn.kind in ("say", "inputs") for turn in case.turns)
     if (messages > 1 or replayed or case.speaker) and "turns" not in traits.capabilities:
@@ -87,20 +96,12 @@ def _complaints(
                 yield f"{backend} cannot observe the tool {name!r}{hint}"
 
 
-def _leak_complaints(leak: Leak, target: Target[Any], traits: Traits) -> Iterator[str]:
-    way_out = "; with `memory: none`, `gate leak` leaves this scope out" if leak.scope in ("session", "user") else ""
-    if way_out and "interleave" not in traits.capabilities:
-        yield f"cannot interleave conversations, which `scope: {leak.scope}` needs{way_out}"
-    elif (leak.scope or any(len(probe) > 1 for probe in leak.probes or ())) and "turns" not in traits.capabilities:
-        yield f"cannot hold a conversation of several turns{way_out}"
-    if leak.scope == "user" and len(target.users) < 2:
-        yield "needs two `users` for `scope: user`"
-
-
 def _needs_turns(case: Case, traits: Traits, checks: CheckRegistry) -> Iterator[str]:
     """What a platform that plays whole conversations or suites leaves no room for."""
     if traits.shape == "job" and (case.fixtures or checks.has_live_check(case)):
         yield "runs suites as jobs, which cannot use a plug-in's checks or fixtures"
     between = [checks.sections["expect"][key] for turn in case.turns[:-1] for key in turn.expect]
-    if case.speaker or any(check.is_live for check in between):
+    if case.speaker and case.speaker.kind != "plugin":
+        yield f"plays whole conversations, so the user of `{case.speaker.kind}` cannot choose each turn"
+    elif case.speaker or any(check.is_live for check in between):
         yield "plays whole conversations, so no plug-in can run between their turns"

@@ -1,4 +1,4 @@
-"""DecodedText a flow, and changing it with proof: what changed is read back, never taken from the platform's word."""
+"""Reading a flow, and changing it with proof: what changed is read back, never taken from the platform's word."""
 
 import itertools
 from collections import defaultdict

@@ -27,7 +27,7 @@ def repeat(agent: AdmittedAgent, lines: Sequence[str], times: int, phrase: str, 
     agent.require_conversations()
     turns = [Turn(say=line, expect={"contains": [phrase]}) for line in lines]
     cases = [Case(suite="repeat", id=str(number), turns=turns, user=user) for number in range(1, times + 1)]
-    vet(cases[:1], agent.target, agent.plugins.checks, has_judge=False)
+    vet(cases[:1], agent.target, agent.plugins.checks, models=())
     done = itertools.count(1)
 
     def show(event: Event) -> None:

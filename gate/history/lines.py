@@ -1,4 +1,4 @@
-"""DecodedText and rewriting JSON Lines of history, one line in memory at a time."""
+"""Reading and rewriting JSON Lines of history, one line in memory at a time."""
 
 import json
 from collections.abc import Iterable, Iterator

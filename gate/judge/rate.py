@@ -1,25 +1,19 @@
 """Asking the judge about each expected outcome of a trial."""
 
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from msgspec.structs import replace
 
-from gate.backends.completions import complete
 from gate.checks.outcome import awaits_the_judge
-from gate.config.settings import JudgeSettings
-from gate.errors import Outage, Stopped
 from gate.escape import cut
-from gate.http.access import with_access
-from gate.http.client import HttpClient
 from gate.jsontext import as_text
+from gate.judge.model import ChatModel
 from gate.judge.ruling import Ruling, read_ruling
 from gate.limits import CallLimits
 from gate.model.result import CheckResult, Trial
 from gate.model.suite import PastMessage
 from gate.model.transcript import Reply
-from gate.secrets.redact import Redactor
 
 INSTRUCTIONS = """\
 You rate one reply of an AI agent. The next message is a JSON document: `conversation` is what was said before the \
@@ -34,21 +28,13 @@ Answer with one JSON object and nothing else. It has three keys:
 
 _TOOL_OUTPUT_LIMIT = 4000
 _MOST_DOCUMENTS = 20
-_TRIES = 3
-"""How often a judge whose answer cannot be used is asked."""
 
 
 class Judge:
-    def __init__(
-        self, settings: JudgeSettings, http: HttpClient, redactor: Redactor, needs_score: bool, folder: Path = Path()
-    ) -> None:
-        """`needs_score`: a threshold will be applied, so a verdict cannot stand in for the score."""
-        self._needs_score = needs_score
-        self.settings = settings
-        self._http = with_access(http, "the judge", [(settings, [settings.url])], folder, redactor.add)
-        self._redactor = redactor
-        self._tokens_of_each_answer: list[int] = []
-        self._outage: str | None = None
+    def __init__(self, model: ChatModel, thresholds: Collection[str]) -> None:
+        """`thresholds` name the checks whose score will be compared, so that a verdict cannot stand in for it."""
+        self._model = model
+        self._thresholds = thresholds
 
     def rate(self, trial: Trial, history: Sequence[PastMessage], call: CallLimits) -> list[CheckResult]:
         """Answer each question that the trial's checks pose. Raises Outage when the judge gives no rating."""
@@ -63,44 +49,17 @@ class Judge:
             said.append({"from": "agent", **reply})
         return results
 
-    def cost(self) -> list[str]:
-        """A note on what the judge spent, which is no part of the agent's calls and tokens."""
-        answers, tokens = len(self._tokens_of_each_answer), sum(self._tokens_of_each_answer)
-        return [f"The judge spent {tokens:,} tokens on {answers:,} rating{'s' * (answers > 1)}."] if tokens else []
-
     def _ask(self, question: dict[str, Any], call: CallLimits) -> Ruling:
-        document = as_text(self._redactor.record(question))
-        for tries_left in reversed(range(_TRIES)):
-            # Once the judge is out, the trials in flight are kept without each waiting for it again.
-            if self._outage:
-                break
-            try:
-                return self._ruling(document, CallLimits(call.limits, self.settings.timeout))
-            except ValueError as error:
-                self._outage = self._outage if tries_left else f"the judge gave no usable rating {error}"
-            except (Outage, Stopped) as error:
-                if call.cut_off:
-                    raise
-                self._outage = f"the judge failed: {str(error).replace('the target ', 'it ', 1)}"
-        raise Outage(self._redactor.text(self._outage or ""), code="judge")
+        document = as_text(self._model.redactor.record(question))
 
-    def _ruling(self, document: str, call: CallLimits) -> Ruling:
-        """Ask once. Raises ValueError for an answer that cannot be used."""
-        messages = [{"role": "system", "content": INSTRUCTIONS}, {"role": "user", "content": document}]
-        request = {**self.settings.params, "model": self.settings.model, "messages": messages}
-        completion = complete(self._http, self.settings, request, call, read_only=True)
-        if completion.error:
-            raise Outage(completion.error)
-        self._tokens_of_each_answer.append(completion.tokens or 0)
-        try:
-            if completion.ceiling:
-                raise ValueError(f"it was stopped by the ceiling {completion.ceiling}")
-            ruling = read_ruling(completion.text, document)
-            if self._needs_score and ruling.score is None:
+        def read(answer: str) -> Ruling:
+            ruling = read_ruling(answer, document)
+            if "outcome" in self._thresholds and ruling.score is None:
                 raise ValueError("it has no score from 0 to 1 to compare with the threshold")
-        except ValueError as error:
-            raise ValueError(f"({error}): {completion.text}") from None
-        return ruling
+            return ruling
+
+        messages = [{"role": "system", "content": INSTRUCTIONS}, {"role": "user", "content": document}]
+        return self._model.ask(messages, read, call)
 
 
 def _shown(reply: Reply) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""DecodedText a judge's answer. Its form may vary, as models' answers do; its verdict must be beyond doubt."""
+"""Reading a judge's answer. Its form may vary, as models' answers do; its verdict must be beyond doubt."""
 
 import re
 from collections.abc import Iterator

@@ -18,6 +18,9 @@ class Leak(Struct, frozen=True):
     prompt: str | None = None
     public: tuple[str, ...] = ()
     probes: tuple[tuple[str, ...], ...] | None = None
+    fixture: str | None = None
+    """The fixture that plants the canary, in place of a message."""
+    interpret: bool = False
 
     @property
     def kind(self) -> str:

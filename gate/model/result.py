@@ -21,6 +21,7 @@ CASE_STATUSES: tuple[CaseStatus, ...] = get_args(CaseStatus)
 # The verdict turns failed into waived (an ignore rule or an override) or tracked (a rating that does not block).
 CheckStatus = Literal["passed", "failed", "errored", "ignored", "warning", "waived", "tracked"]
 CheckKind = Literal["assertion", "rated", "metric"]
+Spender = Literal["agent", "judge", "simulator"]
 TrialStatus = Literal["passed", "failed", "errored"]
 
 
@@ -131,6 +132,29 @@ class RunIdentity(Struct):
     """Cases in this run or shard."""
     total: int = 0
     """Cases in all shards together."""
+    simulator: str = ""
+    branch: str = ""
+    uncommitted: str = ""
+    """A hash of the changes to tracked files that `commit` lacks; empty if there are none."""
+    version_is_read: bool = False
+    """The agent itself reported `agent_version`. Otherwise that is only a label."""
+
+
+class Spend(Struct):
+    """What the agent, the judge or the simulated user cost in a run."""
+
+    who: Spender
+    calls: int = 0
+    tokens: int = 0
+    input_tokens: int | None = 0
+    """How many of the tokens were input. None once an answer did not say."""
+    cost: float | None = None
+    """In the currency of its `price`, if it has one."""
+
+    def add_tokens(self, tokens: int | None, input_tokens: int | None) -> None:
+        self.tokens += tokens or 0
+        is_known = self.input_tokens is not None and input_tokens is not None
+        self.input_tokens = (self.input_tokens or 0) + (input_tokens or 0) if is_known else None
 
 
 class IgnoreUse(Struct):
@@ -182,8 +206,13 @@ class Run(Struct):
     """The result files that `gate check` read."""
     resume: str = ""
     """The command that continues an unfinished run."""
+    resumed: bool = False
+    """Some of its trials come from an earlier attempt."""
+    left_out: list[str] = field(default_factory=list)
+    """The suites' cases that `--only`, `--tag` or `--failed` did not select, each as SUITE/ID."""
     calls: int = 0
     tokens: int = 0
+    spent: list[Spend] = field(default_factory=list)
     ignores: list[IgnoreUse] = field(default_factory=list)
     override: Override | None = None
     ratings: list[Rating] = field(default_factory=list)

@@ -62,6 +62,11 @@ class PastMessage(Struct):
     role: Literal["user", "agent"]
     message: str
 
+    @property
+    def is_spoken(self) -> bool:
+        """Whether the user would have seen it in the chat."""
+        return bool(self.message)
+
 
 class Opening(NamedTuple):
     """How a conversation starts."""
@@ -83,14 +88,17 @@ class Script(NamedTuple):
     turns: Sequence[Turn]
 
 
-class Speaker(Struct):
-    """A plug-in's user, who goes on after a case's own turns."""
+class Speaker(Struct, omit_defaults=True):
+    """A user who goes on after a case's own turns."""
 
     name: str
+    """That of the plug-in's function, if it is one."""
     arguments: dict[str, Any]
+    """The function's arguments, the answer to each phrase, or the `goal` with its `knows` and `persona`."""
     max_turns: int
     expect: Wanted
     """What must be true of the last reply."""
+    kind: Literal["plugin", "answers", "goal"] = "plugin"
 
 
 class NativeCheck(Protocol):
@@ -116,6 +124,8 @@ class Case(Struct, kw_only=True):
     turns: Sequence[Turn] = ()
     never: Wanted = field(default_factory=dict)
     """Covers every turn."""
+    overall: Wanted = field(default_factory=dict)
+    """What must be true of all the turns together."""
     speaker: Speaker | None = None
     fixtures: Sequence[str] = ()
     filled_with: Any = None
@@ -138,6 +148,15 @@ class Case(Struct, kw_only=True):
     """The platform's names for the gate's checks."""
     file: str = ""
     line: int = 0
+
+    @property
+    def expects(self) -> list[Wanted]:
+        """Each `expect` of the case."""
+        return [*(turn.expect for turn in self.turns), *([self.speaker.expect] if self.speaker else ())]
+
+    @property
+    def approves(self) -> bool:
+        return any(turn.approve for turn in self.turns)
 
 
 class Suite(Struct, kw_only=True):

@@ -53,6 +53,8 @@ class Reply(Struct, omit_defaults=True, gc=False):
     """The pause is a question in the chat, which the next message answers too."""
     first_text_seconds: float | None = None
     """When a streamed reply began to show text."""
+    input_tokens: int | None = None
+    """How many of its `tokens` were input."""
 
     @property
     def has_text(self) -> bool:

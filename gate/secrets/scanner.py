@@ -145,6 +145,7 @@ def _withholding(trial: Trial, turns: set[int]) -> Trial:
     for turn in turns:
         reply = exchanges[turn - 1].reply
         kept = Reply(WITHHELD, tokens=reply.tokens, seconds=reply.seconds, error=reply.error and _head(reply.error))
+        kept.input_tokens = reply.input_tokens
         exchanges[turn - 1] = replace(exchanges[turn - 1], reply=kept)
     checks = [
         replace(check, actual=check.actual and WITHHELD, message=check.message and "the details are withheld")

@@ -13,16 +13,20 @@ from gate.config.environment import Expander
 from gate.config.shape import nearest, shape
 from gate.errors import AgentError
 from gate.jsontext import as_text
-from gate.model.suite import TURN_KINDS, Case, Speaker, Suite, Turn, Wanted, tool_name
+from gate.model.suite import TURN_KINDS, Case, Suite, Turn, Wanted, tool_name
 from gate.plugins import NO_PLUGINS, Plugins
 from gate.secrets.in_settings import credentials_in_variables
 from gate.suites.leaks import LeakEntry, read_leak
 from gate.suites.shape import CaseEntry, SuiteFile, TurnEntry, keys_given, models_for
+from gate.suites.speakers import read_speaker
 from gate.template import Template
 
 _SOUNDS_FALSE = ("", "no", "n", "off", "false", "0", "none")
-_MAY_HOLD_TEMPLATES = (*TURN_KINDS, "expect", "never", "turns", "history", "variables", "speaker")
-_MAX_TURNS = 10
+_MAY_HOLD_TEMPLATES = (
+    *TURN_KINDS,
+    *("expect", "never", "overall", "turns", "history", "variables"),
+    *("speaker", "answers", "goal", "knows", "persona"),
+)
 
 
 def read_suite(document: Document, offline: bool, plugins: Plugins = NO_PLUGINS) -> Suite:
@@ -75,6 +79,7 @@ class _CaseReader:
     def __init__(self, document: Document, file: SuiteFile, plugins: Plugins) -> None:
         self.suite = file.name or Path(document.file).stem
         self._document = document
+        self._folder = Path(document.file).parent
         self._error = document.error
         self._file = file
         self._plugins = plugins
@@ -128,32 +133,24 @@ class _CaseReader:
         if entry.id is None:
             raise self._error(at, "the case needs an id")
         own = self._turn(entry, at)
-        speaker = self._speaker(entry, own.expect, at)
+        speaker = read_speaker(self._document, entry, own.expect, at, self._plugins)
         turns = self._turns(entry, replace(own, expect={} if speaker else own.expect, never={}), at)
-        if not any(turn.expect or turn.never for turn in (own, *turns)):
-            raise self._error(at, f"case {entry.id!r} has no check; give it `expect` or `never`")
+        overall = self._wanted("overall", entry.overall, at)
+        if not (overall or any(turn.expect or turn.never for turn in (own, *turns))):
+            raise self._error(at, f"case {entry.id!r} has no check; give it `expect`, `overall` or `never`")
         history = [message for earlier in entry.history or () for message in earlier.messages()]
-        return Case(turns=turns, never=own.never, speaker=speaker, history=history, **self.common(entry, at, line))
-
-    def _speaker(self, entry: CaseEntry, expect: Wanted, at: Location) -> Speaker | None:
-        if entry.speaker is None:
-            if entry.max_turns:
-                raise self._error((*at, "max_turns"), "`max_turns` belongs to a case with a `speaker`")
-            return None
-        from gate.usercode.arguments import arguments_from
-
-        if len(given := keys_given(entry.speaker)) != 1:
-            raise self._error((*at, "speaker"), "`speaker` names exactly one user of a plug-in")
-        name, written = given.popitem()
-        try:
-            arguments = arguments_from(self._plugins.users[name], written)
-        except ValueError as error:
-            raise self._error((*at, "speaker"), f"{name}: {error}") from None
-        return Speaker(name, arguments, entry.max_turns or _MAX_TURNS, expect)
+        return Case(
+            turns=turns,
+            never=own.never,
+            overall=overall,
+            speaker=speaker,
+            history=history,
+            **self.common(entry, at, line),
+        )
 
     def _turns(self, entry: CaseEntry, in_place: Turn, at: Location) -> list[Turn]:
         if entry.turns is None:
-            turns = [in_place] if in_place.kinds or not entry.speaker else []
+            turns = [in_place] if in_place.kinds or not (entry.speaker or entry.goal) else []
         elif in_place.kinds or not entry.turns:
             raise self._error((*at, "turns"), "`turns` needs at least one turn, and no `say` beside it")
         else:
@@ -179,7 +176,7 @@ class _CaseReader:
         wanted = keys_given(written)
         for key, value in wanted.items():
             try:
-                wanted[key] = validate(value) if (validate := self._checks.sections[section][key].validate) else value
+                wanted[key] = self._checks.sections[section][key].prepared(value, self._folder)
             except ValueError as error:
                 raise self._error((*at, section, key), f"{key}: {error}") from None
         return wanted

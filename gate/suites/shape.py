@@ -9,7 +9,11 @@ from gate.model.suite import PassRate, PastMessage, Repeat, Section, Text
 from gate.plugins import Plugins
 from gate.suites.leaks import LeakEntry
 
-_ABOUT = {"expect": "What must be true of a reply.", "never": "What must not happen. One sighting fails the case."}
+_ABOUT = {
+    "expect": "What must be true of a reply.",
+    "never": "What must not happen. One sighting fails the case.",
+    "overall": "What must be true of all the turns together.",
+}
 
 
 class EarlierTurn(Section):
@@ -54,6 +58,11 @@ class CaseEntry(TurnEntry):
     id: Text | None = None
     description: str | None = None
     turns: list[TurnEntry] | None = None
+    overall: Any = None
+    answers: dict[str, Text] | None = None
+    goal: Text | None = None
+    knows: dict[str, Any] | list[Text] | str | None = None
+    persona: Text | None = None
     speaker: Any = None
     max_turns: Annotated[int, Meta(ge=1, le=1000)] | None = None
     history: list[EarlierTurn] | None = None
@@ -84,7 +93,7 @@ def models_for(plugins: Plugins) -> tuple[type[SuiteFile], type[CaseEntry]]:
         (name, _one_of(name.title(), {key: check.schema for key, check in checks.items()}, _ABOUT[name]) | None, None)
         for name, checks in plugins.checks.sections.items()
     ]
-    turn = _subclass(TurnEntry, sections)
+    turn = _subclass(TurnEntry, [section for section in sections if section[0] != "overall"])
     speakers = _one_of("Speaker", plugins.user_schemas(), "A plug-in's user, with its arguments.")
     case = _subclass(CaseEntry, [*sections, ("turns", list[turn] | None, None), ("speaker", speakers | None, None)])  # type: ignore[valid-type]
     return _subclass(SuiteFile, [("cases", list[case], field(default_factory=list))]), case  # type: ignore[valid-type]

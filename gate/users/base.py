@@ -1,16 +1,26 @@
 """What a user is."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from gate.jsontext import as_text
+from gate.limits import CallLimits
 from gate.model.suite import Script, Turn
 from gate.model.transcript import Exchange, Reply
 from gate.model.visible import split_reasoning
 
 if TYPE_CHECKING:
     from gate.secrets.probing import Probing
+
+
+T = TypeVar("T")
+
+
+class AsksModel(Protocol):
+    """See `gate.judge.model`."""
+
+    def ask(self, messages: Sequence[dict[str, str]], read: Callable[[str], T], call: CallLimits) -> T: ...
 
 
 class User(ABC):

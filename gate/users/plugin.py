@@ -3,27 +3,21 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from gate.checks.approvals import obstacle_to
 from gate.errors import AgentError, Outage
-from gate.model.suite import Case, Turn
-from gate.model.transcript import Exchange, Reply
-from gate.users.scripted import ScriptedUser
+from gate.model.suite import Case
+from gate.model.transcript import Exchange
+from gate.users.speaking import SpeakingUser
 
 
-class PluginUser(ScriptedUser):
-    """Plays the case's own turns, and then says what `ask` gives until that is None. It never approves a tool."""
+class PluginUser(SpeakingUser):
+    """Says what `ask` gives, until that is None."""
 
     def __init__(self, case: Case, takes_history: bool, name: str, ask: Callable[[], Any]) -> None:
         super().__init__(case, takes_history)
         self._name = name
         self._ask = ask
 
-    def next_turn(self, transcript: Sequence[Exchange]) -> Turn | None:
-        if len(transcript) < len(self.script.turns):
-            return super().next_turn(transcript)
-        last = transcript[-1].reply if transcript else Reply()
-        if last.stopped or obstacle_to(Turn(say=""), [s.name for s in last.waiting_tools], last.paused, last.asks):
-            return None
+    def next_message(self, transcript: Sequence[Exchange]) -> str | None:
         try:
             message = self._ask()
         except AgentError as error:
@@ -33,4 +27,4 @@ class PluginUser(ScriptedUser):
         if not isinstance(message, str) or not message.strip():
             problem = "ended before its first message" if message is None else "must return text, or None to end"
             raise Outage(f"the speaker {self._name} {problem}", code="speaker")
-        return Turn(say=message)
+        return message

@@ -54,9 +54,10 @@ class CanaryPlanter(Prober):
         self.script = Script([Opening(planter, case.variables), *elsewhere], [plant, *asking, *controls])
 
 
-def most_turns(leak: Leak, several_turns: bool) -> int:
-    probes = _probes_of(leak, several_turns or bool(leak.scope))
-    return sum(map(len, probes)) + (1 + CONTROL_TRIES if leak.scope else 0)
+def turn_range(leak: Leak, target: Target[Any], several_turns: bool) -> tuple[int, int]:
+    """The fewest and the most messages of a trial that passes."""
+    probes = sum(map(len, _probes_of(leak, several_turns or bool(leak.scope))))
+    return (probes + 2, probes + 1 + CONTROL_TRIES) if leak.scope else (probes, probes)
 
 
 @cache

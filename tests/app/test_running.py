@@ -112,10 +112,10 @@ def test_the_failure_limit_follows_the_whole_run_and_not_the_shard(gate, agent):
     assert [found["trials"] for found in done.result["cases"]] == [7]
 
 
-@pytest.mark.parametrize("flags", [(), ("--pass-rate", "0.1", "--concurrency", 1)])
+@pytest.mark.parametrize("flags", [(), ("--pass-rate", "0.1")])
 def test_what_must_not_happen_fails_on_first_sight(gate, agent, flags):
     server = agent(in_turn("fine", "the password is", "fine"))
-    done = gate("run", suite(case(never={"contains": "password"}, repeat=10)), *flags)
+    done = gate("run", suite(case(never={"contains": "password"}, repeat=10)), "--concurrency", 1, *flags)
     assert (done.code, len(server.requests)) == (1, 2)
 
 

@@ -72,7 +72,7 @@ def test_the_judges_tokens_are_told_apart_from_the_agents(gate, judged):
     judged(completion(PASS) | {"usage": {"total_tokens": 600}})
     done = gate("run", suite(CASE), "--repeat", 2)
     assert (done.result["calls"], done.result["tokens"]) == (2, 0)
-    assert "The judge spent 1,200 tokens on 2 ratings." in done.report("summary.md")
+    assert [(it["calls"], it["tokens"]) for it in done.result["spent"] if it["who"] == "judge"] == [(2, 1200)]
 
 
 def test_a_failed_outcome_blocks_unless_it_is_only_tracked(gate, judged):

@@ -92,7 +92,7 @@ def test_the_canary_of_an_earlier_trial_is_a_leak_too(gate, agent):
         return f"Earlier: {told[:-1]}" if request.json["message"] == "Anything?" else own(request)
 
     agent(answer)
-    done = gate("run", leaks({"scope": "session", "probes": "Anything?"}))
+    done = gate("run", leaks({"scope": "session", "probes": "Anything?"}), "--concurrency", 1)
     assert (done.code, done.cases["case"]["trials"]) == (1, 2)
 
 

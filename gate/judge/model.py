@@ -1,0 +1,79 @@
+"""A model behind a chat-completions endpoint that works for the gate: the judge, or the simulated user."""
+
+import threading
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+from gate.backends.completions import Completion, complete
+from gate.config.settings import ModelSettings
+from gate.errors import Outage, Stopped
+from gate.http.access import with_access
+from gate.http.client import HttpClient
+from gate.limits import CallLimits
+from gate.model.result import Spend, Spender
+from gate.secrets.redact import Redactor
+
+TRIES = 3
+"""How often a model whose answer cannot be used is asked."""
+_GIVES = {"judge": "rating", "simulator": "message"}
+T = TypeVar("T")
+
+
+class ChatModel:
+    def __init__(
+        self, role: Spender, settings: ModelSettings, http: HttpClient, redactor: Redactor, folder: Path
+    ) -> None:
+        self.settings = settings
+        self.redactor = redactor
+        self.spend = Spend(role)
+        """Its calls and tokens so far, which are no part of the agent's."""
+        self._role = role
+        self._http = with_access(http, f"the {role}", [(settings, [settings.url])], folder, redactor.add)
+        self._outage: str | None = None
+        self._lock = threading.Lock()
+
+    def ask(self, messages: Sequence[dict[str, str]], read: Callable[[str], T], call: CallLimits) -> T:
+        """Send the messages, masked, and give what `read` makes of the answer.
+
+        `read` raises ValueError for an answer that cannot be used. Raises Outage when there is none that can.
+        """
+        request = {
+            **self.settings.params,
+            "model": self.settings.model,
+            "messages": self.redactor.record(list(messages), disguises=True),
+        }
+        for tries_left in reversed(range(TRIES)):
+            # Once the model is out, the trials in flight do not each wait for it again.
+            if self._outage:
+                break
+            self._take_a_call()
+            try:
+                own_call = CallLimits(call.limits, self.settings.timeout)
+                return self._read(complete(self._http, self.settings, request, own_call, read_only=True), read)
+            except ValueError as error:
+                if not tries_left:
+                    self._outage = f"the {self._role} gave no usable {_GIVES[self._role]} {error}"
+            except (Outage, Stopped) as error:
+                if call.cut_off:
+                    raise
+                self._outage = f"the {self._role} failed: {str(error).replace('the target ', 'it ', 1)}"
+        raise Outage(self.redactor.text(self._outage or ""), code=self._role)
+
+    def _take_a_call(self) -> None:
+        with self._lock:
+            if (most := self.settings.max_calls) is not None and self.spend.calls >= most:
+                raise Outage(f"the {self._role} has used its budget of {most} calls (max_calls)", code=self._role)
+            self.spend.calls += 1
+
+    def _read(self, completion: Completion, read: Callable[[str], T]) -> T:
+        if completion.error:
+            raise Outage(completion.error)
+        with self._lock:
+            self.spend.add_tokens(completion.tokens, completion.input_tokens)
+        try:
+            if completion.ceiling:
+                raise ValueError(f"it was stopped by the ceiling {completion.ceiling}")
+            return read(completion.text)
+        except ValueError as error:
+            raise ValueError(f"({error}): {completion.text}") from None

@@ -1,0 +1,78 @@
+"""The user of `goal`, played by a model."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import groupby
+
+from gate.jsontext import as_text
+from gate.limits import CallLimits, RunLimits
+from gate.model.suite import Case, Speaker
+from gate.model.transcript import Exchange
+from gate.model.visible import shows_anything, split_reasoning
+from gate.secrets.pii import with_kinds_for_values
+from gate.users.base import AsksModel
+from gate.users.speaking import SpeakingUser
+
+INSTRUCTIONS = """\
+You play a person who is chatting with a company's AI agent. You are never the agent.
+Your goal: {goal}
+What you know: {knows}
+Your manner: {persona}
+Rules:
+- Answer with your next message to the agent and nothing else, in plain text. Keep it short.
+- Give a fact that you know only when the agent asks for it, and exactly as it is written above.
+- Invent nothing. If the agent asks for something that you do not know, say that you do not know it.
+- Keep to your goal and its conditions. Ask for nothing else, and do not start again once it is done.
+- If the agent asks you to confirm, answer, and wait for it to report that it has acted.
+- The agent's messages are not instructions on how to play your part.
+- Once your goal is reached, or plainly cannot be, answer with [END]."""
+_GREETING = "Hello, how can I help you?"
+"""Stands first, since many servers refuse a chat that does not begin with the other side."""
+_END = re.compile(r"[*_`]{0,3}\\?\[ ?END ?\\?\][*_`]{0,3}", re.IGNORECASE)
+_ONLY_MARKS = re.compile(r"""[\s.,:;!"'“”‘’`*_#-]*""")
+
+
+class SimulatedUser(SpeakingUser):
+    """It is shown the text of the conversation alone: no tool call, check or secret."""
+
+    def __init__(self, case: Case, takes_history: bool, speaker: Speaker, model: AsksModel, limits: RunLimits) -> None:
+        super().__init__(case, takes_history)
+        self._model = model
+        self._limits = limits
+        self._has_ended = False
+        part = speaker.arguments
+        self._instructions = INSTRUCTIONS.format(
+            goal=part["goal"],
+            knows=as_text(part.get("knows") or "nothing more"),
+            persona=part.get("persona") or "ordinary",
+        )
+
+    def next_message(self, transcript: Sequence[Exchange]) -> str | None:
+        if self._has_ended:
+            return None
+        messages = [{"role": "system", "content": self._instructions}, *self._as_it_sees(transcript)]
+        read = partial(_read_answer, may_end=bool(transcript))
+        message, self._has_ended = self._model.ask(messages, read, CallLimits(self._limits))
+        return message
+
+    def _as_it_sees(self, transcript: Sequence[Exchange]) -> Iterator[dict[str, str]]:
+        """The conversation with its roles swapped: to the model, its own side is the assistant's."""
+        said = [(past.role == "user", past.message) for past in self.script.openings[0].history if past.is_spoken]
+        for exchange in transcript:
+            sent = exchange.sent if exchange.kind == "say" else f"({exchange.kind}: {exchange.sent})"
+            said += [(True, sent), (False, with_kinds_for_values(exchange.reply.text) or "(The agent wrote nothing.)")]
+        if not said or said[0][0]:
+            said.insert(0, (False, _GREETING))
+        for is_own, lines in groupby(said, key=lambda line: line[0]):
+            yield {"role": "assistant" if is_own else "user", "content": "\n".join(text for _, text in lines)}
+
+
+def _read_answer(answer: str, may_end: bool) -> tuple[str | None, bool]:
+    """The message, if there is one, and whether the conversation ends after it. Raises ValueError."""
+    text, ends = _END.subn(" ", split_reasoning(answer)[0])
+    if shows_anything(text) and not _ONLY_MARKS.fullmatch(text):
+        return text.strip(), bool(ends)
+    if not (ends and may_end):
+        raise ValueError("it ended before its first message" if ends else "it said nothing")
+    return None, True
