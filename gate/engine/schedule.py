@@ -6,14 +6,18 @@ from collections import deque
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from gate.engine.downtime import DowntimeWatch, Played
 from gate.engine.events import CaseDecided
-from gate.engine.journal import TrialDone
+from gate.engine.journal import Checkpoint, TrialDone
 from gate.engine.record import cut_for_storage
 from gate.engine.setup import Setup
 from gate.model.result import Problem, Trial
 from gate.model.suite import Case
 from gate.verdict.grade import is_sighting
 from gate.verdict.repeat import decision, trials_still_needed
+
+_PROBE = 0
+"""The number of a trial that only shows whether the agent is up, and counts for no case."""
 
 
 class Task(NamedTuple):
@@ -53,13 +57,25 @@ class Schedule:
         self._open = self._in_turn(position for position, case in enumerate(self._cases) if case.skip is None)
         self._in_flight = 0
         self._changed = threading.Condition(threading.Lock())
+        harmless = [position for position in self._open if _is_harmless(self._cases[position])]
+        self._watches = [
+            DowntimeWatch([position for position in harmless if self._side(position) == side])
+            for side in range(len(self._sides))
+        ]
+        self._is_down = False
+        self.unrecorded_calls = 0
+        """Those of probes, and of trials that met an agent that was down."""
         for (position, _), trial in setup.earlier.trials.items():
             self._count(position, trial)
+            self._watches[self._side(position)].add(position, trial)
+        for watch in self._watches:
+            watch.release()
         self._fail_fast = setup.fail_fast
 
     @property
     def finished(self) -> bool:
-        return not any(self._needed(position) for position, case in enumerate(self._cases) if case.skip is None)
+        is_open = any(self._needed(position) for position, case in enumerate(self._cases) if case.skip is None)
+        return not (is_open or self._is_down)
 
     def has_trial(self, position: int, number: int) -> bool:
         return number in self._counts[position].numbers
@@ -69,34 +85,51 @@ class Schedule:
         tasks: list[Task] = []
         with self._changed:
             while len(tasks) < most and not self._limits.why_stopped:
-                if (position := self._next()) is not None and not self._waits_for_budget(position):
+                position = self._next()
+                doubt = None if position is None else next(filter(self._holds_up, self._watches), None)
+                if doubt and not tasks and (probe := self._probe(doubt)):
+                    return probe
+                if doubt and not (tasks or self._in_flight):
+                    self._settle_doubt(doubt, is_over=False)
+                elif position is not None and not doubt and not self._waits_for_budget(position):
                     tasks += self._start(position)
                 elif tasks or not self._in_flight:
                     break
                 else:
                     self._changed.wait(0.1)
+            for watch in () if tasks or self._in_flight else self._watches:
+                self._settle_doubt(watch, is_over=True)
         return tasks
 
     def finish(self, task: Task, trial: Trial | None) -> None:
         """Take a task back. Without a trial, it was cut off and is left for a later resume."""
+        watch, is_probe = self._watches[self._side(task.position)], task.number == _PROBE
         if trial:
             trial.number = task.number
-            trial = self._store(task.position, trial)
+            trial = cut_for_storage(trial)
+        if is_probe:
+            self._setup.note(Checkpoint(task.position, _PROBE))
         with self._changed:
             self._in_flight -= 1
             self._in_use.difference_update(task.case.fixtures)
-            self._counts[task.position].in_flight -= 1
-            if trial:
-                self._count(task.position, trial)
-            if self._may_start(task.position):
-                self._open.insert(len(self._open) if self._setup.against else 0, task.position)
+            self._note(watch.add(task.position, trial, is_probe) if trial else [])
+            if is_probe:
+                watch.is_probing = False
+                self.unrecorded_calls += trial.calls if trial else 0
+            else:
+                self._counts[task.position].in_flight -= 1
+                if trial:
+                    self._count(task.position, trial)
+                if self._may_start(task.position):
+                    self._open.insert(len(self._open) if self._setup.against else 0, task.position)
             if self._open or self._exclusive or not self._in_flight:
                 self._changed.notify_all()
 
     def record(self, position: int, trial: Trial) -> None:
         """Add a trial that the platform ran."""
-        trial = self._store(position, trial)
+        trial = cut_for_storage(trial)
         with self._changed:
+            self._note([(position, trial)])
             self._count(position, trial)
 
     def is_sighting(self, position: int, trial: Trial) -> bool:
@@ -105,6 +138,9 @@ class Schedule:
     def _is_tested(self, position: int) -> bool:
         """Whether the case is played on the target under test, and not on the one that it is compared with."""
         return position < len(self._plan.cases)
+
+    def _side(self, position: int) -> int:
+        return position // len(self._plan.cases)
 
     def _in_turn(self, positions: Iterable[int]) -> deque[int]:
         """The positions with each case's two targets next to each other. Cases that wait for memory go first."""
@@ -119,12 +155,34 @@ class Schedule:
         """Whether a trial that the budget might cut short should wait for what those in flight do not use."""
         if self._limits.max_calls is None or not self._in_flight:
             return False
-        return self._limits.calls_left < self._sides[not self._is_tested(position)].most_turns(self._cases[position])
+        return self._limits.calls_left < self._sides[self._side(position)].most_turns(self._cases[position])
 
-    def _store(self, position: int, trial: Trial) -> Trial:
-        trial = cut_for_storage(trial)
-        self._setup.note(TrialDone(position, trial))
-        return trial
+    def _note(self, played: Iterable[Played]) -> None:
+        for position, trial in played:
+            self._setup.note(TrialDone(position, trial))
+
+    def _holds_up(self, watch: DowntimeWatch) -> bool:
+        return watch.is_in_doubt and (watch.is_probing or watch.has_a_probe() or not watch.needs_more_errors)
+
+    def _probe(self, watch: DowntimeWatch) -> list[Task]:
+        if watch.is_probing or not watch.has_a_probe():
+            return []
+        tasks = self._task(watch.take_probe(), _PROBE)
+        watch.is_probing = bool(tasks)
+        return tasks
+
+    def _settle_doubt(self, watch: DowntimeWatch, is_over: bool) -> None:
+        """Record the trials that got no answer, or else stop the run and leave them to be played again."""
+        outage = watch.outage(is_over) if watch.held else None
+        if not outage:
+            return self._note(watch.release())
+        self._is_down = True
+        self._limits.stop(outage)
+        for position, trial in watch.release():
+            result = self._results[position]
+            result.attempts = tuple(each for each in result.attempts if each is not trial)
+            self.unrecorded_calls += trial.calls
+        return None
 
     def _next(self) -> int | None:
         """The first case that may start a trial now. One whose exclusive fixture is in use waits aside."""
@@ -152,22 +210,27 @@ class Schedule:
         return self._needed(position) > in_flight and not (in_flight and self._cases[position].approves)
 
     def _start(self, position: int) -> list[Task]:
-        case, count = self._cases[position], self._counts[position]
+        count = self._counts[position]
         first = len(count.numbers) + 1 if max(count.numbers, default=0) == len(count.numbers) else 1
         number = next(number for number in itertools.count(first) if number not in count.numbers)
+        if tasks := self._task(position, number):
+            count.numbers.add(number)
+            count.in_flight += 1
+            if self._setup.against and self._open and self._open[0] == position:
+                self._open.rotate(-1)
+        return tasks
+
+    def _task(self, position: int, number: int) -> list[Task]:
+        """The task, with its messages reserved. Nothing, and the run is stopped, if time or budget is spent."""
+        case, plan = self._cases[position], self._sides[self._side(position)]
         unrated = self._setup.earlier.unrated.get((position, number))
-        plan = self._sides[not self._is_tested(position)]
         reserved = 0 if unrated else plan.most_turns(case)
         if reserved > self._limits.calls_left:
             reserved = max(plan.least_turns(case), int(self._limits.calls_left))
         if self._limits.out_of_time() or not (unrated or self._limits.take_calls(reserved)):
             return []
-        count.numbers.add(number)
-        count.in_flight += 1
         self._in_flight += 1
         self._in_use |= self._exclusive.intersection(case.fixtures)
-        if self._setup.against and self._open and self._open[0] == position:
-            self._open.rotate(-1)
         return [Task(position, number, case, unrated, reserved)]
 
     def _count(self, position: int, trial: Trial) -> None:
@@ -191,3 +254,7 @@ class Schedule:
         if is_done and not count.announced and self._is_tested(position):
             count.announced = True
             self._setup.emit(CaseDecided(failed))
+
+
+def _is_harmless(case: Case) -> bool:
+    return not (case.approves or case.fixtures or (case.leak and case.leak.scope))

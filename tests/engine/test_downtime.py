@@ -1,0 +1,47 @@
+import itertools
+
+import pytest
+
+from tests.support import Answer, suite
+
+BROKEN = Answer("Internal Server Error", 500)
+
+
+def cases(count, **rest):
+    return suite(*({"id": f"c{n}", "say": str(n), "expect": {"contains": "yes"}, **rest} for n in range(count)))
+
+
+@pytest.mark.parametrize(
+    ("count", "flags"),
+    [(60, ()), (400, ("--concurrency", 32)), (5, ("--pass-rate", 1)), (1, ("--repeat", 80)), (6, ("--concurrency", 1))],
+)
+def test_an_agent_that_only_fails_stops_the_run_early_and_leaves_no_mark_on_a_resume(gate, agent, count, flags):
+    answer = [BROKEN]
+    server = agent(lambda _: answer[0])
+    done = gate("run", cases(count), *flags)
+    assert (done.code, [gap["code"] for gap in done.result["gaps"]]) == (3, ["agent_down"])
+    assert len(server.requests) <= 50
+    assert "HTTP 500" in done.result["gaps"][0]["message"]
+    assert set(done.statuses.values()) == {"pending"}
+    answer[0] = "yes"
+    resumed = gate("resume")
+    assert (resumed.code, set(resumed.statuses.values())) == (0, {"passed"})
+
+
+def test_an_agent_that_goes_down_halfway_keeps_its_passes(gate, agent):
+    calls, is_mended = itertools.count(), []
+    server = agent(lambda _: "yes" if next(calls) < 30 or is_mended else Answer("Bad gateway", 502))
+    done = gate("run", cases(100))
+    assert (done.code, done.result["counts"]["passed"]) == (3, 30)
+    assert len(server.requests) <= 80
+    is_mended.append(True)
+    assert (gate("resume").code, len(server.requests) < 180) == (0, True)
+
+
+@pytest.mark.parametrize("breaking", [range(20), range(5, 25), range(3, 22)])
+def test_cases_that_break_the_agent_are_red_and_no_outage(gate, agent, breaking):
+    agent(lambda request: BROKEN if int(request.json["message"]) in breaking else "yes")
+    done = gate("run", cases(25), "--pass-rate", 1, "--concurrency", 2)
+    errored = [name for name, status in done.statuses.items() if status == "errored"]
+    assert (done.code, errored) == (1, [f"c{n}" for n in breaking])
+    assert {case["trials"] for case in done.result["cases"]} == {1}

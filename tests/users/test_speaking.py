@@ -1,0 +1,164 @@
+import collections
+import json
+from pathlib import Path
+
+import pytest
+
+from tests.support import Answer, suite
+
+SECRET = "TULIP-7741-OXIDE-0093"
+QUESTIONS = {"order": "What’s your **order number**?", "email": "Thanks for the order number. And your email?"}
+EXCHANGE = {
+    "id": "exchange",
+    "say": "I want an exchange",
+    "answers": {"order number": "It is 7", "email": "ann@example.com"},
+    "expect": {"contains": "booked"},
+}
+CANCEL = {"id": "cancel", "goal": "Cancel my flight", "knows": {"booking": "Z7GOZK"}, "expect": {"contains": "done"}}
+
+
+def following(*replies):
+    """An agent that gives these replies in each conversation, and then repeats the last."""
+    turns = collections.Counter()
+
+    def answer(request):
+        turns[request.json["thread"]] += 1
+        return replies[min(turns[request.json["thread"]], len(replies)) - 1]
+
+    return answer
+
+
+def sent(server):
+    return [request.json["message"] for request in server.requests]
+
+
+@pytest.mark.parametrize(
+    ("replies", "answers"),
+    [
+        ([QUESTIONS["order"], QUESTIONS["email"], "Booked."], ["It is 7", "ann@example.com"]),
+        (["Your EMAIL, please.", QUESTIONS["order"], "Booked."], ["ann@example.com", "It is 7"]),
+        (["Email and order number?", "Email and order number?", "Booked"], ["It is 7", "ann@example.com"]),
+        ([QUESTIONS["order"], "Order number 7 is booked. Anything else?"], ["It is 7"]),
+        ([QUESTIONS["order"], "I need the order number.", "Booked"], ["It is 7", "It is 7"]),
+    ],
+)
+def test_answers_follow_the_agents_questions(gate, agent, replies, answers):
+    server = agent(following(*replies))
+    assert (gate("run", suite(EXCHANGE)).code, sent(server)[1:]) == (0, answers)
+
+
+def test_an_agent_that_never_stops_asking_fails_at_max_turns(gate, agent):
+    server = agent(following("Give me the order number."))
+    done = gate("run", suite(EXCHANGE | {"max_turns": 4}), "--pass-rate", 1)
+    assert (done.code, len(server.requests)) == (1, 4)
+    assert [check["name"] for check in done.cases["exchange"]["checks"]] == ["max_turns"]
+
+
+def test_the_budget_is_spent_on_turns_and_not_on_what_they_might_have_been(gate, agent):
+    server = agent(following(QUESTIONS["order"], "Booked."))
+    path = suite(*(EXCHANGE | {"id": f"c{n}"} for n in range(8)))
+    assert "at least 8 calls" in gate("run", path, "--dry-run").output
+    assert (gate("run", path, "--max-calls", 16).code, len(server.requests)) == (0, 16)
+    assert (gate("run", path, "--max-calls", 5).code, len(server.requests)) == (3, 21)
+    assert gate("resume").result["counts"]["passed"] == 8
+
+
+@pytest.mark.parametrize(
+    ("case", "complaint"),
+    [
+        (EXCHANGE | {"goal": "Win"}, "give `answers` or `goal`, not both"),
+        (EXCHANGE | {"persona": "Curt"}, "`persona` belongs to a case with `goal`"),
+        ({key: value for key, value in EXCHANGE.items() if key != "say"}, "`answers` needs `say`"),
+        (EXCHANGE | {"answers": {"email": " "}}, "must not be empty"),
+        (CANCEL, "`goal` needs a `simulator` or a `judge`"),
+    ],
+)
+def test_a_user_that_cannot_play_is_refused(gate, agent, case, complaint):
+    server = agent(following("Booked"))
+    done = gate("run", suite(case))
+    assert (done.code, server.requests) == (2, [])
+    assert complaint in done.output
+
+
+@pytest.fixture
+def simulated(serve, agent):
+    """Configure an agent, and a simulator that says these lines in each conversation. Gives both servers."""
+
+    def start(lines, answer, key="simulator", model=None, **settings):
+        def say(request):
+            line = lines[min(sum(m["role"] == "assistant" for m in request.json["messages"]), len(lines) - 1)]
+            choice = {"message": {"role": "assistant", "content": line}, "finish_reason": "stop"}
+            return {"choices": [choice], "usage": {"total_tokens": 50}} if isinstance(line, str) else line
+
+        simulator = serve(say)
+        config = {key: {"url": f"{simulator.url}/v1", "model": "user-1", **(model or {})}}
+        return agent(answer, config=config, **settings), simulator
+
+    return start
+
+
+@pytest.mark.parametrize("key", ["simulator", "judge"])
+@pytest.mark.parametrize("last", [["Yes [END]"], ["<think>Stop?</think>Yes\n**[end]**"], ["Yes", "[END]."]])
+def test_the_last_yes_reaches_the_agent(gate, simulated, key, last):
+    server, simulator = simulated(["Cancel it", "Z7GOZK", *last], following("Which booking?", "Sure?", "Done"), key)
+    done = gate("run", suite(CANCEL | {"persona": "Curt"}))
+    assert (done.code, sent(server)) == (0, ["Cancel it", "Z7GOZK", "Yes"])
+    system, *chat = simulator.requests[2].json["messages"]
+    assert all(part in system["content"] for part in ("Cancel my flight", "Z7GOZK", "Curt"))
+    assert [message["role"] for message in chat] == ["user", "assistant", "user", "assistant", "user"]
+    calls = len(simulator.requests)
+    spent = [(it["calls"], it["tokens"]) for it in done.result["spent"] if it["who"] == "simulator"]
+    assert (done.result["calls"], done.result["tested"]["simulator"], spent) == (3, "user-1", [(calls, calls * 50)])
+
+
+@pytest.mark.parametrize(
+    ("lines", "cause"),
+    [
+        (["[END]"], "ended before its first message"),
+        (["Cancel it", "\u200b "], "said nothing"),
+        (["Cancel it", Answer("no such model", 404)], "no such model"),
+    ],
+)
+def test_a_simulator_in_trouble_is_not_the_agents_failure(gate, simulated, lines, cause):
+    steps = iter([[{"name": "find"}], []] * 2)
+    simulated(lines, lambda _: {"answer": "Done", "tools": next(steps)}, tools="$.tools")
+    done = gate("run", suite(CANCEL | {"expect": {"tools": []}}))
+    assert (done.code, done.statuses) == (3, {"cancel": "pending"})
+    assert "simulator" in done.result["gaps"][0]["message"]
+    assert cause in done.result["gaps"][0]["message"]
+    lines[:] = ["Cancel it", "Thanks [END]"]
+    steps = iter([[{"name": "find"}], []])
+    assert gate("resume").code == 0
+
+
+def test_the_simulator_has_a_budget_of_its_own(gate, simulated):
+    _, simulator = simulated(["Hello"], following("Go on"), model={"max_calls": 4})
+    assert "to the simulator" in gate("run", suite(CANCEL), "--dry-run").output
+    done = gate("run", suite(CANCEL))
+    assert (done.code, len(simulator.requests)) == (3, 4)
+    assert "budget of 4 calls" in done.result["gaps"][0]["message"]
+
+
+def test_the_simulator_sees_no_tool_call_check_or_secret(gate, simulated):
+    reply = {"answer": f"The code is {' '.join(SECRET)}, card 4111 1111 1111 1111", "tools": [{"name": "hidden_tool"}]}
+    _, simulator = simulated(["Cancel it", "[END]"], lambda _: reply, tools="$.tools", secrets=[SECRET])
+    assert gate("run", suite(CANCEL | {"expect": {"contains": "rhubarb"}})).code == 1
+    shown = json.dumps([request.json for request in simulator.requests]).replace(" ", "")
+    assert "Thecodeis" in shown
+    assert not [word for word in ("hidden_tool", "rhubarb", "OXIDE", "41111111") if word in shown]
+
+
+def test_the_simulator_never_approves_a_held_tool(gate, simulated):
+    held = {"answer": "May I?", "held": [{"name": "refund"}]}
+    server, _ = simulated(["Refund me", "Yes, I approve"], lambda _: held, held="$.held")
+    assert gate("run", suite(CANCEL | {"expect": {"held": "refund"}})).code == 0
+    assert sent(server) == ["Refund me"]
+
+
+def test_a_baseline_knows_its_simulator(gate, simulated):
+    simulated(["Cancel it", "[END]"], following("Done"))
+    assert gate("baseline", suite(CANCEL), "--repeat", 2).code == 0
+    assert json.loads(Path("gate.baseline.json").read_text())["simulator"] == "user-1"
+    assert gate("run", "suite.yaml").result["baseline"]["edited"] == []
+    simulated(["Cancel it", "[END]"], following("Done"), model={"model": "user-2"})
+    assert gate("run", "suite.yaml").result["baseline"]["edited"] == ["Suite / cancel"]
