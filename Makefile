@@ -29,6 +29,8 @@ lint: $(VENV)/.ready
 
 bench: $(VENV)/.ready
 	$(BIN)/python benchmarks/speed.py
+	$(BIN)/python benchmarks/latency.py
+	$(BIN)/python benchmarks/growth.py
 
 bench-all: bench
 	$(BIN)/python benchmarks/backends.py

@@ -28,13 +28,13 @@ ENVIRONMENT = {
 }
 
 
-def measure(command, exit_code=0):
-    """Wall seconds, CPU seconds and peak MB."""
+def measure(command, *exit_codes):
+    """Wall seconds, CPU seconds and peak MB of a command that must exit with one of these codes, or else with 0."""
     started = time.perf_counter()
     process = subprocess.Popen(command, env=ENVIRONMENT, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
-    assert process.returncode == exit_code, f"{command} exited {process.returncode}"
+    assert process.returncode in (exit_codes or [0]), f"{command} exited {process.returncode}"
     megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
     return time.perf_counter() - started, usage.ru_utime + usage.ru_stime, megabytes
 
