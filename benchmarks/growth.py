@@ -14,14 +14,12 @@ from pathlib import Path
 from speed import GATE, HERE, measure
 from tabulate import tabulate
 
-WORDS = (
-    "Your order, number 4812, left our **Leeds** depot on Monday and it’s due by 17:00. See shop.example/track".split()
-)
+REPLY = "Your order, number 4812, left our **Leeds** depot on Monday and it’s due by 17:00. See shop.example/track"
 
 
 def prose(size, seed):
     chance = random.Random(seed)
-    return " ".join(chance.choices(WORDS, k=size // 5))[:size]
+    return " ".join(chance.choices(REPLY.split(), k=size // 5))[:size]
 
 
 def secrets(count):

@@ -24,7 +24,8 @@ class RoundKeeper:
 
     def wanted(self, position: int) -> int | None:
         """How many trials of a case are wanted so far. None if it has no baseline."""
-        return self._rounds.wanted[self._indexes[position]] if position in self._indexes else None
+        index = self._indexes.get(position)
+        return None if index is None else self._rounds.sure_to_want(index, self._outcomes[index])
 
     def add(self, position: int, number: int, passed: bool, is_last: bool) -> list[int]:
         """Note a trial. If that ends a round, give the cases of the next."""

@@ -58,20 +58,33 @@ class CaseRounds:
                 self.wanted[case] += more[case]
         return self._asked
 
+    def sure_to_want(self, case: int, outcomes: Sequence[bool]) -> int:
+        """How many trials of a case the rounds will ask for whatever the other cases do, so that they can start now."""
+        wanted = self.wanted[case]
+        while len(outcomes) >= wanted and (more := self._retests(case, Count(sum(outcomes[:wanted]), wanted))):
+            wanted += more
+        return wanted
+
     def _note(self, case: int, now: Count) -> None:
         self._now[case] = now
 
     def _next_round(self, closed: Collection[int]) -> dict[int, int]:
         more = {}
         for case in self._asked:
-            before, now = self._before[case], self._now[case]
-            if is_broken(before, now, CASE_ODDS, self._cases_in_run):
+            if is_broken(self._before[case], self._now[case], CASE_ODDS, self._cases_in_run):
                 self.broken.add(case)
-            elif is_suspect(before, now) and now.trials < MOST_FOR_ONE_CASE:
-                # The worse it looks, and the longer it has been in doubt, the more trials it will need either way.
-                sure = min(int(log_odds_broken(before, now) / 2), now.trials)
-                more[case] = min(max(1, sure, now.trials // 3), MOST_FOR_ONE_CASE - now.trials)
+            elif retests := self._retests(case, self._now[case]):
+                more[case] = retests
         return more
+
+    def _retests(self, case: int, now: Count) -> int:
+        """How many more trials a case needs on its own account."""
+        before = self._before[case]
+        if not is_suspect(before, now) or is_broken(before, now, CASE_ODDS, self._cases_in_run):
+            return 0
+        # The worse it looks, and the longer it has been in doubt, the more trials it will need either way.
+        sure = min(int(log_odds_broken(before, now) / 2), now.trials)
+        return max(0, min(max(1, sure, now.trials // 3), MOST_FOR_ONE_CASE - now.trials))
 
 
 class SuiteRounds(CaseRounds):
@@ -152,6 +165,9 @@ class PairedRounds(CaseRounds):
 
     def __init__(self, first: Sequence[int]) -> None:
         super().__init__([Count(0, 0)] * 2 * len(first), [*first, *first], len(first))
+
+    def sure_to_want(self, case: int, outcomes: Sequence[bool]) -> int:
+        return self.wanted[case]
 
     def _next_round(self, closed: Collection[int]) -> dict[int, int]:
         more, half = {}, self._cases_in_run
