@@ -1,12 +1,18 @@
 """Which failures the user has chosen to ignore."""
 
 import datetime
+import re
 from collections import Counter
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
 from gate.config.settings import IgnoreRule
 from gate.model.result import CaseResult, CheckResult, IgnoreUse
+
+_WILDCARD = re.compile(r"[*?\[\]]")
+_DIGIT = re.compile(r"\d")
+_Place = tuple[str, int, int | None]
+"""A key of a rule, and a slice of the name that it matches."""
 
 
 def is_protected(check: CheckResult) -> bool:
@@ -26,6 +32,43 @@ def covers(rule: IgnoreRule, case: CaseResult, check: CheckResult) -> bool:
         and _matches(rule.case, case.id, case.title)
         and _matches(rule.suite, case.suite)
     )
+
+
+class RulesInForce:
+    """The rules that have not expired, filed under the plain start or end of a glob, so that a check meets few."""
+
+    def __init__(self, rules: Sequence[IgnoreRule], today: datetime.date) -> None:
+        self._rules = rules
+        self._filed: dict[_Place, dict[str, list[int]]] = {}
+        for position, rule in enumerate(rules):
+            if not has_expired(rule, today):
+                place, text = _filing_of(rule)
+                self._filed.setdefault(place, {}).setdefault(text, []).append(position)
+
+    def __bool__(self) -> bool:
+        return bool(self._filed)
+
+    def covering(self, case: CaseResult, check: CheckResult) -> list[int]:
+        """The positions of the rules that cover a check."""
+        names = {"case": (case.id, case.title), "suite": (case.suite,), "check": (check.name, *check.aliases)}
+        near = {
+            position
+            for (key, start, stop), filed in self._filed.items()
+            for name in names[key]
+            for position in filed.get(name[start:stop], ())
+        }
+        return [position for position in near if covers(self._rules[position], case, check)]
+
+
+def _filing_of(rule: IgnoreRule) -> tuple[_Place, str]:
+    """The part of a name that the rule fixes, and what must stand there. A case's name tells the most rules apart."""
+    for key in ("case", "suite", "check"):
+        pieces = _WILDCARD.split(getattr(rule, key) or "*")
+        if len(pieces[-1]) > len(pieces[0]) or _DIGIT.search(pieces[-1]):
+            return (key, -len(pieces[-1]), None), pieces[-1]
+        if pieces[0]:
+            return (key, 0, len(pieces[0])), pieces[0]
+    return ("check", 0, 0), ""
 
 
 def report_uses(rules: Sequence[IgnoreRule], matched: Counter[int], today: datetime.date) -> list[IgnoreUse]:
