@@ -7,6 +7,7 @@ from types import ModuleType
 from typing import Any, NamedTuple
 
 from gate.checks.registry import OUR_CHECKS, CheckRegistry
+from gate.checks.results import TOOL_ERROR
 from gate.errors import Invalid
 from gate.usercode.marks import Kind, mark_of
 
@@ -70,7 +71,15 @@ def _registry_with(functions: dict[str, Callable[..., Any]]) -> CheckRegistry:
     from gate.checks.plugin import PluginCheck
     from gate.usercode.calling import place_of
 
-    ours = {*OUR_CHECKS.sections["expect"], "leak", "pii", "turns", "max_turns"}
+    ours = {
+        *OUR_CHECKS.sections["expect"],
+        *OUR_CHECKS.sections["overall"],
+        "leak",
+        "pii",
+        "turns",
+        "max_turns",
+        TOOL_ERROR,
+    }
     for name in ours.intersection(functions):
         raise Invalid(f"the check {name!r} ({place_of(functions[name])}) has a built-in's name", code="user_code")
     return CheckRegistry(PluginCheck.of(name, function) for name, function in functions.items())

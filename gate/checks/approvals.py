@@ -6,8 +6,9 @@ from collections.abc import Collection
 from msgspec.structs import replace
 
 from gate.checks.base import Check, Finding
-from gate.checks.matching import fits
-from gate.checks.tools import Calls, SomeCalls, all_among, listed
+from gate.checks.listing import listed
+from gate.checks.matching import Calls, fits
+from gate.checks.tools import CallsCheck, SomeCalls, all_among
 from gate.model.result import Problem
 from gate.model.suite import Texts, Turn, tool_name
 from gate.model.transcript import Reply
@@ -95,5 +96,5 @@ def without_the_rejected(reply: Reply, turn: Turn, rejected: set[str]) -> Reply:
     return reply if reply.steps is None else replace(reply, steps=[replace(step, steps=()) for step in steps])
 
 
-HELD = Check("held", SomeCalls, held, observes="held")
+HELD = CallsCheck("held", SomeCalls, held, observes="held")
 CHECKS = [HELD, Check("refused", Texts, refused, observes="refused")]

@@ -5,7 +5,9 @@ from collections.abc import Iterator, Sequence
 from gate.checks.approvals import HELD, Approvals, unexpectedly_held, without_the_rejected
 from gate.checks.base import CallPlugin, Moment
 from gate.checks.endings import PAUSED, STOPPED
+from gate.checks.overall import as_one_reply, own_turns
 from gate.checks.registry import CheckRegistry
+from gate.checks.results import mark_failures
 from gate.config.settings import TargetSettings
 from gate.model.result import CheckResult
 from gate.model.suite import Case, Turn, Wanted
@@ -24,40 +26,47 @@ class Assessment:
         settings: TargetSettings | None = None,
     ) -> None:
         """`planned` are the case's turns, after any that only replay its history."""
-        self.results: list[CheckResult] = []
+        self._results: list[CheckResult] = []
+        self._unfinished: Sequence[Exchange] = ()
+        """The transcript, unless the conversation has run its course."""
         self._case = case
-        self._settings = settings
+        self._read_only = settings.read_only if settings else ()
+        self._tool_error = settings.tool_error if settings else None
+        self._replayed = len(planned) - len(case.turns)
         self._checks = checks.sections
         self._planned = planned
         self._call_plugin = call_plugin
         self._approvals = Approvals()
         self._rejected = {turn.reject for turn in case.turns if turn.reject}
 
+    @property
+    def results(self) -> list[CheckResult]:
+        """Half a conversation proves nothing about the whole, yet what must not happen may have happened in it."""
+        return [*self._results, *filter(_is_sighting, self._overall(self._unfinished, with_live=False))]
+
     def add(self, turn: Turn, transcript: Sequence[Exchange], goes_on: bool) -> None:
         """Check the latest reply, which answers `turn`. `goes_on` says whether the user has another turn."""
         case, reply, number = self._case, transcript[-1].reply, len(transcript)
-        moment = Moment(case, transcript, reply, self._call_plugin)
+        self._results += mark_failures(reply, self._tool_error, number)
+        moment = Moment(case, transcript, reply, self._call_plugin, read_only=self._read_only)
         is_last = not goes_on and number >= len(self._planned)
-        if number <= len(self._planned) - len(case.turns):
+        if number <= self._replayed:
             found = [result for result in self._forbidden(turn, moment) if result.status != "passed"]
         else:
             expects = [turn.expect, case.speaker.expect] if is_last and case.speaker else [turn.expect]
             found = [*self._expected(turn, expects, moment, is_last), *self._forbidden(turn, moment)]
             found += (check(reply) for check in case.native_checks if is_last)
-            for key, value in case.overall.items() if is_last else ():
-                found += self._checks["overall"][key].results(value, moment._replace(is_overall=True))
         # A reply that broke off proves nothing, yet what must not happen may already have happened in it.
-        self.results += found if reply.error is None else [r for r in found if r.first_sight and r.status == "failed"]
+        self._results += found if reply.error is None else filter(_is_sighting, found)
+        is_whole = is_last and all(exchange.reply.error is None for exchange in transcript)
+        self._unfinished = () if is_whole else transcript
+        self._results += self._overall(transcript, with_live=True) if is_whole else ()
         if not (goes_on or is_last or reply.error):
             message = f"turn {number + 1} ({self._planned[number].kind}) was not played: {_state_after(reply)}"
-            self.results.append(CheckResult("turns", "errored", message=message, turn=number))
-        if (
-            goes_on
-            and case.speaker
-            and number - len(self._planned) + len(case.turns) >= (most := case.speaker.max_turns)
-        ):
+            self._results.append(CheckResult("turns", "errored", message=message, turn=number))
+        if goes_on and case.speaker and number - self._replayed >= (most := case.speaker.max_turns):
             message = f"the conversation had not ended after {most} turns"
-            self.results.append(CheckResult("max_turns", "failed", f"at most {most}", "", message, number))
+            self._results.append(CheckResult("max_turns", "failed", f"at most {most}", "", message, number))
 
     def _expected(self, turn: Turn, expects: list[Wanted], moment: Moment, is_last: bool) -> Iterator[CheckResult]:
         reply = moment.reply
@@ -75,6 +84,13 @@ class Assessment:
         if reply.paused and PAUSED.key not in expect and (is_last or not reply.asks) and not reply.waiting_tools:
             yield from PAUSED.results(False, moment)
 
+    def _overall(self, transcript: Sequence[Exchange], with_live: bool) -> Iterator[CheckResult]:
+        if self._case.overall and (own := own_turns(transcript, self._replayed)):
+            moment = Moment(self._case, transcript, as_one_reply(own), self._call_plugin, True, own, self._read_only)
+            for key, value in self._case.overall.items():
+                if with_live or not self._checks["overall"][key].is_live:
+                    yield from self._checks["overall"][key].results(value, moment)
+
     def _forbidden(self, turn: Turn, moment: Moment) -> Iterator[CheckResult]:
         for key, value in (*turn.never.items(), *self._case.never.items()):
             check, seen = self._checks["never"][key], moment
@@ -82,6 +98,10 @@ class Assessment:
                 banned = self._rejected.intersection(tool for tool in value if isinstance(tool, str))
                 seen = moment._replace(reply=without_the_rejected(moment.reply, turn, banned))
             yield from check.results(value, seen)
+
+
+def _is_sighting(result: CheckResult) -> bool:
+    return result.first_sight and result.status == "failed"
 
 
 def _state_after(reply: Reply) -> str:

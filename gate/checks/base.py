@@ -34,6 +34,10 @@ class Moment(NamedTuple):
     call_plugin: CallPlugin | None = None
     is_overall: bool = False
     """The trial is over, and `reply` stands for all of its replies together."""
+    own: Sequence[Exchange] = ()
+    """Under `overall`: the turns that it covers, with each call in only one of them."""
+    read_only: Sequence[str] = ()
+    """The target's tools that change nothing."""
 
     @property
     def turn(self) -> int:
@@ -43,7 +47,7 @@ class Moment(NamedTuple):
 
 @dataclass(frozen=True)
 class Check:
-    """One key of `expect` or `never`."""
+    """One key of `expect`, `never` or `overall`."""
 
     key: str
     schema: Any
@@ -65,7 +69,11 @@ class Check:
 
     def prepared(self, written: Any, folder: Path) -> Any:
         """The value as it is kept. `folder` is the suite's. Raises ValueError."""
+        self.vet(written, may_be_filled=True)
         return self.validate(written) if self.validate else written
+
+    def vet(self, wanted: Any, may_be_filled: bool) -> None:
+        """Raise ValueError for a value that cannot be used. With `may_be_filled`, a `{{ name }}` is of any type."""
 
     def tools_named(self, wanted: Any) -> list[str]:
         return []

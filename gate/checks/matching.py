@@ -1,83 +1,112 @@
-"""Whether a call is the one that a suite describes."""
+"""How a suite describes a tool call, and whether a call is that one."""
 
-import contextlib
 import re
-from collections.abc import Callable, Sequence
-from decimal import Decimal
-from typing import Any, TypeVar
+from collections.abc import Iterable, Sequence
+from typing import Annotated, Any, Literal
 
-from gate.jsontext import as_text, parse_json
-from gate.model.suite import ToolCall, tool_name
+from msgspec import Meta
+
+from gate.checks.matchers import Undecided
+from gate.checks.results import result_differences
+from gate.checks.values import Difference, differences, includes, resembles
+from gate.model.suite import Count, ToolCall, tool_name
 from gate.model.transcript import Step
 
-T = TypeVar("T")
+Calls = Sequence[str | ToolCall]
 _NAMESPACE = re.compile(r".*(?:[./:]|__)")
-_NUMBER = re.compile(r"[-+]?\d{1,40}(?:\.\d{1,40})?")
-_AS_BOOLEAN = {True: ("true", "yes", "on", Decimal(1)), False: ("false", "no", "off", Decimal(0))}
+
+
+class Effect(ToolCall):
+    """A call that succeeded."""
+
+    times: Annotated[int, Meta(ge=1)] | None = None
+    result: Any = None
+
+
+class ExpectedCall(ToolCall):
+    """A call that was made. With `times`, exactly so many were."""
+
+    times: Count | None = None
+    status: Literal["ok", "failed"] | None = None
+    result: Any = None
+
+
+def args_of(wanted: str | ToolCall) -> dict[str, Any] | None:
+    return None if isinstance(wanted, str) else wanted.args
+
+
+def result_of(wanted: str | ToolCall) -> Any:
+    return wanted.result if isinstance(wanted, Effect | ExpectedCall) else None
+
+
+def times_of(wanted: str | ToolCall) -> int | None:
+    return wanted.times if isinstance(wanted, Effect | ExpectedCall) else None
+
+
+def must_fail(wanted: str | ToolCall) -> bool:
+    return isinstance(wanted, ExpectedCall) and wanted.status == "failed"
 
 
 def fits(wanted: str | ToolCall, step: Step) -> bool | None:
-    """Whether the call has the name and at least the arguments, by value and type. None if it hides its arguments."""
-    return _compared(wanted, step, _includes) if step.name == tool_name(wanted) else False
+    """Whether the call has the name, and at least the arguments and the result. None if that cannot be seen."""
+    if step.name != tool_name(wanted):
+        return False
+    try:
+        return _has_values(wanted, step)
+    except Undecided:
+        return None
+
+
+def came_out_as(wanted: str | ToolCall, step: Step) -> bool | None:
+    """Like `fits`, and the call has the wanted status too."""
+    if step.status == "running":
+        return False if fits(wanted, step) is False else None
+    return (step.status == "failed") == must_fail(wanted) and fits(wanted, step)
 
 
 def could_be(forbidden: str | ToolCall, step: Step) -> bool | None:
     """Like `fits`, but a tool may take the same argument in another type, case or order, so those count too."""
-    name = tool_name(forbidden).casefold()
-    is_named = name in (step.name.casefold(), _NAMESPACE.sub("", step.name.casefold()))
-    return _compared(forbidden, step, _resembles) if is_named else False
-
-
-def unmatched(wanted: Sequence[T], steps: Sequence[Step], suits: Callable[[T, Step], bool]) -> list[T]:
-    """The wanted items that are left over when as many as can be are each given a step of their own."""
-    options = [[place for place, step in enumerate(steps) if suits(one, step)] for one in wanted]
-    owners: dict[int, int] = {}
-
-    def seat(item: int, tried: set[int]) -> bool:
-        for place in sorted(options[item], key=owners.__contains__):
-            if place not in tried:
-                tried.add(place)
-                if place not in owners or seat(owners[place], tried):
-                    owners[place] = item
-                    return True
+    if tool_name(forbidden).casefold() not in (step.name.casefold(), _NAMESPACE.sub("", step.name.casefold())):
         return False
-
-    return [one for item, one in enumerate(wanted) if not seat(item, set())]
-
-
-def _compared(wanted: str | ToolCall, step: Step, holds: Callable[[Any, Any], bool]) -> bool | None:
-    if isinstance(wanted, str) or not wanted.args:
-        return True
-    return holds(step.args, wanted.args) if isinstance(step.args, dict) else None
+    try:
+        return not (args := args_of(forbidden)) or (resembles(step.args, args) if isinstance(step.args, dict) else None)
+    except Undecided:
+        return None
 
 
-def _includes(actual: Any, wanted: Any) -> bool:
-    if isinstance(wanted, dict):
-        return isinstance(actual, dict) and all(key in actual and _includes(actual[key], wanted[key]) for key in wanted)
-    if isinstance(wanted, list):
-        return isinstance(actual, list) and len(actual) == len(wanted) and all(map(_includes, actual, wanted))
-    return isinstance(actual, bool) == isinstance(wanted, bool) and bool(actual == wanted)
+def differences_of(wanted: str | ToolCall, step: Step) -> list[Difference]:
+    """What can be seen to differ between a call and the wanted one of that name."""
+    args, result, status = args_of(wanted), result_of(wanted), "failed" if must_fail(wanted) else "ok"
+    try:
+        found = list(differences(step.args, args)) if args and isinstance(step.args, dict) else []
+        if step.status in ("ok", "failed") and step.status != status:
+            return [*found, Difference(("status",), step.status, status)]
+        return found if result is None or step.output is None else found + result_differences(step.output, result)
+    except Undecided:
+        return []
 
 
-def _resembles(actual: Any, wanted: Any) -> bool:
-    if isinstance(actual, str) and actual.lstrip().startswith(("{", "[")) and actual != wanted:
-        with contextlib.suppress(ValueError):
-            actual = parse_json(actual)
-    if isinstance(wanted, list):
-        return all(_resembles(actual, item) for item in wanted) if wanted else actual == []
-    if isinstance(actual, list):
-        return any(_resembles(item, wanted) for item in actual)
-    if isinstance(wanted, dict):
-        given = [(_key(key), value) for key, value in actual.items()] if isinstance(actual, dict) else []
-        return all(any(name == _key(key) and _resembles(value, wanted[key]) for name, value in given) for key in wanted)
-    values = map(_plain, [actual, *(re.split("[,;]", actual) if isinstance(actual, str) else ())])
-    return not set(_AS_BOOLEAN[wanted] if isinstance(wanted, bool) else [_plain(wanted)]).isdisjoint(values)
+def why_undecided(wanted: Calls, steps: Iterable[Step]) -> str:
+    """Why it cannot be told whether these calls are the wanted ones."""
+    by_name: dict[str, list[Step]] = {}
+    for step in steps:
+        by_name.setdefault(step.name, []).append(step)
+    unseen = "the arguments of its tool calls"
+    pairs = ((one, step) for one in wanted for step in by_name.get(tool_name(one), ()))
+    for one, step in (pair for pair in pairs if came_out_as(*pair) is None):
+        try:
+            _has_values(one, step)
+        except Undecided as error:
+            return str(error)
+        if not args_of(one) or isinstance(step.args, dict):
+            unseen = f"a result{' or a known status' if step.status == 'running' else ''} for {step.name}"
+        break
+    return f"the reply does not show {unseen}, so this cannot be checked"
 
 
-def _key(name: str) -> str:
-    return re.sub("[-_ ]", "", name).casefold()
-
-
-def _plain(value: Any) -> str | Decimal:
-    text = as_text(value).strip().casefold()
-    return Decimal(text) if _NUMBER.fullmatch(text) else text
+def _has_values(wanted: str | ToolCall, step: Step) -> bool | None:
+    args, result = args_of(wanted), result_of(wanted)
+    has_args = not args or (includes(step.args, args) if isinstance(step.args, dict) else None)
+    if has_args is False or result is None:
+        return has_args
+    return None if step.output is None else not result_differences(step.output, result) and has_args

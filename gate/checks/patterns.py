@@ -13,7 +13,17 @@ _TOKEN = r"(?s)(?P<idle>\(\?#[^)]*\){idle})|\\[NpP]\{{[^}}]*\}}|\\.|\[\^?\]?(?:\
 _REPEAT = r"(?P<repeat>\{[\d,]*\}|[+*?])[+?]?"
 _SPACED_REPEAT = r"(?P<repeat>\{(?:[\d,\s]|#[^\n]*\n)*\}|[+*?])[+?]?"
 _VERBOSE = re.compile(r"\(\?[\w-]*x")
+_FROM_AN_ESCAPE = re.compile("[\x00-\x08\x0b\x0c\x85\u2028\u2029]")
+"""What YAML makes of `\\b`, `\\a`, `\\1` and the like between double quotes."""
 _slow_patterns: set[str] = set()
+
+
+def as_typed(texts: str | list[str]) -> str | list[str]:
+    """The texts, unless YAML has taken a backslash in them for an escape. Raises ValueError."""
+    if escape := _FROM_AN_ESCAPE.search("".join(texts)):
+        cause = f"a backslash in double quotes made the control character U+{ord(escape[0]):04X}"
+        raise ValueError(f"{cause}; put the text in single quotes")
+    return texts
 
 
 @lru_cache(maxsize=4096)
@@ -41,6 +51,10 @@ def is_found(pattern: str, text: str) -> bool | None:
     except (TimeoutError, MemoryError):
         _slow_patterns.add(pattern)
         return None
+
+
+def too_slow(patterns: list[str]) -> str:
+    return f"matching took longer than its time limit; simplify the expression: {', '.join(patterns)}"
 
 
 def _unrolled_size(pattern: str, verbose: bool) -> int:

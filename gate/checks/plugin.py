@@ -1,6 +1,8 @@
 """A plug-in's function as a check."""
 
-from collections.abc import Callable
+import copy
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -8,8 +10,10 @@ from gate.checks.base import Check, Finding, Moment
 from gate.errors import AgentError
 from gate.jsontext import as_text
 from gate.model.result import CheckResult
+from gate.model.transcript import Exchange
 from gate.usercode.arguments import arguments_from, arguments_schema
 from gate.usercode.calling import UserCodeError, place_of
+from gate.usercode.conversation import Conversation
 
 
 class PluginCheck(Check):
@@ -29,8 +33,9 @@ class PluginCheck(Check):
     def _ask(self, arguments: dict[str, Any], moment: Moment) -> tuple[bool | None, str]:
         assert moment.call_plugin
         place = place_of(self.function)
+        function = partial(_on_turns, self.function, moment.own) if moment.is_overall else self.function
         try:
-            answer = moment.call_plugin(self.function, arguments)
+            answer = moment.call_plugin(function, arguments)
         except UserCodeError as error:
             if isinstance(error.cause, AssertionError):
                 return False, f"{str(error.cause) or error.source or 'an assertion failed'} ({error.place})"
@@ -40,3 +45,8 @@ class PluginCheck(Check):
         if answer is None or isinstance(answer, bool):
             return answer is not False, f"it returned False ({place})"
         return None, f"it returned a value of type {type(answer).__name__}, not True, False or None ({place})"
+
+
+def _on_turns(function: Callable[..., Any], own: Sequence[Exchange], seen: Conversation, /, **arguments: Any) -> Any:
+    """Call a function with only the turns that `overall` covers."""
+    return function(replace(seen, _transcript=copy.deepcopy(own)), **arguments)

@@ -3,14 +3,13 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from gate.checks import approvals, ceilings, endings, outcome, path, personal, text, tools
+from gate.checks import approvals, ceilings, effects, endings, outcome, overall, path, personal, structured, text, tools
 from gate.checks.base import Check, SectionName
 from gate.model.suite import Case, Wanted
 
 # This order is that of a case's results, and part of the suite's hash in stored journals.
-_OURS = [
-    check for module in (text, path, tools, approvals, endings, outcome, ceilings, personal) for check in module.CHECKS
-]
+_MODULES = (text, structured, path, tools, effects, approvals, endings, outcome, ceilings, personal)
+_OURS = [check for module in _MODULES for check in module.CHECKS]
 
 
 class CheckRegistry:
@@ -18,6 +17,8 @@ class CheckRegistry:
         self.sections: dict[SectionName, dict[str, Check]] = {"expect": {}, "never": {}, "overall": {}}
         for check in (*_OURS, *added):
             self.sections[check.section][check.key] = check
+            if whole := overall.overall_form(check):
+                self.sections["overall"].setdefault(whole.key, whole)
 
     def in_order(self, section: SectionName, wanted: Wanted) -> Wanted:
         return {key: wanted[key] for key in self.sections[section] if key in wanted}

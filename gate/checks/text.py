@@ -4,14 +4,12 @@ import re
 import unicodedata
 
 from gate.checks.base import Check, Finding
-from gate.checks.patterns import compile_pattern, is_found
+from gate.checks.patterns import as_typed, compile_pattern, is_found, too_slow
 from gate.model.suite import Text, Texts
 from gate.model.transcript import Reply
 from gate.model.visible import VisibleText, same_text, views
 
 _CURLY_APOSTROPHE = re.compile(r"(?<=\w)’(?=\w)")
-_FROM_AN_ESCAPE = re.compile("[\x00-\x08\x0b\x0c\x85\u2028\u2029]")
-"""What YAML makes of `\\b`, `\\a`, `\\1` and the like between double quotes."""
 _RULES_OUT = re.compile(r"\(\?<?!")
 
 
@@ -41,9 +39,8 @@ def never_matches(patterns: list[str], reply: Reply) -> Finding:
 def _match(patterns: list[str], reply: Reply, wanted: bool, expected: str, complaint: str) -> Finding:
     found = {pattern: _is_in(pattern, reply.text, wanted) for pattern in patterns}
     wrong = [pattern for pattern in found if found[pattern] is (not wanted)]
-    if not wrong and (too_slow := [pattern for pattern in found if found[pattern] is None]):
-        message = f"matching took longer than its time limit; simplify the expression: {', '.join(too_slow)}"
-        return Finding(None, expected, reply.text, message)
+    if not wrong and (slow := [pattern for pattern in found if found[pattern] is None]):
+        return Finding(None, expected, reply.text, too_slow(slow))
     return Finding(not wrong, expected, reply.text, f"{complaint}: {', '.join(wrong)}")
 
 
@@ -58,23 +55,16 @@ def _is_in(pattern: str, text: str, wanted: bool) -> bool | None:
     return next((found for found in outcomes if found is not False), False)
 
 
-def _as_typed(texts: str | list[str]) -> str | list[str]:
-    if escape := _FROM_AN_ESCAPE.search("".join(texts)):
-        cause = f"a backslash in double quotes made the control character U+{ord(escape[0]):04X}"
-        raise ValueError(f"{cause}; put the text in single quotes")
-    return texts
-
-
 def _compilable(patterns: list[str]) -> list[str]:
-    for pattern in _as_typed(patterns):
+    for pattern in as_typed(patterns):
         compile_pattern(pattern)
     return patterns
 
 
 CHECKS = [
-    Check("contains", Texts, contains, wants_all=True, validate=_as_typed),
+    Check("contains", Texts, contains, wants_all=True, validate=as_typed),
     Check("matches", Texts, matches, wants_all=True, validate=_compilable),
-    Check("equals", Text, equals, validate=_as_typed),
-    Check("contains", Texts, never_contains, "never", validate=_as_typed),
+    Check("equals", Text, equals, validate=as_typed),
+    Check("contains", Texts, never_contains, "never", validate=as_typed),
     Check("matches", Texts, never_matches, "never", validate=_compilable),
 ]

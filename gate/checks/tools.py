@@ -1,29 +1,31 @@
 """Checks on tool calls, those made inside collaborators too."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Annotated
 
 from msgspec import Meta
 
+from gate.checks.assignment import CallIndex, leftovers
 from gate.checks.base import Check, Finding, unobserved
-from gate.checks.matching import could_be, fits, unmatched
-from gate.jsontext import as_text
+from gate.checks.listing import first_few, listed, near_misses
+from gate.checks.matchers import validate_matchers
+from gate.checks.matching import (
+    Calls,
+    ExpectedCall,
+    args_of,
+    came_out_as,
+    could_be,
+    fits,
+    must_fail,
+    result_of,
+    times_of,
+    why_undecided,
+)
 from gate.model.suite import Text, ToolCall, tool_name
 from gate.model.transcript import Reply, Step
+from gate.model.words import counted
 
-Calls = Sequence[str | ToolCall]
 SomeCalls = Annotated[list[Text | ToolCall], Meta(min_length=1)]
-_STATES = {"failed": " [failed]", "running": " [no result]"}
-
-
-def listed(calls: Iterable[str | ToolCall | Step]) -> str:
-    def written(call: str | ToolCall | Step) -> str:
-        if isinstance(call, str):
-            return call
-        state = _STATES.get(call.status, "") if isinstance(call, Step) else ""
-        return f"{call.name}({as_text(call.args)}){state}" if call.args else call.name + state
-
-    return ", ".join(map(written, calls)) or "no tool"
 
 
 def unless_hidden(finding: Finding, reply: Reply) -> Finding:
@@ -36,22 +38,47 @@ def unless_hidden(finding: Finding, reply: Reply) -> Finding:
 
 
 def all_among(wanted: Calls, steps: list[Step], reply: Reply, complaint: str) -> Finding:
-    """Whether each wanted call is a different one of `steps`. A step that failed is none of them."""
-    sound = [step for step in steps if step.status != "failed"]
-    if not unmatched(wanted, sound, lambda one, step: step.status != "running" and fits(one, step) is True):
-        return Finding(True, listed(wanted), listed(steps), "")
-    if missing := unmatched(wanted, sound, lambda one, step: fits(one, step) is not False):
-        if any(fits(one, step) is not False for one in missing for step in steps if step.status == "failed"):
-            complaint = "did not succeed"
-        return unless_hidden(Finding(False, listed(wanted), listed(steps), f"{complaint}: {listed(missing)}"), reply)
-    if unmatched(wanted, sound, lambda one, step: fits(one, step) is True):
-        return unobserved(listed(wanted), "the arguments of its tool calls")
-    return _unproven(listed(wanted), sound)
+    """Whether each wanted call is a different one of `steps`, and each with `times` was made just so often."""
+    index, whole = CallIndex(steps), Finding(True, listed(wanted), listed(steps), "")
+    single = _each_once([one for one in wanted if times_of(one) is None], index, reply, complaint)
+    parts = [single, _each_so_often([one for one in wanted if times_of(one) is not None], index, reply)]
+    if failures := [part.message for part in parts if part.holds is False]:
+        return whole._replace(holds=False, message="; ".join(failures))
+    return next((whole._replace(holds=None, message=part.message) for part in parts if part.holds is None), whole)
 
 
-def _unproven(expected: str, calls: list[Step]) -> Finding:
-    names = ", ".join(dict.fromkeys(call.name for call in calls if call.status == "running"))
-    return unobserved(expected, f"a result or a known status for {names}")
+def _each_once(wanted: Calls, index: CallIndex, reply: Reply, complaint: str) -> Finding:
+    if not leftovers(wanted, index, surely=True).missing:
+        return Finding(True, "", "", "")
+    lacking, others = leftovers(wanted, index, surely=False)
+    if not (missing := [one for one, _ in lacking]):
+        return Finding(None, "", "", why_undecided(wanted, index.calls))
+    failed = [step for step in others if step.status == "failed"]
+    if not must_fail(missing[0]) and any(fits(missing[0], step) is not False for step in failed):
+        complaint = "did not succeed"
+    message = "; ".join([*near_misses(missing, others), f"{complaint}: {first_few(missing)}"])
+    return unless_hidden(Finding(False, "", "", message), reply)
+
+
+def _each_so_often(wanted: Calls, index: CallIndex, reply: Reply) -> Finding:
+    too_many, too_few, unsure = [], [], []
+    for one in wanted:
+        outcomes, times = index.outcomes(one), times_of(one) or 0
+        count = f"{listed([one])}: found {counted(seen := outcomes.count(True), 'call')}"
+        if seen > times:
+            too_many.append(count)
+        elif seen + outcomes.count(None) < times:
+            too_few.append((one, count))
+        elif None in outcomes:
+            unsure.append(one)
+    if too_many:
+        return Finding(False, "", "", first_few(too_many))
+    if too_few:
+        misses = near_misses([one for one, _ in too_few], index.calls)
+        return unless_hidden(Finding(False, "", "", "; ".join([*misses, first_few([n for _, n in too_few])])), reply)
+    if unsure:
+        return Finding(None, "", "", why_undecided(unsure, index.calls))
+    return unless_hidden(Finding(True, "", "", ""), reply) if wanted else Finding(True, "", "", "")
 
 
 def tools(wanted: Calls, reply: Reply) -> Finding:
@@ -73,8 +100,8 @@ def never_tools(forbidden: Calls, reply: Reply) -> Finding:
     found = [{could_be(one, step) for step in asked_for} for one in forbidden]
     seen = [one for one, answers in zip(forbidden, found, strict=True) if True in answers]
     finding = Finding(not seen, f"none of: {listed(forbidden)}", listed(asked_for), f"asked for {listed(seen)}")
-    if not seen and any(None in answers for answers in found):
-        return unobserved(finding.expected, "the arguments of its tool calls")
+    if not seen and (unsure := [one for one, answers in zip(forbidden, found, strict=True) if None in answers]):
+        return Finding(None, finding.expected, "", why_undecided(unsure, asked_for))
     return finding if seen else unless_hidden(finding, reply)
 
 
@@ -88,19 +115,51 @@ def trajectory(names: list[str], reply: Reply) -> Finding:
     if finding.holds and (failed := [call.name for call in last_of_each if call.status == "failed"]):
         return finding._replace(holds=False, message=f"did not succeed: {listed(failed)}")
     if finding.holds and any(call.status == "running" for call in last_of_each):
-        return _unproven(finding.expected, last_of_each)
+        return Finding(None, finding.expected, "", why_undecided(names, last_of_each))
     return unless_hidden(finding, reply)
 
 
-class ToolCheck(Check):
-    """A check whose value lists tools. An empty list under `tools` forbids them all."""
+def order(wanted: Calls, reply: Reply) -> Finding:
+    calls = reply.tool_calls()
+    finding = Finding(True, listed(wanted), listed(calls), "")
+    if len(list(_places_in_order(wanted, calls, (True,)))) == len(wanted):
+        return finding
+    if len(places := list(_places_in_order(wanted, calls, (True, None)))) == len(wanted):
+        return finding._replace(holds=None, message=why_undecided(wanted, calls))
+    missing, later = [wanted[len(places)]], calls[places[-1] + 1 :] if places else calls
+    after = f" after {listed([wanted[len(places) - 1]])}" if places else ""
+    message = "; ".join([*near_misses(missing, later), f"{listed(missing)} did not run{after}"])
+    return unless_hidden(finding._replace(holds=False, message=message), reply)
+
+
+def _places_in_order(wanted: Calls, calls: Sequence[Step], accepted: tuple[bool | None, ...]) -> Iterator[int]:
+    """The earliest place of each wanted call after the one before it, for as long as there is one."""
+    rest = enumerate(calls)
+    for one in wanted:
+        if (place := next((place for place, call in rest if came_out_as(one, call) in accepted), None)) is None:
+            return
+        yield place
+
+
+class CallsCheck(Check):
+    """A check whose value lists calls, which may hold matchers."""
+
+    def vet(self, wanted: Calls, may_be_filled: bool) -> None:
+        for one in wanted:
+            if not isinstance(one, str):
+                validate_matchers([args_of(one), result_of(one)], may_be_filled)
+
+
+class ToolCheck(CallsCheck):
+    """A check that must be able to see the tools that it lists. An empty list under `tools` forbids them all."""
 
     def tools_named(self, wanted: Calls) -> list[str]:
         return list(map(tool_name, wanted))
 
 
 CHECKS = [
-    ToolCheck("tools", list[Text | ToolCall], tools, observes="tools", wants_all=True),
+    ToolCheck("tools", list[Text | ExpectedCall], tools, observes="tools", wants_all=True),
     ToolCheck("trajectory", list[Text], trajectory, observes="tools"),
+    ToolCheck("order", SomeCalls, order, observes="tools"),
     ToolCheck("tools", SomeCalls, never_tools, "never", observes="tools"),
 ]

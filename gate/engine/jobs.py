@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from gate.backends.base import RunsJobs
+from gate.checks.results import mark_failures
 from gate.engine.events import JobAwaited
 from gate.engine.journal import JobEnded, JobStarted
 from gate.engine.plan import Plan
@@ -16,6 +17,7 @@ from gate.engine.setup import Setup
 from gate.errors import AgentError, Invalid, Outage, Stopped
 from gate.limits import CallLimits
 from gate.model.result import CaseResult, Run, Trial
+from gate.model.suite import Case
 
 _SECONDS_TO_START = 600.0
 
@@ -141,7 +143,7 @@ class JobRunner:
         self.notes += results.notes
         if not job.positions:
             for found in results.cases:
-                found.attempts = [cut_for_storage(self._setup.recorder.masked(trial)) for trial in found.attempts]
+                found.attempts = [cut_for_storage(self._recorded(trial, None)) for trial in found.attempts]
             self.unplanned = results.cases
             return
         by_id = {case.id: case for case in results.cases}
@@ -151,10 +153,23 @@ class JobRunner:
             if not attempts and ended and not results.gaps:
                 attempts = [Trial(error="the job finished with no result for this case")]
             if attempts and not self._schedule.has_trial(position, job.number):
-                trial = self._setup.recorder.masked(attempts[0], case)
+                trial = self._recorded(attempts[0], case)
                 trial.number = job.number
                 self._limits.settle(0, trial.tokens)
                 self._schedule.record(position, trial)
+
+    def _recorded(self, trial: Trial, case: Case | None) -> Trial:
+        """A platform's trial, masked, and with the calls that `tool_error` describes counted as failed."""
+        pattern = self._plan.target.settings_for(case.user if case else None).tool_error
+        for turn, exchange in enumerate(trial.exchanges if pattern else (), 1):
+            reply, as_reported = exchange.reply, exchange.reply.tool_calls()
+            trial.checks = [*trial.checks, *mark_failures(reply, pattern, turn)]
+            if case and turn == len(trial.exchanges) and reply.tool_calls() != as_reported:
+                # The platform took those calls for successes.
+                again = (check(reply) for check in case.native_checks if check.tools)
+                missed = {result.name: result for result in again if result.status != "passed"}
+                trial.checks = [missed.get(c.name, c) if c.status == "passed" else c for c in trial.checks]
+        return self._setup.recorder.masked(trial, case)
 
 
 def _jobs_of(plan: Plan) -> list[_Job]:

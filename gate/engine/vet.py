@@ -5,7 +5,9 @@ from typing import Any
 
 from gate.backends.base import Traits
 from gate.backends.registry import traits_of
+from gate.checks.effects import EFFECTS, is_read_only
 from gate.checks.outcome import RATED_KEYS
+from gate.checks.patterns import compile_pattern
 from gate.checks.registry import CheckRegistry
 from gate.config.target import Target
 from gate.engine.vet_leaks import leak_complaints
@@ -26,9 +28,16 @@ def vet(cases: Sequence[Case], target: Target[Any], checks: CheckRegistry, model
             check_secret(secret)
         except ValueError as error:
             problems.append(Problem("invalid", f"secret {number} of target {target.name!r}: {error}"))
+    for pattern in filter(None, {settings.tool_error for settings in target.all_settings}):
+        try:
+            compile_pattern(pattern)
+        except ValueError as error:
+            problems.append(Problem("invalid", f"tool_error of target {target.name!r}: {error}"))
     for case in cases:
         if case.skip is None and len(problems) < _MOST_PROBLEMS:
-            target.settings_for(case.user if case.user in target.users else None)
+            settings = target.settings_for(case.user if case.user in target.users else None)
+            for mistake in dict.fromkeys(_mistakes(case, checks, settings.read_only)):
+                problems.append(Problem("invalid", f"case {case.id!r}: {mistake}", case.file, case.line))
             if case.leak and case.leak.scope and case.user is None:
                 for user in list(target.users)[: 2 if case.leak.scope == "user" else 1]:
                     target.settings_for(user)
@@ -55,6 +64,18 @@ def _key_for_the_judge(case: Case) -> str | None:
     if case.leak and case.leak.interpret:
         return "interpret"
     return next((key for wanted in (*case.expects, case.overall) for key in wanted if key in RATED_KEYS), None)
+
+
+def _mistakes(case: Case, checks: CheckRegistry, read_only: Sequence[str]) -> Iterator[str]:
+    """What no agent could pass, and a check cannot know from its own value."""
+    for check, wanted in checks.used_by(case):
+        try:
+            check.vet(wanted, may_be_filled=case.filled_with is not None)
+        except ValueError as error:
+            yield f"{check.key}: {error}"
+        for name in check.tools_named(wanted) if check.key == EFFECTS.key else ():
+            if is_read_only(name, read_only):
+                yield f"`effects` lists {name!r}, which the target has under `read_only`; check it with `tools`"
 
 
 def _complaints(

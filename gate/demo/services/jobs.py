@@ -9,6 +9,7 @@ import msgspec
 
 from gate.checks.assess import Assessment
 from gate.checks.registry import OUR_CHECKS
+from gate.config.settings import TargetSettings
 from gate.demo.agent import Agent
 from gate.demo.state import Routes, SandboxState
 from gate.model.result import CaseResult, Trial
@@ -33,13 +34,13 @@ class _Job:
         return {"id": self.id, "status": status, "cases": [*self.results[:done], *waiting]}
 
 
-def _run(agent: Agent, case: Case) -> CaseResult:
+def _run(agent: Agent, case: Case, settings: TargetSettings) -> CaseResult:
     # JSON has lost the types of the checks' values.
     for check, wanted in OUR_CHECKS.used_by(case):
         if isinstance(wanted, list):
             wanted[:] = msgspec.convert(wanted, check.schema)
     user, conversation, played = ScriptedUser(case, takes_history=False), os.urandom(8).hex(), list[Exchange]()
-    assessment = Assessment(case, OUR_CHECKS, user.script.turns)
+    assessment = Assessment(case, OUR_CHECKS, user.script.turns, settings=settings)
     for number, turn in enumerate(user.script.turns, 1):
         played.append(user.exchange(turn, agent.answer(conversation, case.user or "guest", turn.say or "")))
         assessment.add(turn, played, goes_on=number < len(user.script.turns))
@@ -51,7 +52,8 @@ def routes(sandbox: SandboxState) -> Routes:
 
     def start(body: Any, name: str) -> Any:
         cases = msgspec.convert([{**case, "native_checks": []} for case in body["cases"]], list[Case])
-        results = [_run(sandbox.agent(name), case) for case in cases]
+        settings = msgspec.convert({**body.get("settings", {}), "backend": "demo"}, TargetSettings)
+        results = [_run(sandbox.agent(name), case, settings) for case in cases]
         job = _Job(f"job-{os.urandom(4).hex()}", results, body["seconds"], time.monotonic())
         jobs[job.id] = job
         return job.state()

@@ -1,0 +1,61 @@
+"""The `effects` check: exactly these changes succeeded."""
+
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+
+from gate.checks.assignment import CallIndex, Leftovers, leftovers
+from gate.checks.base import Finding, Moment, unobserved
+from gate.checks.listing import first_few, listed, near_misses
+from gate.checks.matching import Calls, Effect, times_of, why_undecided
+from gate.checks.tools import ToolCheck, unless_hidden
+from gate.model.result import CheckResult
+from gate.model.suite import Text
+from gate.model.transcript import Reply, Step
+
+
+def is_read_only(tool: str, read_only: Sequence[str]) -> bool:
+    return any(tool == pattern or fnmatchcase(tool, pattern) for pattern in read_only)
+
+
+def effects(wanted: Calls, reply: Reply, read_only: Sequence[str]) -> Finding:
+    calls = reply.tool_calls()
+    writers = {name for name in {call.name for call in calls} if not is_read_only(name, read_only)}
+    writes = [call for call in calls if call.name in writers]
+    done = CallIndex([call for call in writes if call.status == "ok"])
+    unsure = [call for call in writes if call.status == "running"]
+    finding = Finding(True, listed(wanted) if wanted else "no change", listed(writes), "")
+    is_exact = not any(leftovers(wanted, done, surely=True))
+    if is_exact and not unsure:
+        return unless_hidden(finding, reply)
+    # Only what is wrong however the unknown turns out is a failure.
+    missing, extra = leftovers(wanted, done, surely=False)
+    if unsure:
+        missing = leftovers(wanted, CallIndex([*done.calls, *unsure]), surely=False).missing
+    if missing or extra:
+        failed = [call for call in writes if call.status == "failed"]
+        finding = finding._replace(holds=False, message=_told(Leftovers(missing, extra), failed))
+        return finding if extra else unless_hidden(finding, reply)
+    if unsure:
+        names = ", ".join(dict.fromkeys(call.name for call in unsure))
+        return unobserved(finding.expected, f"a result or a known status for {names}")
+    return finding._replace(holds=None, message=why_undecided(wanted, done.calls))
+
+
+def _told(left: Leftovers, failed: list[Step]) -> str:
+    missing = [one for one, _ in left.missing]
+    parts = list(near_misses(missing, [*left.extra, *failed]))
+    if missing:
+        lacking = [
+            one if count == (times_of(one) or 1) else f"{count} of {listed([one])}" for one, count in left.missing
+        ]
+        parts.append(f"missing: {first_few(lacking)}")
+    return "; ".join([*parts, f"extra: {first_few(left.extra)}"] if left.extra else parts)
+
+
+class _Effects(ToolCheck):
+    def results(self, wanted: Calls, moment: Moment) -> list[CheckResult]:
+        return [self.result(effects(wanted, moment.reply, moment.read_only), moment)]
+
+
+EFFECTS = _Effects("effects", list[Text | Effect], observes="tools")
+CHECKS = [EFFECTS]

@@ -1,0 +1,42 @@
+"""Tool calls, and how they miss, in words."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from gate.checks.matching import Calls, differences_of, must_fail, result_of, times_of
+from gate.checks.values import told
+from gate.jsontext import as_text
+from gate.model.suite import ToolCall, tool_name
+from gate.model.transcript import Step
+
+_STATES = {"failed": " [failed]", "running": " [no result]"}
+_MOST_IN_A_MESSAGE = 5
+
+
+def listed(calls: Iterable[str | ToolCall | Step]) -> str:
+    return ", ".join(map(_written, calls)) or "no tool"
+
+
+def first_few(calls: Sequence[str | ToolCall | Step]) -> str:
+    more = len(calls) - _MOST_IN_A_MESSAGE
+    return listed(calls[:_MOST_IN_A_MESSAGE]) + (f" and {more} more" if more > 0 else "")
+
+
+def near_misses(missing: Calls, others: Sequence[Step]) -> Iterator[str]:
+    """For the first wanted calls, how the nearest other call of that tool differs."""
+    used: set[int] = set()
+    for one in missing[:_MOST_IN_A_MESSAGE]:
+        named = (place for place, call in enumerate(others) if call.name == tool_name(one) and place not in used)
+        if found := {place: differing for place in named if (differing := differences_of(one, others[place]))}:
+            used.add(nearest := min(found, key=lambda place: len(found[place])))
+            yield f"in {tool_name(one)}, {told(found[nearest])}"
+
+
+def _written(call: str | ToolCall | Step) -> str:
+    if isinstance(call, str):
+        return call
+    text = f"{call.name}({as_text(call.args)})" if call.args else call.name
+    if isinstance(call, Step):
+        return text + _STATES.get(call.status, "")
+    text += _STATES["failed"] if must_fail(call) else ""
+    text += "" if result_of(call) is None else f" -> {as_text(result_of(call))}"
+    return text if times_of(call) is None else f"{text} x{times_of(call)}"
