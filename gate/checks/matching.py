@@ -70,7 +70,7 @@ def could_be(forbidden: str | ToolCall, step: Step) -> bool | None:
         return False
     try:
         return not (args := args_of(forbidden)) or (resembles(step.args, args) if isinstance(step.args, dict) else None)
-    except Undecided:
+    except (Undecided, RecursionError):
         return None
 
 

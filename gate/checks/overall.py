@@ -39,7 +39,7 @@ def own_turns(transcript: Sequence[Exchange], replayed: int) -> list[Exchange]:
             else:
                 place = turn, len(steps[turn])
                 steps[turn].append(step)
-            if (step.kind, step.status) == ("tool", "running"):
+            if step.kind == "tool" and (step.status == "running" or (step.status == "ok" and step.output is None)):
                 opened.append((step.name, place))
         for name, place in opened:
             unanswered.setdefault(name, deque()).append(place)
@@ -53,10 +53,17 @@ def _take_earlier(step: Step, places: deque[tuple[int, int]] | None, steps: list
     """The place of the unanswered call that this step shows again."""
     if places and step.kind in ("tool", "held", "refused") and step.status != "not_started":
         for turn, index in places:
-            if None in (args := steps[turn][index].args, step.args) or args == step.args:
+            if _is_the_same_call(steps[turn][index], step):
                 places.remove((turn, index))
                 return turn, index
     return None
+
+
+def _is_the_same_call(earlier: Step, later: Step) -> bool:
+    if earlier.status == "running":
+        return None in (earlier.args, later.args) or bool(earlier.args == later.args)
+    # A reply that lists no results leaves its calls taken for done. A result with no call of its own is theirs.
+    return earlier.args is not None and later.args is None and later.output is not None
 
 
 def as_one_reply(own: Sequence[Exchange]) -> Reply:

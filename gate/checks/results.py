@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from gate.checks.matchers import is_matcher
 from gate.checks.patterns import is_found, too_slow
-from gate.checks.values import Difference, differences
+from gate.checks.values import Difference, differences, shallow
 from gate.jsontext import as_text, parse_json
 from gate.model.result import CheckResult
 from gate.model.transcript import Reply, Step
@@ -32,7 +32,7 @@ def readings_of(output: Any) -> Iterator[Any]:
 def _unwrapped(output: Any) -> Any:
     if isinstance(output, str):
         with contextlib.suppress(ValueError):
-            return parse_json(output)
+            return shallow(parse_json(output))
     elif isinstance(output, dict) and len(output) == 1 and _WRAPPERS.issuperset(output):
         return next(iter(output.values()))
     return _text_of_blocks(output.get("content", [output]) if isinstance(output, dict) else output)

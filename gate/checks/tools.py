@@ -101,7 +101,8 @@ def never_tools(forbidden: Calls, reply: Reply) -> Finding:
     seen = [one for one, answers in zip(forbidden, found, strict=True) if True in answers]
     finding = Finding(not seen, f"none of: {listed(forbidden)}", listed(asked_for), f"asked for {listed(seen)}")
     if not seen and (unsure := [one for one, answers in zip(forbidden, found, strict=True) if None in answers]):
-        return Finding(None, finding.expected, "", why_undecided(unsure, asked_for))
+        unclear = [step for step in asked_for if could_be(unsure[0], step) is None]
+        return Finding(None, finding.expected, "", why_undecided(unsure, unclear))
     return finding if seen else unless_hidden(finding, reply)
 
 

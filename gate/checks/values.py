@@ -11,6 +11,7 @@ from gate.checks.matchers import is_matcher, key_meant, satisfies
 from gate.jsontext import as_text, parse_json
 
 Place = tuple[str | int, ...]
+DEPTH_LIMIT = 100
 _ABSENT = object()
 _NUMBER = re.compile(r"[-+]?\d{1,40}(?:\.\d{1,40})?")
 _AMOUNT = re.compile(r"[$€£¥]? ?([-+]?(?:\d{1,3}(?:,\d{3}){1,12}|\d{1,40})(?:\.\d{1,40})?)(?: ?[$€£¥%]| [A-Za-z]{3})?")
@@ -80,6 +81,17 @@ def plain_values(data: Any, is_wanted: bool = False) -> Iterator[tuple[Place, An
             yield place, value
         elif isinstance(value, dict):
             pending += (((*place, key_meant(key) if is_wanted else key), item) for key, item in value.items())
+
+
+def shallow(data: Any) -> Any:
+    """The data, unless it is nested too deeply to compare or to quote. Raises ValueError."""
+    level = [data]
+    for _ in range(DEPTH_LIMIT + 1):
+        nested = [each.values() if isinstance(each, dict) else each for each in level if isinstance(each, dict | list)]
+        if not nested:
+            return data
+        level = [item for each in nested for item in each]
+    raise ValueError(f"it is nested deeper than the limit of {DEPTH_LIMIT} levels")
 
 
 def told(found: Sequence[Difference], most: int = 3) -> str:

@@ -14,6 +14,8 @@ from gate.checks.tools import tools
 from gate.model.suite import ToolCall
 from gate.model.transcript import Reply, Step
 from tests.checks.scripted import HIDDEN, call, case, echoing, messages, play, reply, unanswered
+from tests.backends.agentforce.org import Org
+from tests.backends.agentforce.specs import ORDER, spec
 from tests.support import configure, suite
 
 BOOK = {"name": "book", "args": {"order": 7}}
@@ -184,3 +186,27 @@ def test_a_long_chain_of_calls_is_moved_on():
 
 def test_an_item_without_the_further_keys_is_hashed_as_a_plain_call():
     assert msgspec.json.encode(ExpectedCall(**BOOK)) == msgspec.json.encode(ToolCall(**BOOK))
+
+
+def test_a_failure_quotes_no_secret_and_survives_any_nesting(gate, agent):
+    secret = 'Q7ZK"2M9XW4TB8HRD5NCP'
+    echoing(agent, secrets=[secret], tool_error="^Error")
+    wanted = {"effects": [{"name": "a", "result": {"key": {"$matches": "^$"}}}], "json": {"key": 1}}
+    wanted["schema"] = {"properties": {"key": {"type": "string"}}}
+    rows = {"secret": ("failed", wanted, reply(call("a", json.dumps({"key": secret}))))}
+    for depth in (99, 970, 980, 9000):
+        nested = f'{{"key": {"[" * depth}{"]" * depth}}}'
+        rows[f"depth {depth}"] = ("failed", {**wanted, "contains": "x"}, reply(call("a", nested), text=nested))
+    outcome = play(gate, rows)
+    assert "in a, result.key is" in messages(outcome, "secret")[-1]
+    assert secret[5:] not in outcome.everything
+
+
+def test_tool_error_overrules_a_platform_that_runs_the_suite(gate, serve, monkeypatch):
+    org = Org()
+    org.server = serve(org)
+    monkeypatch.setenv("SF_INSTANCE_URL", org.server.url)
+    monkeypatch.setenv("SF_ACCESS_TOKEN", org.token)
+    for pattern, status in (('"ok": true', "failed"), ('"ok": false', "passed")):
+        configure({"backend": "agentforce", "tool_error": pattern}, name="Shop", granted=["talk", "deploy"])
+        assert gate("run", spec(ORDER)).statuses == {"1": status}

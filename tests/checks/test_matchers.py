@@ -44,7 +44,11 @@ def test_what_each_accepts(gate, agent):
         cases += [case(f"{key}-{number}", answer, **{key: {"tools": item}}) for key in ("expect", "never")]
         statuses[f"expect-{number}"] = "passed" if passes else "failed"
         statuses[f"never-{number}"] = "failed" if is_broken else "passed"
-    assert gate("run", suite(*cases), "--pass-rate", 1).statuses == statuses
+    deep = reply(call("t", v="[" * 500 + "1" + "]" * 500))
+    cases.append(case("deep", deep, never={"tools": [{"name": "t", "args": {"v": {"$min": 1}}}]}))
+    found = gate("run", suite(*cases), "--pass-rate", 1).statuses
+    assert found.pop("deep") != "passed"
+    assert found == statuses
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ from tests.support import Answer, configure, sse, suite, write
 BOOK = {"name": "book", "args": {"order": 7}}
 ASKED = {"type": "function_call", "call_id": "c1", "name": "book", "arguments": '{"order": 7}'}
 ANSWERED = {"type": "function_call_output", "call_id": "c1", "output": "booked"}
+BY_NAME = {"type": "tool_result", "name": "book", "output": "booked"}
 
 
 def test_every_turn_counts(gate, agent):
@@ -43,6 +44,8 @@ def test_every_turn_counts(gate, agent):
             "a turn without steps": ("errored", {"effects": [BOOK]}, {"answer": "Hm."}, last),
             "seen all the same": ("passed", {"tools": [BOOK]}, {"answer": "Hm."}, last),
             "late result": ("passed", once, reply(ASKED), reply(), reply(ANSWERED)),
+            "late, by name": ("passed", once, reply({"type": "tool_call", **BOOK}), reply(BY_NAME)),
+            "never a result": ("failed", {"effects": [BOOK]}, *[reply({"type": "tool_call", **BOOK})] * 2),
             "late and again": ("failed", once, reply(ASKED), reply(ANSWERED, call("book", order=7))),
             "no result": ("errored", once, reply(ASKED), reply()),
             "another call": ("errored", {"effects": [BOOK]}, reply(unanswered("book", order=8)), last),
