@@ -13,9 +13,9 @@ from gate.checks.matching import Effect, ExpectedCall, fits
 from gate.checks.tools import tools
 from gate.model.suite import ToolCall
 from gate.model.transcript import Reply, Step
-from tests.checks.scripted import HIDDEN, call, case, echoing, messages, play, reply, unanswered
 from tests.backends.agentforce.org import Org
 from tests.backends.agentforce.specs import ORDER, spec
+from tests.checks.scripted import HIDDEN, call, case, echoing, messages, play, reply, unanswered
 from tests.support import configure, suite
 
 BOOK = {"name": "book", "args": {"order": 7}}
