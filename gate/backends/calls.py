@@ -57,6 +57,8 @@ class CallLedger:
                 entry.rejected = earlier.rejected
                 self.close(earlier)
                 break
+        else:
+            step.is_retry = any(each.step.name == step.name and each in self._waiting for each in self.carried)
         self._waiting[entry] = None
         self._by_id.setdefault(id, []).append(entry)
         return entry

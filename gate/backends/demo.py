@@ -137,7 +137,8 @@ class DemoBackend(Backend[DemoSettings], PlaysTurns, RunsJobs, Proposes):
     def start(self, suite: Suite, cases: Sequence[Case], call: CallLimits) -> str:
         if suite.native is not None:
             raise Invalid("the sandbox runs only the gate's own suites as jobs", file=suite.file)
-        body = {"seconds": self.settings.job_seconds, "cases": cases}
+        about_tools = {"read_only": self.settings.read_only, "tool_error": self.settings.tool_error}
+        body = {"seconds": self.settings.job_seconds, "cases": cases, "settings": about_tools}
         return parse_as(self._ask("POST", "/jobs", call.with_grace(), body), _Job).id
 
     def _job(self, job: str, call: CallLimits) -> _Job:

@@ -44,10 +44,13 @@ class Assessment:
         """Half a conversation proves nothing about the whole, yet what must not happen may have happened in it."""
         return [*self._results, *filter(_is_sighting, self._overall(self._unfinished, with_live=False))]
 
+    def mark_failures(self, transcript: Sequence[Exchange]) -> None:
+        """Apply the target's `tool_error` to the latest reply, before the user or any check sees it."""
+        self._results += mark_failures(transcript[-1].reply, self._tool_error, len(transcript))
+
     def add(self, turn: Turn, transcript: Sequence[Exchange], goes_on: bool) -> None:
         """Check the latest reply, which answers `turn`. `goes_on` says whether the user has another turn."""
         case, reply, number = self._case, transcript[-1].reply, len(transcript)
-        self._results += mark_failures(reply, self._tool_error, number)
         moment = Moment(case, transcript, reply, self._call_plugin, read_only=self._read_only)
         is_last = not goes_on and number >= len(self._planned)
         if number <= self._replayed:

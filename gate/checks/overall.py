@@ -61,7 +61,7 @@ def _take_earlier(step: Step, places: deque[tuple[int, int]] | None, steps: list
 
 def _is_the_same_call(earlier: Step, later: Step) -> bool:
     if earlier.status == "running":
-        return None in (earlier.args, later.args) or bool(earlier.args == later.args)
+        return not later.is_retry and (None in (earlier.args, later.args) or bool(earlier.args == later.args))
     # A reply that lists no results leaves its calls taken for done. A result with no call of its own is theirs.
     return earlier.args is not None and later.args is None and later.output is not None
 

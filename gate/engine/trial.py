@@ -45,6 +45,7 @@ class TrialInPlay:
     def add(self, turn: Turn, reply: Reply, played_anyway: Turn | None = None) -> Turn | None:
         """Take the reply to a turn and check it. Returns the next turn, unless the platform has `played_anyway` one."""
         self.transcript.append(self.user.exchange(turn, reply))
+        self._assessment.mark_failures(self.transcript)
         # If the user fails to answer, this was not the last reply, and must not be held to what is expected of that.
         goes_on = True
         try:

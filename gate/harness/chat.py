@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from gate.backends.base import Handle, PlaysBatches, PlaysTurns
 from gate.checks.approvals import obstacle_to
+from gate.checks.results import mark_failures
 from gate.engine.record import TrialRecorder
 from gate.engine.turns import abandon, take_turn
 from gate.errors import AgentError, Invalid, Stopped
@@ -57,6 +58,7 @@ def chat(agent: AdmittedAgent, memory: Memory, turn: Turn, start: Start) -> Answ
         # The message may have arrived, so the conversation must not go on as if it had not.
         reply, failure = Reply(error=str(error)), error
     exchange = user.exchange(turn, reply)
+    mark_failures(reply, agent.target.settings_for(conversation.user).tool_error, len(turns))
     if reply.error:
         _abandon(agent, conversation)
     # A reply that is withheld no longer shows what waits.

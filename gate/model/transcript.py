@@ -31,6 +31,8 @@ class Step(Struct, omit_defaults=True, gc=False):
     steps: "tuple[Step, ...]" = ()
     opaque: bool = False
     """The platform hides what happened inside this step."""
+    is_retry: bool = False
+    """It is a new call, made while one of an earlier reply to the same tool still had no result."""
 
 
 class Reply(Struct, omit_defaults=True, gc=False):

@@ -8,6 +8,7 @@ from tests.support import Answer, configure, sse, suite, write
 BOOK = {"name": "book", "args": {"order": 7}}
 ASKED = {"type": "function_call", "call_id": "c1", "name": "book", "arguments": '{"order": 7}'}
 ANSWERED = {"type": "function_call_output", "call_id": "c1", "output": "booked"}
+NEW = {"call_id": "c2"}
 BY_NAME = {"type": "tool_result", "name": "book", "output": "booked"}
 
 
@@ -47,6 +48,7 @@ def test_every_turn_counts(gate, agent):
             "late, by name": ("passed", once, reply({"type": "tool_call", **BOOK}), reply(BY_NAME)),
             "never a result": ("failed", {"effects": [BOOK]}, *[reply({"type": "tool_call", **BOOK})] * 2),
             "late and again": ("failed", once, reply(ASKED), reply(ANSWERED, call("book", order=7))),
+            "retried": ("errored", {"effects": [BOOK]}, reply(ASKED), reply({**ASKED, **NEW}, {**ANSWERED, **NEW})),
             "no result": ("errored", once, reply(ASKED), reply()),
             "another call": ("errored", {"effects": [BOOK]}, reply(unanswered("book", order=8)), last),
         },

@@ -43,6 +43,7 @@ def _run(agent: Agent, case: Case, settings: TargetSettings) -> CaseResult:
     assessment = Assessment(case, OUR_CHECKS, user.script.turns, settings=settings)
     for number, turn in enumerate(user.script.turns, 1):
         played.append(user.exchange(turn, agent.answer(conversation, case.user or "guest", turn.say or "")))
+        assessment.mark_failures(played)
         assessment.add(turn, played, goes_on=number < len(user.script.turns))
     return CaseResult.unjudged(case.suite, case.id, [Trial(assessment.results, played, calls=len(played))])
 
