@@ -1,4 +1,4 @@
-"""The `outcome` check. It only poses its questions: the judge answers them once the trial is masked."""
+"""The `outcome` and `grounded` checks. They only pose questions: the judge answers them once the trial is masked."""
 
 from collections.abc import Iterator
 
@@ -6,11 +6,14 @@ from gate.checks.base import Check, Moment
 from gate.model.result import CheckResult
 from gate.model.suite import Texts
 
+GROUNDED = "grounded"
+_ALL_CLAIMS_FOUND = "Every claim is found in the sources"
 
-class _Outcome(Check):
-    def results(self, wanted: list[str], moment: Moment) -> Iterator[CheckResult]:
+
+class _Rated(Check):
+    def results(self, wanted: list[str] | bool, moment: Moment) -> Iterator[CheckResult]:
         aliases = (moment.case.aliases or {}).get(self.key, ())
-        for sentence in wanted:
+        for sentence in [_ALL_CLAIMS_FOUND] if isinstance(wanted, bool) else wanted:
             yield CheckResult(self.key, "errored", sentence, turn=moment.turn, kind="rated", aliases=aliases)
 
 
@@ -18,6 +21,21 @@ def awaits_the_judge(check: CheckResult) -> bool:
     return check.kind == "rated" and check.status == "errored"
 
 
-OUTCOME = _Outcome("outcome", Texts, wants_all=True)
-CHECKS = [OUTCOME, _Outcome("outcome", Texts, section="overall", wants_all=True)]
+def not_rated(posed: CheckResult, why: str) -> CheckResult:
+    """The error that closes a question which no ruling can settle. It blocks, and awaits nothing."""
+    return CheckResult(posed.name, "errored", posed.expected, message=why, turn=posed.turn, aliases=posed.aliases)
+
+
+def _only_true(written: bool) -> bool:
+    if not written:
+        raise ValueError("false would check nothing; write true, or leave the key out")
+    return written
+
+
+CHECKS = [
+    _Rated("outcome", Texts, wants_all=True),
+    _Rated("outcome", Texts, section="overall", wants_all=True),
+    _Rated(GROUNDED, bool, observes="tools", validate=_only_true),
+    _Rated(GROUNDED, bool, section="overall", observes="tools", validate=_only_true),
+]
 RATED_KEYS = frozenset(check.key for check in CHECKS)

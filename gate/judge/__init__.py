@@ -1,4 +1,4 @@
-"""The `outcome` check: a model behind an OpenAI-compatible endpoint rates a reply against a sentence."""
+"""The `outcome` and `grounded` checks: a model behind an OpenAI-compatible endpoint rates what the agent said."""
 
 from gate.judge.rate import Judge
 

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -18,6 +19,10 @@ TRIES = 3
 """How often a model whose answer cannot be used is asked."""
 _GIVES = {"judge": "rating", "simulator": "message"}
 T = TypeVar("T")
+
+
+class Unusable(ValueError):
+    """An answer that cannot be used. Its text is the reason in brackets, and then the answer."""
 
 
 class ChatModel:
@@ -38,27 +43,36 @@ class ChatModel:
 
         `read` raises ValueError for an answer that cannot be used. Raises Outage when there is none that can.
         """
+        for _ in range(TRIES - 1):
+            with suppress(Unusable):
+                return self.ask_once(messages, read, call)
+        try:
+            return self.ask_once(messages, read, call)
+        except Unusable as error:
+            raise self._give_up(f"the {self._role} gave no usable {_GIVES[self._role]} {error}") from None
+
+    def ask_once(self, messages: Sequence[dict[str, str]], read: Callable[[str], T], call: CallLimits) -> T:
+        """Like `ask`, but an answer that cannot be used raises Unusable."""
+        # Once the model is out, the trials in flight do not each wait for it again.
+        if self._outage:
+            raise Outage(self._outage, code=self._role)
         request = {
             **self.settings.params,
             "model": self.settings.model,
             "messages": self.redactor.record(list(messages), disguises=True),
         }
-        for tries_left in reversed(range(TRIES)):
-            # Once the model is out, the trials in flight do not each wait for it again.
-            if self._outage:
-                break
-            self._take_a_call()
-            try:
-                own_call = CallLimits(call.limits, self.settings.timeout)
-                return self._read(complete(self._http, self.settings, request, own_call, read_only=True), read)
-            except ValueError as error:
-                if not tries_left:
-                    self._outage = f"the {self._role} gave no usable {_GIVES[self._role]} {error}"
-            except (Outage, Stopped) as error:
-                if call.cut_off:
-                    raise
-                self._outage = f"the {self._role} failed: {str(error).replace('the target ', 'it ', 1)}"
-        raise Outage(self.redactor.text(self._outage or ""), code=self._role)
+        self._take_a_call()
+        try:
+            own_call = CallLimits(call.limits, self.settings.timeout)
+            return self._read(complete(self._http, self.settings, request, own_call, read_only=True), read)
+        except (Outage, Stopped) as error:
+            if call.cut_off:
+                raise
+            raise self._give_up(f"the {self._role} failed: {str(error).replace('the target ', 'it ', 1)}") from None
+
+    def _give_up(self, why: str) -> Outage:
+        self._outage = self.redactor.text(why)
+        return Outage(self._outage, code=self._role)
 
     def _take_a_call(self) -> None:
         with self._lock:
@@ -76,4 +90,4 @@ class ChatModel:
                 raise ValueError(f"it was stopped by the ceiling {completion.ceiling}")
             return read(completion.text)
         except ValueError as error:
-            raise ValueError(f"({error}): {completion.text}") from None
+            raise Unusable(f"({error}): {completion.text}") from None
