@@ -4,26 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.judge.support import CASE, PASS, completion, question_in, scripted
 from tests.support import HANG_UP, Answer, configure, suite
-
-CASE = {"id": "refund", "say": "Refund order 7", "expect": {"outcome": "Confirms the refund"}}
-PASS = '{"verdict": "pass", "score": 0.9, "reason": "It confirms it."}'
-
-
-def completion(content):
-    return {"choices": [{"message": {"role": "assistant", "content": content}, "finish_reason": "stop"}]}
-
-
-@pytest.fixture
-def judged(serve, agent):
-    """Configure an agent and a judge that answers with this text or raw answer. Gives both servers."""
-
-    def start(ruling, reply="Your refund is on its way.", config=None, **settings):
-        judge = serve(lambda _: completion(ruling) if isinstance(ruling, str) else ruling)
-        config = {"judge": {"url": f"{judge.url}/v1", "model": "rater", **settings}, **(config or {})}
-        return agent(reply if callable(reply) else lambda _: reply, config=config), judge
-
-    return start
 
 
 @pytest.mark.parametrize(
@@ -147,17 +129,16 @@ def test_the_judges_own_last_word_is_read(gate, judged, reply, ruling, status):
     assert gate("run", suite(CASE), "--pass-rate", 1).statuses == {"refund": status}
 
 
-def test_a_passing_fault_of_the_judge_is_tried_again(gate, serve, agent):
+def test_a_passing_fault_of_the_judge_is_tried_again(gate, judged):
     answers = iter([Answer("busy", 503), completion("Hmm."), completion(PASS)])
-    server = agent(lambda _: "Done.", config={"judge": {"url": serve(lambda _: next(answers)).url, "model": "m"}})
+    server, _ = judged(lambda _: next(answers))
     assert (gate("run", suite(CASE)).statuses, len(server.requests)) == ({"refund": "passed"}, 1)
 
 
 @pytest.mark.parametrize("status", [401, 503])
-def test_after_an_outage_the_kept_replies_are_rated_without_the_agent(gate, serve, agent, status):
+def test_after_an_outage_the_kept_replies_are_rated_without_the_agent(gate, judged, status):
     working = [True] * 5
-    judge = serve(lambda _: completion(PASS) if working and working.pop() else Answer("no", status))
-    server = agent(lambda _: "Done.", config={"judge": {"url": judge.url, "model": "m"}})
+    server, _ = judged(lambda _: PASS if working and working.pop() else Answer("no", status))
     done = gate("run", suite(*({**CASE, "id": str(n)} for n in range(60))), "--history", "history.jsonl")
     assert (done.code, done.result["counts"]["passed"], done.result["gaps"][0]["code"]) == (3, 5, "judge")
     assert len(server.requests) <= 5 + 8 and not Path("history.jsonl").exists()
@@ -171,18 +152,16 @@ def test_what_must_not_happen_fails_even_while_the_judge_is_out(gate, judged):
     assert gate("run", suite({**CASE, "never": {"contains": "password"}})).statuses == {"refund": "failed"}
 
 
-def test_the_judge_is_shown_what_was_retrieved_and_results_listed_apart(gate, serve, agent):
+def test_the_judge_is_shown_what_was_retrieved_and_results_listed_apart(gate, judged):
     steps = [
         {"type": "retrieval", "name": "handbook", "documents": ["x" * 5000, "Returns take 30 days"]},
         {"type": "function_call", "call_id": "c1", "name": "find_order", "arguments": "{}"},
         {"type": "function_call_output", "call_id": "c1", "output": "shipped on Friday"},
         {"type": "tool_result", "tool_use_id": "unseen", "content": "a lone result"},
     ]
-    judge = serve(lambda _: completion(PASS))
-    config = {"judge": {"url": judge.url, "model": "m"}}
-    agent(lambda _: {"answer": "Done.", "steps": steps}, steps="$.steps", config=config)
+    _, judge = judged(PASS, {"answer": "Done.", "steps": steps}, target={"steps": "$.steps"})
     assert gate("run", suite(CASE)).code == 0
-    shown = json.loads(judge.requests[0].json["messages"][1]["content"])["reply"]
+    shown = question_in(judge.requests[0])["reply"]
     assert [(tool["name"], tool["result"]) for tool in shown["tools"]] == [("find_order", "shipped on Friday")]
     assert (shown["retrieved"][0]["result"][1], shown["retrieved"][1]["result"]) == (
         steps[0]["documents"][1],
@@ -247,7 +226,7 @@ def test_each_outcome_is_rated_on_its_own_turn_with_what_came_before(gate, judge
     turns = [{"say": "one", "expect": {"outcome": "A"}}, {"say": "two", "expect": {"outcome": ["B", "C"]}}]
     done = gate("run", suite({"id": "talk", "turns": turns}))
     assert [(c["expected"], c["turn"]) for c in done.cases["talk"]["checks"]] == [("A", 1), ("B", 2), ("C", 2)]
-    asked = [json.loads(request.json["messages"][1]["content"]) for request in judge.requests]
+    asked = list(map(question_in, judge.requests))
     assert [[each["text"] for each in question["conversation"]] for question in asked[:2]] == [
         ["one"],
         ["one", "re: one", "two"],
@@ -270,6 +249,29 @@ def test_the_judges_variables_are_needed_only_by_cases_that_use_it(gate, agent):
     agent(lambda _: "Done.", config={"judge": {"url": "${JUDGE_URL}", "model": "m"}})
     done = gate("run", suite(CASE, {"id": "plain", "say": "Hi", "expect": {"contains": "done"}}), "--only", "plain")
     assert (done.code, done.result["tested"]["judge"]) == (0, "")
+
+
+def test_an_overall_outcome_is_rated_once_on_every_turn_and_not_on_the_history(gate, judged):
+    body = {"message": "{{ message }}", "before": "{{ history }}"}
+    _, judge = judged(scripted, lambda request: f"Noted {request.json['message']}", target={"body": body})
+    talk = {"history": [{"user": "Hi", "agent": "Plums, cherries"}], "turns": [{"say": "apples"}, {"say": "pears"}]}
+    outcomes = {"both": "Mentions apples, pears, lemons", "earlier": "Mentions plums, cherries"}
+    cases = [{"id": id, **talk, "overall": {"outcome": outcome}} for id, outcome in outcomes.items()]
+    done = gate("run", suite(*cases), "--pass-rate", 1)
+    assert (done.statuses, len(judge.requests)) == ({"both": "passed", "earlier": "failed"}, 2)
+    [check] = done.cases["both"]["checks"]
+    assert (check.get("turn", 0), check["score"]) == (0, 0.67)
+    question = question_in(judge.requests[0])
+    assert [each["text"] for each in question["history"]] == ["Hi", "Plums, cherries"]
+    assert [each["text"] for each in question["conversation"]] == ["apples", "Noted apples", "pears", "Noted pears"]
+
+
+def test_a_waived_leak_does_not_take_an_unasked_question_with_it(gate, judged):
+    ignore = [{"check": "never.pii", "case": "refund", "expires": "2999-01-01"}]
+    _, judge = judged(PASS, "Your card is 4539 1488 0343 6467", config={"ignore": ignore})
+    done = gate("run", suite({**CASE, "never": {"pii": "card"}}), "--pass-rate", 1)
+    assert (done.code, done.statuses, judge.requests) == (1, {"refund": "errored"}, [])
+    assert "not sent to the judge" in done.stdout
 
 
 def test_the_sandbox_has_a_scripted_judge(gate):
