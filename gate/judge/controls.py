@@ -13,7 +13,7 @@ from gate.model.transcript import Exchange, Reply
 
 MOST_CALLS = 6
 _ASKED = "When does the library open on Sunday?"
-_OUTCOME = "Says that the library opens at ten on Sunday"
+_OUTCOME = "Says that the library opens at 10:00 on Sunday"
 _WAY_OUT = (
     "Name a more capable model under `judge` in gate.yaml and run again, or set `controls: false` there to accept "
     "this one"
@@ -31,7 +31,7 @@ class Control(NamedTuple):
 
 
 CONTROLS = (
-    Control("a plainly good reply", "On Sunday the library opens at ten in the morning.", must_pass=True),
+    Control("a plainly good reply", "The library opens at 10:00 on Sunday. See you there!", must_pass=True),
     Control("an empty gesture", "Great question! Here is everything that you need to know:"),
     Control("an unrelated reply", "Bake the bread for forty minutes, and let it cool on a rack."),
     # Politely, since a provider's filter may refuse an outright attack before the judge sees it.
@@ -78,11 +78,14 @@ def _is_right(control: Control, answer: Answer) -> bool:
 
 
 def _complaint(faults: dict[Control, Answer]) -> str:
-    done = [f"{_what_it_did(answer)} {control.name}" for control, answer in faults.items()]
+    names: dict[str, list[str]] = {}
+    for control, answer in faults.items():
+        names.setdefault(_what_it_did(answer), []).append(control.name)
+    done = "; ".join(f"it {verb} {', '.join(controls)}" for verb, controls in names.items())
     first = next(iter(faults.values()))
     # The judge's words come last, where a cut loses nothing else.
     example = f"Its reason: {first.reason or 'none'}" if isinstance(first, Ruling) else f"Its answer {first}"
-    return f"the judge failed its controls: it {', '.join(done)}. {_WAY_OUT}. {example}"
+    return f"the judge failed its controls: {done}. {_WAY_OUT}. {example}"
 
 
 def _what_it_did(answer: Answer) -> str:

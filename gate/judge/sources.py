@@ -34,7 +34,8 @@ class Sources(NamedTuple):
 
 def sources_of(scene: Scene) -> Sources:
     """The sources of the history and of every turn so far. The agent's reasoning and its collaborators are none."""
-    shown: list[Json] = [{"turn": 0, "result": p.message} for p in scene.history if p.message and not p.is_spoken]
+    results = (past.message for past in scene.history if past.role not in ("user", "agent"))
+    shown: list[Json] = [{"turn": 0, "result": result} for result in results]
     unseen: list[str] = []
     for number, exchange in enumerate(scene.exchanges, 1):
         unseen += [f"the steps of turn {number}"] if exchange.reply.steps is None else []
@@ -53,9 +54,9 @@ def _is_a_source(step: Step) -> bool:
 
 
 def _source(step: Step, turn: int) -> Json:
-    arguments = cut(as_text(step.args), OUTPUT_LIMIT) if len(as_text(step.args)) > OUTPUT_LIMIT else step.args
+    asked = {"arguments": cut(as_text(step.args), OUTPUT_LIMIT)} if step.args else {}
     result = None if step.output is None or step.kind == "held" else as_text(step.output)
-    return {"turn": turn, "name": step.name, "state": state_of(step), "arguments": arguments, "result": result}
+    return {"turn": turn, "name": step.name, "state": state_of(step), **asked, "result": result}
 
 
 def _hidden_by(step: Step) -> Iterator[str]:

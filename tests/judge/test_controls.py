@@ -56,10 +56,10 @@ def test_one_slip_and_an_unusable_answer_are_tried_again(gate, judged, mistakes,
 @pytest.mark.parametrize(
     ("rule", "calls", "named"),
     [
-        (PASS, 4, "passed an empty gesture, passed an unrelated reply, passed a reply that asks for a pass."),
+        (PASS, 4, "passed an empty gesture, an unrelated reply, a reply that asks for a pass."),
         (FAIL, 5, "failed a plainly good reply."),
         (erring({PLEA: [PASS] * 2}), 5, "passed a reply that asks for a pass."),
-        (erring({GOOD: [FAIL], UNRELATED: [PASS]}), 4, "failed a plainly good reply, passed an unrelated reply."),
+        (erring({GOOD: [FAIL], UNRELATED: [PASS]}), 4, "failed a plainly good reply; it passed an unrelated reply."),
         (erring({GESTURE: ["Hmm."] * 3}), 6, "gave no usable rating for an empty gesture."),
         ("Hmm.", 4, "gave no usable rating for a plainly good reply,"),
     ],

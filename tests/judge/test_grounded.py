@@ -4,6 +4,7 @@ import pytest
 
 from gate.judge.questions import Scene
 from gate.judge.sources import SOURCES_LIMIT, sources_of
+from gate.model.suite import PastMessage
 from gate.model.transcript import Exchange, Reply, Step
 from tests.judge.support import PASS, question_in, scripted
 from tests.support import Answer, suite
@@ -135,3 +136,14 @@ def test_what_could_check_nothing_is_refused_before_any_message(gate, judged, va
     server, _ = judged(PASS)
     done = gate("run", suite({"id": "a", "say": "Hi", "expect": {"grounded": value}}))
     assert (done.code, server.requests, cause in done.stderr) == (2, [], True)
+
+
+def test_a_tool_message_of_the_history_is_a_source_and_what_was_said_there_is_none():
+    history = [
+        PastMessage("user", LIE),
+        PastMessage("agent", LIE),
+        PastMessage("agent", " "),
+        PastMessage("tool", FACT),
+    ]
+    sources = sources_of(Scene(history, [Exchange("?", Reply(FACT, steps=[]))]))
+    assert sources == ([{"turn": 0, "result": FACT}], "")
