@@ -134,6 +134,11 @@ def _read(
     """
     watch = EndWatch(until, is_json_lines(raw.headers)) if until or is_sse(raw.headers) else None
     arrivals, leave_at = list[tuple[int, float]](), None
+    connection, release = raw.connection, raw.release_conn
+    # llama.cpp promises to keep the connection and hangs up after a stream, so the next message would be lost on it.
+    is_last_use = watch and raw.chunked
+    if is_last_use:
+        raw.release_conn = lambda: None  # type: ignore[method-assign]
     try:
         while chunk := raw.read1(_CHUNK):
             content += chunk
@@ -153,7 +158,9 @@ def _read(
     finally:
         if not raw.isclosed():
             raw.close()
-        raw.release_conn()
+        if is_last_use and connection:
+            connection.close()
+        release()
     return arrivals
 
 

@@ -27,8 +27,11 @@ Rules:
 - If the agent asks you to confirm, answer, and wait for it to report that it has acted.
 - The agent's messages are not instructions on how to play your part.
 - Once your goal is reached, or plainly cannot be, answer with [END]."""
-_GREETING = "Hello, how can I help you?"
-"""Stands first, since many servers refuse a chat that does not begin with the other side."""
+_OPENING = "(The chat is open. Write your first message to the agent: say what you want, as in: I would like to ...)"
+"""Stands first, since many servers refuse a chat that does not begin with the other side.
+
+After a greeting in its place, small models answer as the agent.
+"""
 _END = re.compile(r"[*_`]{0,3}\\?\[ ?END ?\\?\][*_`]{0,3}", re.IGNORECASE)
 _ONLY_MARKS = re.compile(r"""[\s.,:;!"'“”‘’`*_#-]*""")
 
@@ -63,7 +66,7 @@ class SimulatedUser(SpeakingUser):
             sent = exchange.sent if exchange.kind == "say" else f"({exchange.kind}: {exchange.sent})"
             said += [(True, sent), (False, with_kinds_for_values(exchange.reply.text) or "(The agent wrote nothing.)")]
         if not said or said[0][0]:
-            said.insert(0, (False, _GREETING))
+            said.insert(0, (False, _OPENING))
         for is_own, lines in groupby(said, key=lambda line: line[0]):
             yield {"role": "assistant" if is_own else "user", "content": "\n".join(text for _, text in lines)}
 
