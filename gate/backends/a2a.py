@@ -133,6 +133,9 @@ class A2ABackend(Backend[A2ASettings], PlaysTurns):
     def agent_version(self, suites: Sequence[Suite], call: CallLimits) -> str:
         return self._endpoint(self.settings, call).agent_version
 
+    def agent_version_now(self, suites: Sequence[Suite], call: CallLimits) -> str:
+        return self._card(self.settings, call).version or ""
+
     def open(self, opening: Opening, call: CallLimits) -> Handle:
         """Start a handle.
 

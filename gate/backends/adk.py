@@ -11,7 +11,7 @@ from gate.backends.steps import count, normal
 from gate.http.response import Response
 from gate.limits import CallLimits
 from gate.model.suite import Opening, Text, Turn
-from gate.model.transcript import Step
+from gate.model.transcript import Step, sum_if_known
 
 _CONFIRMATION = "adk_request_confirmation"
 _HAND_OFF = "transfer_to_agent"
@@ -47,8 +47,7 @@ class AdkReader(EventReader):
             self.has_ended = False
             return None
         if usage := event.get("usageMetadata"):
-            self.steps.append(Step("model", author, tokens=count(parse_as(usage, Json).get("totalTokenCount"))))
-            self.reply.tokens = sum(step.tokens or 0 for step in self.steps)
+            self._add_usage(author, parse_as(usage, Json))
         elif reason or text or any(map(_is_a_models_call, parts)):
             self.steps.append(Step("model", author))
         for part in parts:
@@ -62,6 +61,13 @@ class AdkReader(EventReader):
             waits = self.holds or event.get("longRunningToolIds") or actions.get("skipSummarization")
             self.has_ended = bool(waits) or not goes_on
         return None
+
+    def _add_usage(self, author: str, usage: Json) -> None:
+        # What built-in tools fed to the model is input too, and is counted apart from the prompt.
+        read = sum_if_known([count(usage.get("promptTokenCount")), count(usage.get("toolUsePromptTokenCount")) or 0])
+        self.steps.append(Step("model", author, tokens=count(usage.get("totalTokenCount")), input_tokens=read))
+        self.reply.tokens = sum(step.tokens or 0 for step in self.steps)
+        self.reply.input_tokens = sum_if_known(step.input_tokens for step in self.steps if step.tokens)
 
     def _add_text(self, author: str, text: str, is_piece: bool) -> None:
         if is_piece:

@@ -14,7 +14,10 @@ from gate.model.suite import Opening, Turn
 from gate.model.transcript import Reply
 from gate.usercode.conversation import messages_of
 
-_FIELDS = ("reply", "route", "visited", "tools", "held", "steps", "tokens", "stopped", "paused", "error")
+_FIELDS = (
+    *("reply", "route", "visited", "tools", "held", "steps"),
+    *("tokens", "input_tokens", "stopped", "paused", "error"),
+)
 PATHS = msgspec.convert({"backend": "command", **{name: f"$.{name}" for name in _FIELDS}}, Paths)
 TRAITS = Traits(
     frozenset(PATHS.observed() | {"turns", "interleave", "history", "variables", "inputs", "approve", "respond"})

@@ -100,6 +100,10 @@ class Backend(ABC, Generic[S]):
         """The version that is about to be tested, where the platform can tell."""
         return ""
 
+    def agent_version_now(self, suites: Sequence[Suite], call: CallLimits) -> str:
+        """The version after the trials. Only a backend whose `agent_version` may be out of date needs its own."""
+        return self.agent_version(suites, call)
+
     def close(self) -> None:
         """Release what the backend holds."""
 

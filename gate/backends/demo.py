@@ -100,6 +100,10 @@ class DemoBackend(Backend[DemoSettings], PlaysTurns, RunsJobs, Proposes):
     def agent_version(self, suites: Sequence[Suite], call: CallLimits) -> str:
         return str(self._agent.get("version", ""))
 
+    def agent_version_now(self, suites: Sequence[Suite], call: CallLimits) -> str:
+        self._agent = parse_as(self._ask("GET", "", call), dict[str, Any])
+        return self.agent_version(suites, call)
+
     def open(self, opening: Opening, call: CallLimits) -> Handle:
         return {"conversation": os.urandom(8).hex(), "user": opening.user, "sandbox": self._lifetime, "said": []}
 

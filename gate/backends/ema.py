@@ -44,6 +44,7 @@ class EmaSettings(TargetSettings, kw_only=True, dict=True):
     is_dry_run: Text = "$.is_dry_run"
     error: Text = "$.error"
     tokens: Text | None = None
+    input_tokens: Text | None = None
     route: Text | None = None
     steps: Text = "$"
     step: StepShape = field(default_factory=StepShape)
@@ -60,7 +61,7 @@ class EmaSettings(TargetSettings, kw_only=True, dict=True):
         start = f"{base}/workflows/{quote(self.workflow, safe='')}/{'dry-run' if self.dry_run else 'run'}"
         body = {"input_params": "{{ inputs }}", **({} if self.dry_run else {"session_id": "{{ conversation }}"})}
         shared = ("backend", "headers", "run", "status", "reply", "error", "tokens", "route", "steps", "step")
-        common = {key: getattr(self, key) for key in shared} | {
+        common = {key: getattr(self, key) for key in (*shared, "input_tokens")} | {
             # A conversation that holds a cookie, even a load balancer's, could not be resumed.
             "cookies": False,
             "poll": {"url": base + "/runs/{{ run }}"},

@@ -11,7 +11,7 @@ from gate.config.settings import TargetSettings
 from gate.jsontext import as_text, strings_in
 from gate.limits import CallLimits
 from gate.model.suite import Opening, Section, Text, Turn
-from gate.model.transcript import Reply, Step
+from gate.model.transcript import Reply, Step, sum_if_known
 
 MOST_TOOL_ROUNDS = 10
 
@@ -95,11 +95,11 @@ class OpenAIBackend(Backend[OpenAISettings], PlaysTurns):
             # The run may be stopped before the next round has an answer.
             call.overheard.append(completion.text)
             call.spend()
-        counted = [each.tokens for each in completions if each.tokens is not None]
         return Reply(
             "\n".join(filter(None, (each.text for each in completions))),
             steps=steps,
-            tokens=sum(counted) if len(counted) == len(completions) else None,
+            tokens=sum_if_known(each.tokens for each in completions),
+            input_tokens=sum_if_known(each.input_tokens for each in completions),
             first_text_seconds=next((each.first_text_seconds for each in completions if each.text), None),
             stopped=ceiling,
             error=completion.error,

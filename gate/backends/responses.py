@@ -68,7 +68,8 @@ class ResponsesReader(EventReader):
         self._response, status = response, response.get("status")
         self.has_ended = "output" in response
         self._add_items(self._streamed)
-        self.reply.tokens = count(parse_as(response.get("usage") or {}, Json).get("total_tokens"))
+        usage = parse_as(response.get("usage") or {}, Json)
+        self.reply.tokens, self.reply.input_tokens = count(usage.get("total_tokens")), count(usage.get("input_tokens"))
         if response.get("error") or status not in ("completed", "incomplete", None):
             self.fail(response.get("error") or f"the response has the status {as_text(status)}")
         elif status == "incomplete":

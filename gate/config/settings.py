@@ -3,10 +3,12 @@
 import datetime
 import re
 from typing import Annotated, Any, Literal
+from urllib.parse import urljoin
 
 from msgspec import Meta, field
 
 from gate.config.commands import check_command
+from gate.jsonpaths import compile_path
 from gate.model.suite import PassRate, Repeat, Section, Text
 
 MOST_CONCURRENCY = 512
@@ -101,6 +103,17 @@ class Price(Section, kw_only=True):
     output: Annotated[float, Meta(ge=0)]
 
 
+class VersionSource(Section, kw_only=True):
+    """Where the agent reports its version."""
+
+    url: Annotated[Text, Meta(description="An address, or a link from the target's url.")]
+    path: Annotated[Text, Meta(description="A JSONPath into the answer. Without it, the whole body.")] | None = None
+
+    def __post_init__(self) -> None:
+        if self.path:
+            compile_path(self.path)
+
+
 class TargetSettings(Endpoint, kw_only=True):
     backend: str
     traces: bool | TraceSettings = False
@@ -115,7 +128,7 @@ class TargetSettings(Endpoint, kw_only=True):
     )
     tool_error: Annotated[Text, Meta(description="A regular expression for results that mean failure.")] | None = None
     price: Price | None = None
-    version: str = ""
+    version: str | VersionSource = ""
     start: Annotated[str | list[str], Meta(description="A command that serves the agent at `url`.")] | None = None
 
     def __post_init__(self) -> None:
@@ -127,6 +140,13 @@ class TargetSettings(Endpoint, kw_only=True):
             raise ValueError(f"tool_error is not a valid regular expression: {error}") from None
         if self.start and not _is_address(self.url):
             raise ValueError("start needs the http or https url at which the agent will answer")
+        if isinstance(self.version, VersionSource) and not _is_address(self.version_url):
+            raise ValueError("version.url must be an http or https address, or a link from the target's own url")
+
+    @property
+    def version_url(self) -> str:
+        """Where the version is read. Empty if `version` is only a label."""
+        return urljoin(self.url, self.version.url) if isinstance(self.version, VersionSource) else ""
 
     @property
     def tracing(self) -> TraceSettings | None:

@@ -1,6 +1,6 @@
 """What was said and done in a conversation."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Literal
 
 from msgspec import Struct, field
@@ -31,6 +31,8 @@ class Step(Struct, omit_defaults=True, gc=False):
     steps: "tuple[Step, ...]" = ()
     opaque: bool = False
     """The platform hides what happened inside this step."""
+    input_tokens: int | None = None
+    """How many of its `tokens` were input."""
 
 
 class Reply(Struct, omit_defaults=True, gc=False):
@@ -81,6 +83,12 @@ class Reply(Struct, omit_defaults=True, gc=False):
     def tool_calls(self) -> list[Step]:
         """The calls that ran or may have run, whatever came of them."""
         return [step for step in self.steps_of("tool") if step.status != "not_started"]
+
+
+def sum_if_known(counts: Iterable[int | None]) -> int | None:
+    """The sum of the counts. None if there are none, or one is missing."""
+    listed = list(counts)
+    return sum(filter(None, listed)) if listed and None not in listed else None
 
 
 class Exchange(Struct, omit_defaults=True, gc=False):

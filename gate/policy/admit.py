@@ -13,7 +13,7 @@ from gate.http.client import HttpClient
 from gate.limits import CallLimits, RunLimits
 from gate.model.result import Problem
 from gate.policy.allowlist import Allowlist
-from gate.policy.decide import doubts_about_sign_in, refusals
+from gate.policy.decide import doubts_about_sign_in, doubts_about_version, refusals
 from gate.policy.serving import Launcher
 from gate.secrets.redact import Redactor
 
@@ -83,7 +83,8 @@ class Policy:
         proof = Proof("sandbox" if may_prove else "cannot_tell")
         reasons = refusals(target.name, grants, self.allowlist, proof, [target.settings.url, *addresses])
         token_urls = [each.oauth.url for each in identities if each.oauth]
-        return [*reasons, *doubts_about_sign_in(target.name, self.allowlist, token_urls)]
+        reasons += doubts_about_sign_in(target.name, self.allowlist, token_urls)
+        return [*reasons, *doubts_about_version(target.name, self.allowlist, target.settings.version_url, addresses)]
 
     def _examine(self, backend: Backend[Any], grants: Collection[str]) -> Examination:
         """Gather every reason to refuse.
@@ -104,7 +105,8 @@ class Policy:
         if type(backend).sandbox_proof is not Backend.sandbox_proof:
             proofs += self._proofs_of_users(target)
         found = (refusals(target.name, grants, self.allowlist, proof, addresses) for proof in proofs)
-        reasons = list(dict.fromkeys(reason for each in found for reason in each))
+        of_version = doubts_about_version(target.name, self.allowlist, target.settings.version_url, addresses)
+        reasons = list(dict.fromkeys(reason for each in (*found, of_version) for reason in each))
         return Examination(proofs[0], reasons or self._limits.run(lambda: _foreign_addresses(backend, call)))
 
     def _proofs_of_users(self, target: Target[Any]) -> Iterator[Proof]:

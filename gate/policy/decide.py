@@ -36,6 +36,13 @@ def doubts_about_sign_in(target: str, allowlist: Allowlist, urls: Sequence[str])
             yield Problem("unproven", f"nothing shows that {origin} may be sent the client secret. {edit}")
 
 
+def doubts_about_version(target: str, allowlist: Allowlist, url: str, addresses: Sequence[str]) -> Iterator[Problem]:
+    """A version's address that is none of the target's own `addresses`. No platform's proof covers it."""
+    if url and origin_of(url) not in filter(None, map(origin_of, addresses)):
+        entry = allowlist.agents.get(target, Entry())
+        yield from _doubts(target, entry, allowlist.source, Proof("cannot_tell"), [url])
+
+
 def _doubts(target: str, entry: Entry, source: str, proof: Proof, addresses: Sequence[str]) -> Iterator[Problem]:
     if proof.answer == "live":
         yield Problem("live", f"{target} is live: {proof.detail}. No setting overrides this; use a test copy")

@@ -87,6 +87,11 @@ def tokens_of(span: Span) -> int | None:
     return None
 
 
+def input_tokens_of(span: Span) -> int | None:
+    counts = (count(span.attributes.get(keys[0])) for keys in _TOKEN_KEYS if len(keys) == 2)
+    return next((each for each in counts if each is not None), None)
+
+
 def tools_that_may_not_have_run(spans: Iterable[Span]) -> set[str]:
     """ADK gives a call that it holds or refuses the same span as one that ran, unless it records results."""
     of_adk = (span for span in spans if any(key.startswith("gcp.vertex.agent.") for key in span.attributes))
@@ -111,6 +116,7 @@ def step_of(span: Span, kind: SpanKind) -> Step:
         case "model":
             model = span.first("gen_ai.request.model", "llm.model_name", "ai.model.id")
             step.kind, step.name, step.tokens = "model", as_text(model or span.name), tokens_of(span)
+            step.input_tokens = input_tokens_of(span)
         case "retrieval":
             step.kind, step.output = "retrieval", _documents(span)
             step.args = span.first("gen_ai.retrieval.query.text", "input.value")

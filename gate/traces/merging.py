@@ -23,8 +23,10 @@ def add_trace(reply: Reply, spans: Mapping[str, Span]) -> None:
     reply.route = reply.route or traced.route
     if traced.visited:
         reply.visited = list(dict.fromkeys([*(reply.visited or ()), *traced.visited]))
-    if traced.tokens is not None:
-        reply.tokens = max(reply.tokens or 0, traced.tokens)
+    if traced.tokens is not None and (reply.tokens is None or traced.tokens > reply.tokens):
+        reply.tokens, reply.input_tokens = traced.tokens, traced.input_tokens
+    elif traced.tokens == reply.tokens and reply.input_tokens is None:
+        reply.input_tokens = traced.input_tokens
 
 
 def _merged(shown: Sequence[Step], traced: Sequence[Step], unclear: set[str]) -> list[Step]:

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping
 
 from gate.backends.calls import is_alike
-from gate.model.transcript import Reply, Step
-from gate.traces.conventions import SpanKind, agent_name, call_id, kind_of, step_of, tokens_of
+from gate.model.transcript import Reply, Step, sum_if_known
+from gate.traces.conventions import SpanKind, agent_name, call_id, input_tokens_of, kind_of, step_of, tokens_of
 from gate.traces.span import Span
 
 _DEPTH_LIMIT = 200
@@ -16,19 +16,19 @@ def read_trace(spans: Mapping[str, Span]) -> Reply:
     steps = tree.steps()
     names = [name for span in tree.of_kind("agent") if (name := agent_name(span))]
     models = [step for step in steps if step.kind == "model"]
+    answered = [step for step in models if step.tokens is not None or step.status == "ok"]
+    if models:
+        tokens = sum_if_known([0, *(step.tokens for step in answered)])
+        input_tokens = sum_if_known([0, *(step.input_tokens for step in answered)])
+    else:
+        tokens, input_tokens = (sum_if_known(map(of, tree.top_agents())) for of in (tokens_of, input_tokens_of))
     return Reply(
         steps=steps,
         route=tree.route(),
         visited=list(dict.fromkeys(names)) or None,
-        tokens=_total(models) if models else tree.tokens_of_agents(),
+        tokens=tokens,
+        input_tokens=input_tokens,
     )
-
-
-def _total(models: list[Step]) -> int | None:
-    """None unless every call that was answered gives its tokens."""
-    if any(step.tokens is None and step.status == "ok" for step in models):
-        return None
-    return sum(step.tokens or 0 for step in models)
 
 
 class _Tree:
@@ -70,9 +70,8 @@ class _Tree:
             agents = [span for span in reversed(self.of_kind("agent")) if not self._nearest(span, "tool")]
         return next(filter(None, map(agent_name, agents)), None)
 
-    def tokens_of_agents(self) -> int | None:
-        counts = [tokens_of(span) for span in self.of_kind("agent") if not self._nearest(span, "agent")]
-        return None if not counts or None in counts else sum(filter(None, counts))
+    def top_agents(self) -> list[Span]:
+        return [span for span in self.of_kind("agent") if not self._nearest(span, "agent")]
 
     def _nearest(self, span: Span, kind: SpanKind) -> Span | None:
         return next((above for above in self._ancestors(span) if self._kinds.get(above.id) == kind), None)
@@ -89,7 +88,7 @@ def fill_in(step: Step, other: Step) -> None:
     """Give a step what only another account of the same call shows. A failure in either stands."""
     if step.args is None or (isinstance(other.args, dict) and not isinstance(step.args, dict)):
         step.args = other.args
-    for name in ("output", "tokens", "seconds"):
+    for name in ("output", "tokens", "input_tokens", "seconds"):
         if getattr(step, name) is None:
             setattr(step, name, getattr(other, name))
     if other.status == "failed" or (other.status == "ok" and step.status in ("running", "not_started")):

@@ -45,6 +45,7 @@ class AgentforceSettings(TargetSettings, kw_only=True):
     login_url: str = ""
     api_url: str = ""
     api_version: str = ""
+    version: str = ""
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -15,7 +15,7 @@ from gate.errors import AgentError
 from gate.jsonpaths import Events, compile_path, find, find_items, find_last
 from gate.jsontext import as_text, leaves, strings_in
 from gate.model.suite import Text
-from gate.model.transcript import REST_OF_THE_RUN, Reply, Step, StepKind
+from gate.model.transcript import REST_OF_THE_RUN, Reply, Step, StepKind, sum_if_known
 
 State = Literal["running", "done", "paused", "stopped", "failed"]
 _STATES: dict[str, State] = words(
@@ -27,7 +27,10 @@ _STATES: dict[str, State] = words(
         "failed": "failed error errored cancelled canceled skipped timeout expired",
     }
 )
-_PATHS = ("reply", "route", "visited", "tools", "held", "steps", "tokens", "stopped", "paused", "status", "error")
+_PATHS = (
+    *("reply", "route", "visited", "tools", "held", "steps"),
+    *("tokens", "input_tokens", "stopped", "paused", "status", "error"),
+)
 
 
 _THOUGHT = re.compile("think|reason")
@@ -47,6 +50,7 @@ class Paths(TargetSettings, kw_only=True):
     omits_empty: bool = False
     """The API leaves out a list of tools or steps that would be empty."""
     tokens: Text | None = None
+    input_tokens: Text | None = None
     stopped: Text | None = None
     paused: Text | None = None
     status: Text | None = None
@@ -103,8 +107,8 @@ def read_reply(paths: Paths, data: Any, trace: Any, answering: bool, earlier: Se
     elif paths.steps and find_items(paths.steps, trace) is not None:
         ran = (step for step in reply.all_steps() if step.status != "not_started")
         reply.visited = list(dict.fromkeys(s.name for s in ran if s.name and s.kind not in ("held", "refused")))
-    if paths.tokens and (counts := list(map(count, find(paths.tokens, data)))) and None not in counts:
-        reply.tokens = sum(filter(None, counts))
+    reply.tokens = sum_if_known(map(count, find(paths.tokens, data)))
+    reply.input_tokens = sum_if_known(map(count, find(paths.input_tokens, data)))
     state, word = state_of(paths, data), find_last(paths.status, data)
     if ceiling := find_last(paths.stopped, data) or (state == "stopped" and word):
         reply.stopped = as_text(ceiling)

@@ -23,7 +23,7 @@ from gate.jsonpaths import compile_path, find
 from gate.jsontext import as_text
 from gate.limits import CallLimits
 from gate.model.suite import Opening, Text, Turn
-from gate.model.transcript import Reply, Step
+from gate.model.transcript import Reply, Step, sum_if_known
 from gate.template import Template, require_known
 
 _HISTORY_LIMIT = 1000
@@ -224,8 +224,8 @@ class LangGraphBackend(Backend[LangGraphSettings], PlaysTurns, ShowsFlow):
             paused=thread.paused and not thread.holds,
             extra=[*map(as_text, asked), *(text for message in said for text in trace.other_text_of(message))],
         )
-        counts = [step.tokens for step in reply.steps_of("model")]
-        reply.tokens = sum(filter(None, counts)) if counts and None not in counts else None
+        reply.tokens = sum_if_known(step.tokens for step in reply.steps_of("model"))
+        reply.input_tokens = sum_if_known(step.input_tokens for step in reply.steps_of("model"))
         return reply
 
     def _updates_in_stream(self, thread: _Thread, run_path: str, call: CallLimits) -> list[Update] | None:

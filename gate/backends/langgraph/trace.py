@@ -102,9 +102,9 @@ class Trace:
     def add(self, message: Message, node: str = "", inside: str = "") -> None:
         kind = type_of(message)
         if kind == "ai":
-            usage = message.get("usage_metadata")
-            tokens = count(usage.get("total_tokens")) if isinstance(usage, dict) else None
-            self._place(Step("model", node, tokens=tokens), inside)
+            usage = usage if isinstance(usage := message.get("usage_metadata"), dict) else {}
+            tokens, input_tokens = count(usage.get("total_tokens")), count(usage.get("input_tokens"))
+            self._place(Step("model", node, tokens=tokens, input_tokens=input_tokens), inside)
             lists = (message.get(key) for key in ("tool_calls", "invalid_tool_calls"))
             for call in (call for listed in lists if isinstance(listed, list) for call in listed):
                 [step] = StepReader(StepShape()).read([call], "tool")

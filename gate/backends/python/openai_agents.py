@@ -37,6 +37,7 @@ def answer_of(result: Any) -> dict[str, Any]:
         "steps": [*({"kind": "model"} for _ in result.raw_responses), *(s for item in items for s in _steps_of(item))],
         "held": [_call(_fields(item.raw_item)) for item in held],
         "tokens": sum(response.usage.total_tokens for response in result.raw_responses),
+        "input_tokens": sum(response.usage.input_tokens for response in result.raw_responses),
         "other_text": [item.raw_item for item in items if item.type in ("message_output_item", "reasoning_item")],
     }
 

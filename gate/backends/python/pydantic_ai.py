@@ -26,6 +26,7 @@ def answer_of(result: Any) -> dict[str, Any]:
         "steps": [*({"kind": "model"} for _ in responses), *_steps_of(parts)],
         "held": [_call(part) for part in (*output.approvals, *output.calls)] if is_deferred else [],
         "tokens": sum(response.usage.total_tokens for response in responses),
+        "input_tokens": sum(response.usage.input_tokens for response in responses),
         "other_text": [*said, *(part.content for part in parts if part.part_kind == "thinking")],
     }
 

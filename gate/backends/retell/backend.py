@@ -28,6 +28,7 @@ _MOST_OBJECTIONS = 12
 class RetellSettings(TargetSettings, kw_only=True):
     url: str = "https://api.retellai.com"
     agent: Text
+    version: str = ""
     api_key: Text | None = None
     variables: dict[str, str] = field(default_factory=dict)
     mocks: dict[str, Any] = field(default_factory=dict)
