@@ -64,7 +64,9 @@ inputs:
   fail-fast:
     description: "`true` stops at the first failed case."
   agent-version:
-    description: Record this as the version that was tested.
+    description: Record this as the version that was tested. It is only a label.
+  expect-version:
+    description: The version that the agent itself must report, before any message. Another, or none, is incomplete.
 
   target-org:
     description: "Agentforce: borrow this login from an installed sf CLI."
@@ -177,6 +179,12 @@ outputs:
   job:
     description: The id of the platform's job; one a line if there are several.
     value: ${{ steps.gate.outputs.job }}
+  agent-version:
+    description: The version of the agent that was tested, if it is known.
+    value: ${{ steps.gate.outputs.agent-version }}
+  commit:
+    description: The commit that was tested.
+    value: ${{ steps.gate.outputs.commit }}
   artifact:
     description: The name of the artifact that holds the reports.
     value: ${{ steps.prepare.outputs.artifact }}

@@ -36,6 +36,7 @@ class _Reading(TypedDict, total=False):
     empty_actions: Literal["none", "any"] | None
     exact_actions: bool
     baseline: StrPath | None
+    expect_version: str | None
 
 
 class _Judging(_Reading, total=False):
@@ -69,6 +70,7 @@ class _Playing(_Reading, total=False):
 class RunFlags(_Judging, _Playing, total=False):
     shard: str | None
     fail_fast: bool
+    failed: bool
     leak: bool
     job: str | None
     against: str | None
@@ -136,7 +138,7 @@ def _call(
     try:
         try:
             options = parse_options({**flags, "paths": listed, "out": out, "measure": command == "baseline"})
-            if not (listed or options.leak):
+            if not (listed or options.leak or options.failed):
                 raise Invalid("give at least one path", code="usage")
         except Invalid as error:
             result = report_failure(out, caller, error).run

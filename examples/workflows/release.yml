@@ -1,4 +1,5 @@
-# Publish only when the gate is green.
+# Publish only when the gate is green, and only what it tested.
+# Staging must already run this tag. The target's `version` in gate.yaml says where the agent reports that.
 name: Release
 
 on:
@@ -14,6 +15,8 @@ jobs:
     timeout-minutes: 40
     outputs:
       passed: ${{ steps.gate.outputs.passed }}
+      agent-version: ${{ steps.gate.outputs.agent-version }}
+      commit: ${{ steps.gate.outputs.commit }}
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
@@ -27,8 +30,8 @@ jobs:
           leak: true
           target: staging
           sandbox: https://staging.example.com
-          repeat: 3
-          agent-version: ${{ github.ref_name }}
+          repeat: 5
+          expect-version: ${{ github.ref_name }}
           history: branch
 
   publish:
@@ -37,10 +40,12 @@ jobs:
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
+          ref: ${{ needs.gate.outputs.commit }}
           persist-credentials: false
       - name: Publish
         env:
           PASSED: ${{ needs.gate.outputs.passed }}
+          VERSION: ${{ needs.gate.outputs.agent-version }}
         run: |
-          echo "$PASSED cases passed"
+          echo "$PASSED cases passed on $VERSION"
           ./scripts/publish.sh

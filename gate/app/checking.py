@@ -18,6 +18,7 @@ from gate.app.reporting import Outcome, run_and_report
 from gate.errors import Invalid
 from gate.model.result import Run, Trial
 from gate.readers.collect import Collector
+from gate.readers.subject import Wanted
 from gate.secrets.foreign import mask_cases, masked
 from gate.secrets.personal import without_personal_data
 from gate.secrets.redact import Redactor
@@ -53,14 +54,18 @@ def _gather(context: Context, folder: ReportFolder, so_far: Run) -> Run:
             collector.read(match)
     collector.forget_earlier_output(in_the_way)
     commit = "" if options.measure else options.commit or current_commit()
-    evidence = collector.evidence(context.grader.thresholds, commit)
+    wanted = Wanted(commit, must_name_commit=bool(options.commit), version=options.expect_version)
+    evidence = collector.evidence(context.grader.thresholds, wanted)
     mask_cases(redactor, evidence.cases)
     if out and in_the_way and not evidence.cases and (copy := out / "result.json.bak").exists():
         evidence.notes.append(f"The last result with cases is kept in {copy.as_posix()}.")
     if ended:
+        # The command's time is already part of this one's.
+        evidence.seconds = 0.0
         ended.add_to(evidence, options.pass_rate)
     evidence.started = evidence.started or so_far.started
-    evidence.tested.commit = evidence.tested.commit or commit
+    if not any(gap.code == "other_commit" for gap in evidence.gaps):
+        evidence.tested.commit = evidence.tested.commit or commit
     if collector.read_other_tools:
         # Like outcomes give like files, so the content alone does not tell one run from the next.
         job = os.urandom(8).hex() if ended else os.environ.get("GITHUB_RUN_ID") or os.environ.get("CI_PIPELINE_ID")

@@ -11,9 +11,19 @@ from msgspec import Meta, Struct
 
 from gate.config.settings import MOST_CONCURRENCY, parse_time
 from gate.errors import Invalid
+from gate.model.result import CaseResult
 from gate.model.suite import Count, Repeat
 
 DEFAULT_OUT = "gate-results"
+
+
+class LastRun(Struct, frozen=True):
+    """What `--failed` took from the last run. Names are masked, as in its result."""
+
+    failures: list[CaseResult]
+    """Without their trials."""
+    others: list[str]
+    """Each as SUITE/ID."""
 
 
 class Options(Struct, omit_defaults=True, frozen=True):
@@ -69,6 +79,10 @@ class Options(Struct, omit_defaults=True, frozen=True):
     from_results: bool = False
     flaky_seed: int = 0
     """For the demo: use the imperfect agent, whose slips this seeds."""
+    expect_version: str | None = None
+    failed: bool = False
+    last_run: LastRun | None = None
+    """No flag: it is read for `failed`, and the journal hands it on."""
 
 
 THIS_ATTEMPT_ONLY = ("out", "wait", "max_calls", "max_tokens", "fail_fast", "dry_run", "resume")
@@ -86,19 +100,21 @@ _REACHING = {
     "concurrency",
     "max_calls",
     "max_tokens",
+    "expect_version",
 }
 _SELECTING = {"only", "tag", "repeat", "agent_version", "dry_run", "resume"}
-_RUNNING = _JUDGING | _REACHING | _SELECTING | {"fail_fast", "shard", "pass_rate"}
+_RUNNING = _JUDGING | _REACHING | _SELECTING | {"fail_fast", "shard", "pass_rate", "failed"}
 OPTIONS_OF = {
     "run": _RUNNING | _COMPARING | {"job", "leak", "against"},
     "leak": _RUNNING - {"paths"},
     "resume": (_JUDGING | _REACHING | _COMPARING | {"fail_fast", "job"}) - {"paths"},
-    "check": _JUDGING | _COMPARING | {"run", "pass_rate", "override", "commit"},
+    "check": _JUDGING | _COMPARING | {"run", "pass_rate", "override", "commit", "expect_version"},
     "baseline": _READING | _REACHING | _SELECTING | {"baseline", "update", "from_results"},
 }
 _EXCLUSIVE = [
     ("history", "history_branch"),
     *(("against", other) for other in ("baseline", "no_baseline", "job")),
+    *(("failed", other) for other in ("shard", "job")),
     *(("no_baseline", other) for other in ("baseline", "detect")),
     *(("from_results", other) for other in ("update", "repeat", "only", "tag", "dry_run", "resume")),
 ]
@@ -144,8 +160,10 @@ def _parsed(name: str, value: Any) -> Any:
         raise ValueError("it must be above 0 and at most 1")
     if name == "detect" and not 0.01 <= value < 1:
         raise ValueError("it must be a share from 0.01 to below 1, such as 0.2")
-    if name == "run" and not value.strip():
+    if name in ("run", "commit", "expect_version") and not value.strip():
         raise ValueError("it must not be empty")
+    if name in ("commit", "expect_version"):
+        return value.strip()
     return _shard(value) if name == "shard" else value
 
 

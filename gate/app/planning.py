@@ -8,12 +8,14 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from gate.app.baselines import baseline_path
 from gate.app.caller import Caller
 from gate.app.comparing import Comparing, plan_comparison
 from gate.app.context import Context
+from gate.app.last_failures import only_last_failures, with_last_run
 from gate.app.measuring import TRIALS, Measuring
 from gate.app.options import Options
-from gate.app.provenance import current_commit
+from gate.app.provenance import read_checkout
 from gate.app.targets import choose_target
 from gate.backends.base import Traits
 from gate.backends.registry import traits_of
@@ -71,7 +73,7 @@ def with_demo_files(options: Options) -> Options:
 
 
 def estimate(options: Options, caller: Caller) -> Estimate:
-    return estimate_of(make_plan(Context(with_demo_files(options), caller), Run()))
+    return estimate_of(make_plan(Context(with_last_run(with_demo_files(options)), caller), Run()))
 
 
 def estimate_of(prepared: Prepared) -> Estimate:
@@ -106,11 +108,14 @@ def make_plan(context: Context, evidence: Run) -> Prepared:
         suites = [*suites, _leak_suite(target, config.path, evidence)]
     _refuse_idle_filters(suites, options)
     selected = select_cases(suites, options.only, options.tag)
+    gone: list[str] = []
+    if options.last_run:
+        selected, gone = only_last_failures(context, options.last_run, suites, selected, evidence)
     vet(selected, target, context.plugins.checks, config.roles)
     shard = Shard(*map(int, options.shard.split("/"))) if options.shard else None
     flags, defaults = Counting(options.repeat, options.pass_rate), Counting(config.file.repeat, config.file.pass_rate)
     named = _named(context, suites, traits)
-    evidence.left_out = sorted(map("/".join, named.keys() - {(case.suite, case.id) for case in selected}))
+    evidence.left_out = sorted([*map("/".join, named.keys() - {(case.suite, case.id) for case in selected}), *gone])
     measuring = Measuring(context, evidence) if options.measure else None
     if measuring:
         selected, flags, defaults = _to_measure(options, measuring, selected, named), Counting(), Counting()
@@ -123,17 +128,19 @@ def make_plan(context: Context, evidence: Run) -> Prepared:
         evidence.notes.append("No case matches both --only and --tag.")
     if "variables" not in traits.capabilities and any(case.variables for case in plan.cases):
         evidence.notes.append(f"Target {target.name} takes no variables, so those of the cases were not sent.")
+    checkout = read_checkout(filter(None, (options.history, baseline_path(context))), context.redactor)
     evidence.tested = RunIdentity(
         target=target.name,
         backend=target.settings.backend,
         suite_hash=plan.hash(context.redactor),
         target_hash=plan.target_hash(context.redactor),
         baseline=evidence.tested.baseline,
-        commit=current_commit(),
-        agent_version=options.agent_version or target.settings.version,
+        commit=checkout.commit,
+        uncommitted=checkout.uncommitted,
+        agent_version=options.agent_version or (label if isinstance(label := target.settings.version, str) else ""),
         shard=options.shard or "",
         planned=len(plan.cases),
-        total=len(selected),
+        total=len(selected) + (len(evidence.left_out) if options.failed else 0),
     )
     comparing = Comparing() if measuring else plan_comparison(context, plan, list(named.values()), evidence)
     return Prepared(plan, comparing, measuring)

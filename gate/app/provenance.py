@@ -1,7 +1,27 @@
 """When, on what commit and by whom a command is run."""
 
 import datetime
+import hashlib
 import os
+import re
+from collections.abc import Collection, Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from gate.app.backup import REPORT_NAMES
+from gate.files import MEGABYTE
+from gate.secrets.redact import Redactor
+
+_OUTPUT = re.compile(rf"({'|'.join(map(re.escape, REPORT_NAMES))})(\.bak)?|journal(\.\d+)?\.jsonl|start-.*\.log|\.lock")
+_STATUS = ("status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames", "--untracked-files=no")
+_FIELDS_BEFORE_THE_PATH = {b"1": 8, b"u": 10}
+_HEAD = b"# branch.oid "
+
+
+class Checkout(NamedTuple):
+    commit: str
+    uncommitted: str
+    """A hash of the changes to tracked files. Empty if there are none."""
 
 
 def now() -> datetime.datetime:
@@ -9,15 +29,66 @@ def now() -> datetime.datetime:
 
 
 def current_commit() -> str:
-    if commit := os.environ.get("GITHUB_SHA") or os.environ.get("CI_COMMIT_SHA"):
-        return commit
+    return _commit_of_the_job() or _git(Path(), "rev-parse", "--verify", "--quiet", "HEAD").decode().strip()
+
+
+def read_checkout(own_files: Iterable[str | Path], redactor: Redactor) -> Checkout:
+    """Ask git, once, about the working folder. Reports, journals and `own_files` are no changes."""
+    here = Path(os.environ.get("GIT_WORK_TREE", "")).resolve()
+    top = next((folder for folder in (here, *here.parents) if os.path.lexists(folder / ".git")), None)
+    if not (top or "GIT_DIR" in os.environ):
+        return Checkout(_commit_of_the_job(), "")
+    found = _checkout_at(top or here, {os.path.realpath(file) for file in own_files}, redactor)
+    return Checkout(_commit_of_the_job() or found.commit, found.uncommitted)
+
+
+def _commit_of_the_job() -> str:
+    return os.environ.get("GITHUB_SHA") or os.environ.get("CI_COMMIT_SHA") or ""
+
+
+def _checkout_at(top: Path, own_files: Collection[str], redactor: Redactor) -> Checkout:
+    commit, changes = "", []
+    for entry in _git(top, *_STATUS).split(b"\0"):
+        if entry.startswith(_HEAD) and not entry.endswith(b"(initial)"):
+            commit = entry.removeprefix(_HEAD).decode()
+        elif fields := _FIELDS_BEFORE_THE_PATH.get(entry[:1]):
+            path = top / os.fsdecode(name := entry.split(b" ", fields)[-1])
+            # Every --out folder has a lock, so another shard's reports are known too.
+            is_output = _OUTPUT.fullmatch(path.name) and os.path.exists(path.with_name(".lock"))
+            if not (is_output or os.path.realpath(path) in own_files):
+                changes.append(b"%b\0%b\0" % (name, _mark_of(path, own_files, redactor)))
+    return Checkout(commit, hashlib.sha256(b"".join(sorted(changes))).hexdigest()[:16] if changes else "")
+
+
+def _mark_of(path: Path, own_files: Collection[str], redactor: Redactor) -> bytes:
+    """What is at a changed path now, whether or not it is staged."""
+    if path.is_symlink():
+        return os.fsencode(os.readlink(path))
+    if os.path.lexists(path / ".git"):
+        return " ".join(_checkout_at(path, own_files, redactor)).encode()
+    if not path.is_file():
+        return b"gone"
+    try:
+        with path.open("rb") as file:
+            # Masked, so that no secret can be guessed from the hash, and a job's own token is no difference.
+            start = redactor.text(file.read(MEGABYTE).decode("latin-1"))
+            digest = hashlib.sha256(start.encode())
+            while chunk := file.read(MEGABYTE):
+                digest.update(chunk)
+    except OSError:
+        return b"unreadable"
+    return digest.digest()
+
+
+def _git(folder: Path, *arguments: str) -> bytes:
+    """What git prints. Nothing if it cannot answer."""
     import subprocess
 
     try:
-        answer = subprocess.run(["git", "rev-parse", "--verify", "--quiet", "HEAD"], capture_output=True, timeout=10)
+        command = ["git", "--no-optional-locks", *arguments]
+        return subprocess.run(command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, timeout=60).stdout
     except (OSError, subprocess.TimeoutExpired):
-        return ""
-    return answer.stdout.decode(errors="replace").strip()
+        return b""
 
 
 def actor() -> str:

@@ -1,8 +1,8 @@
 """Starting or continuing a run: `gate run`, `leak`, `demo` and `resume`."""
 
 import contextlib
-import os
 import shlex
+import time
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -15,55 +15,44 @@ from gate.app.capacity import trials_that_fit
 from gate.app.comparing import take_baseline_from
 from gate.app.context import Context
 from gate.app.folder import ReportFolder
+from gate.app.last_failures import hand_on, with_last_run
 from gate.app.leftovers import settle_leftovers
 from gate.app.models import Models
-from gate.app.options import DEFAULT_OUT, THIS_ATTEMPT_ONLY, Options
+from gate.app.options import DEFAULT_OUT, Options
 from gate.app.planning import estimate_of, make_plan, with_demo_files
-from gate.app.reporting import Outcome, run_and_report
+from gate.app.rechecking import Rechecking
+from gate.app.reporting import Outcome, report_failure, run_and_report
+from gate.app.resuming import continued_or_new, note_if_versions_mix, refuse_changes_known_offline
+from gate.app.spending import Meter
 from gate.app.targets import admit, open_client
 from gate.app.tracing import start_tracers
+from gate.app.versions import VersionWatch
 from gate.backends.base import Backend
 from gate.backends.flow import ShowsFlow
 from gate.engine.execute import execute
-from gate.engine.journal import (
-    JOURNAL_FORMAT,
-    Closed,
-    Gap,
-    Header,
-    Journal,
-    StoredRun,
-    discard_if_finished,
-    read_journal,
-)
+from gate.engine.journal import Closed, Gap, Journal, StoredRun, discard_if_finished, read_journal
 from gate.engine.plan import Plan
 from gate.engine.record import TrialRecorder
 from gate.engine.setup import Setup
 from gate.engine.vet import grants_needed
 from gate.errors import AgentError, Invalid
 from gate.limits import CallLimits
-from gate.model.result import Run, RunIdentity
+from gate.model.result import Run
 from gate.verdict.decide import NO_HISTORY
-
-_MUST_NOT_CHANGE = {
-    "suite_hash": "the suite",
-    "target": "the target",
-    "target_hash": "the target's settings",
-    "commit": "the commit",
-    "shard": "the shard",
-    "judge": "the judge",
-    "simulator": "the simulator",
-    "baseline": "the baseline",
-    "agent_version": "the agent version",
-    "fingerprint": "the agent's flow",
-}
 
 
 def run_suites(options: Options, caller: Caller) -> Outcome:
     """Run the suites. A dry run only plans them, so its cases stay pending and it writes nothing."""
+    try:
+        options = with_last_run(options)
+    except Invalid as error:
+        return report_failure(None if options.dry_run else options.out, caller, error)
     if options.dry_run:
         return run_and_report(msgspec.structs.replace(options, out=None, fail_on_drop=False), caller, _plan_only)
 
     def gather(context: Context, folder: ReportFolder, evidence: Run) -> None:
+        if options.failed:
+            folder.keep_reports()
         folder.mark_unfinished(evidence.started)
         if folder.path:
             discard_if_finished(folder.path)
@@ -121,9 +110,11 @@ def recorded_options(stored: StoredRun | None, given: Options) -> Options:
 
 def _play(context: Context, evidence: Run, older: StoredRun | None, must_resume: bool) -> None:
     """Play the plan. `older` is the unfinished run in the folder, which is continued or else set aside."""
-    options, limits = context.options, context.limits
+    options, limits, began = context.options, context.limits, time.monotonic()
     if options.fail_on_drop and not (options.history or options.history_branch):
         raise Invalid(NO_HISTORY, code="usage")
+    if options.last_run:
+        hand_on(context, options.last_run, evidence)
     plan, comparing, measuring = make_plan(context, evidence)
     if (concurrency := trials_that_fit(context.concurrency)) < context.concurrency:
         evidence.notes.append(f"The limit on open files (ulimit -n) holds --concurrency to {concurrency}.")
@@ -133,21 +124,30 @@ def _play(context: Context, evidence: Run, older: StoredRun | None, must_resume:
     evidence.tested.judge = models.judge.settings.model if models.judge else ""
     evidence.tested.simulator = models.simulator.settings.model if models.simulator else ""
     if older and must_resume:
-        before = older.header.tested
-        known_offline = {"agent_version": before.agent_version, "fingerprint": before.fingerprint}
-        _refuse(_changes(before, msgspec.structs.replace(context.redactor.record(evidence.tested), **known_offline)))
+        refuse_changes_known_offline(context, evidence, older)
     other = comparing.against
     tracer, other_tracer = start_tracers(context, plan.target, other.target if other else None)
     backend = admit(context, plan.target, grants_needed(plan.cases, plan.traits) if plan.suites else ["talk"], http)
-    _identify(context, backend, plan, evidence)
-    other_backend = other and admit(context, other.target, grants_needed(other.cases, other.traits), http)
-    stored = _continued_or_new(context, evidence, older if must_resume or options.resume else None, must_resume)
+    versions = VersionWatch(context, http)
+    continuable = older if must_resume or options.resume else None
+    try:
+        versions.begin(backend, plan, evidence)
+        other_backend = other and admit(context, other.target, grants_needed(other.cases, other.traits), http)
+        if other and other_backend:
+            versions.begin_other(other_backend, other, evidence)
+    finally:
+        if older:
+            note_if_versions_mix(context, versions, older, evidence)
+    _fingerprint(context, backend, plan, evidence)
+    stored = continued_or_new(context, evidence, versions, continuable, must_resume)
+    versions.record_in(evidence)
     journal = None if options.out is None else Journal(Path(options.out), stored)
     if journal:
         context.cleanup.callback(journal.close)
         evidence.resume = shlex.join(["gate", "resume", *["--out", options.out or ""] * (options.out != DEFAULT_OUT)])
     if older and older is not stored:
         settle_leftovers(context, backend, older, evidence)
+    meter = Meter(models, stored, journal, began)
     setup = Setup(
         plan=plan,
         backend=backend,
@@ -155,7 +155,7 @@ def _play(context: Context, evidence: Run, older: StoredRun | None, must_resume:
         judge=models.judge,
         simulator=models.simulator,
         limits=limits,
-        emit=context.caller.emit,
+        emit=meter.listening(context.caller.emit),
         concurrency=concurrency,
         grader=context.grader,
         journal=journal,
@@ -174,15 +174,20 @@ def _play(context: Context, evidence: Run, older: StoredRun | None, must_resume:
     tracers = [each for each in (tracer, other_tracer) if each]
     for each in tracers:
         each.on_gap = lambda gap: setup.note(Gap(gap))
+    # A finished run is only reported again, and a job that was attached to is the whole of its run.
+    may_be_stale = evidence.resumed and not (versions.is_read or stored.finished or options.job)
+    rechecking = Rechecking(context, setup) if may_be_stale else None
     try:
         models.make_ready(backend)
-        finished = execute(setup, evidence)
+        finished = rechecking.play(evidence) if rechecking else execute(setup, evidence)
     finally:
-        evidence.spent += models.spent()
         evidence.notes += [*http.rate_limits(), *backend.warnings]
         evidence.gaps += dict.fromkeys([*setup.earlier.gaps, *(gap for each in tracers for gap in each.gaps())])
         if other:
             take_baseline_from(other, evidence, context.grader)
+        meter.add_to(evidence, setup, rechecking.recorded() if rechecking else stored)
+        evidence.notes += rechecking.notes if rechecking else stored.set_aside
+    finished = versions.confirm(setup, evidence) and finished
     if measuring:
         measuring.write(evidence)
     if not plan.suites:
@@ -202,43 +207,11 @@ def _unfinished(folder: Path | None, evidence: Run) -> StoredRun | None:
     return None if stored is None or stored.closed else stored
 
 
-def _identify(context: Context, backend: Backend[Any], plan: Plan, evidence: Run) -> None:
-    """Record the agent's version and flow, where the platform can tell."""
-    limits, tested = context.limits, evidence.tested
-    call = CallLimits(limits, plan.target.settings.timeout, grace=True)
-    version = limits.run(lambda: backend.agent_version(plan.suites, call))
-    tested.agent_version = tested.agent_version or version
+def _fingerprint(context: Context, backend: Backend[Any], plan: Plan, evidence: Run) -> None:
+    """Record the agent's flow, where the platform can show it."""
     if isinstance(backend, ShowsFlow) and "flow" in plan.traits.capabilities:
+        call = CallLimits(context.limits, plan.target.settings.timeout, grace=True)
         try:
-            tested.fingerprint = limits.run(lambda: backend.flow(call)).fingerprint(context.redactor)
+            evidence.tested.fingerprint = context.limits.run(lambda: backend.flow(call)).fingerprint(context.redactor)
         except AgentError as error:
             evidence.notes.append(f"The flow could not be read, so no fingerprint is recorded: {error}")
-
-
-def _continued_or_new(context: Context, evidence: Run, stored: StoredRun | None, must_resume: bool) -> StoredRun:
-    tested = context.redactor.record(evidence.tested)
-    if stored and (changed := _changes(stored.header.tested, tested)):
-        _refuse(changed if must_resume else [])
-        evidence.notes.append(f"Started afresh, because {'; '.join(changed)}.")
-        stored = None
-    if stored:
-        evidence.resumed = True
-        context.caller.log(f"Resuming: {len(stored.trials)} trials are already recorded")
-    else:
-        options = {
-            key: value for key, value in msgspec.to_builtins(context.options).items() if key not in THIS_ATTEMPT_ONLY
-        }
-        stored = StoredRun(Header(JOURNAL_FORMAT, os.urandom(8).hex(), evidence.started, tested, options))
-    evidence.run_id, evidence.started = stored.header.run_id, stored.header.started
-    return stored
-
-
-def _changes(before: RunIdentity, now: RunIdentity) -> list[str]:
-    differing = [(name, getattr(before, key), getattr(now, key)) for key, name in _MUST_NOT_CHANGE.items()]
-    return [f"{name} changed (was {old or 'none'}, is {new or 'none'})" for name, old, new in differing if old != new]
-
-
-def _refuse(changes: list[str]) -> None:
-    if changes:
-        message = f"the run cannot be resumed: {'; '.join(changes)}. Start a new one with `gate run`"
-        raise Invalid(message, code="changed")

@@ -16,6 +16,7 @@ from gate.cli.run import start
 @options.once("--baseline", metavar="FILE", help="The file to write.  [default: gate.baseline.json]")
 @click.option("--repeat", type=click.IntRange(1, 100_000), metavar="N", help="Trials for each case.  [default: 10]")
 @options.flags(options.target_flags, options.selection_flags, options.budget_flags, options.reading_flags)
+@options.expect_version_flag
 @options.agentforce_flags
 @click.pass_obj
 def command(invocation: Invocation, /, **given: Any) -> int:

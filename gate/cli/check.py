@@ -19,6 +19,7 @@ from gate.cli.invocation import Invocation
 @options.once("--target", metavar="NAME", help="The name under which history keeps these results.")
 @click.option("--override", metavar="REASON", help="Let this run's failed cases through, and record who and why.")
 @options.once("--commit", metavar="SHA", help="The commit that the gate's own results must be of.  [default: HEAD]")
+@options.expect_version_flag
 @click.pass_obj
 def command(invocation: Invocation, /, **given: Any) -> int:
     """Gate on result files (files, folders or globs)."""

@@ -11,7 +11,9 @@ from gate.cli.run import start
 
 @click.command("leak")
 @options.target_flags
+@options.expect_version_flag
 @options.plan_flags
+@options.failed_flag
 @options.limit_flags
 @options.verdict_flags
 @options.agentforce_flags

@@ -50,6 +50,8 @@ out_flag = click.option("--out", metavar="DIR", default=DEFAULT_OUT, show_defaul
 wait_flag = click.option("--wait", metavar="TIME", help="Time limit: 90s, 2h or minutes.  [default: 30]")
 pass_rate_flag = click.option("--pass-rate", type=float, help="Share of trials that must pass.")
 job_flag = once("--job", metavar="ID", help="A job that the platform has already started.")
+expect_version_flag = once("--expect-version", metavar="TEXT", help="The version that the agent itself must report.")
+failed_flag = click.option("--failed", is_flag=True, help="Run only what failed or errored in the last run in --out.")
 
 target_flags = flags(
     once("--target", metavar="NAME", help="The target to use, if there are several."),

@@ -12,6 +12,7 @@ from gate.cli.invocation import Invocation
 @click.command("resume")
 @options.job_flag
 @options.target_flags
+@options.expect_version_flag
 @options.limit_flags
 @options.verdict_flags
 @options.baseline_flags

@@ -11,9 +11,11 @@ from gate.cli.invocation import Invocation
 
 
 @click.command("run")
-@click.argument("paths", nargs=-1, required=True, metavar="SUITE...")
+@click.argument("paths", nargs=-1, metavar="SUITE...")
 @options.target_flags
+@options.expect_version_flag
 @options.plan_flags
+@options.failed_flag
 @options.limit_flags
 @options.verdict_flags
 @options.baseline_flags
@@ -24,6 +26,8 @@ from gate.cli.invocation import Invocation
 @click.pass_obj
 def command(invocation: Invocation, /, **given: Any) -> int:
     """Run suites (files, folders or globs) against a target."""
+    if not (given["paths"] or given["failed"]):
+        raise click.MissingParameter(ctx=click.get_current_context(), param_hint="'SUITE...'", param_type="argument")
     return start(invocation, **given)
 
 

@@ -4,13 +4,13 @@ import itertools
 import threading
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
 from gate.checks.outcome import awaits_the_judge
 from gate.errors import Invalid
-from gate.model.result import Problem, RunIdentity, Trial
+from gate.model.result import Problem, RunIdentity, Spend, Trial
 from gate.model.transcript import Exchange
 
 JOURNAL_FORMAT = 1
@@ -27,6 +27,8 @@ class Header(_Record, tag="plan"):
     started: str
     tested: RunIdentity
     options: dict[str, Any]
+    reported: list[str] | None = None
+    """The version that each target gave of itself, or "". None where neither that nor `uncommitted` was looked at."""
 
 
 class TrialDone(_Record, tag="trial"):
@@ -74,7 +76,47 @@ class Closed(_Record, tag="closed"):
     cancelled: bool = False
 
 
-Record = Header | TrialDone | Unrated | Checkpoint | JobStarted | JobEnded | Gap | Closed
+class Used(_Record, tag="used"):
+    """What all attempts so far have taken, beside the agent's messages."""
+
+    seconds: float
+    models: list[Spend]
+
+
+class VersionHeld(_Record, tag="version_held"):
+    """After the trials so far, the agent still reported the version that the run began with."""
+
+
+class VersionChanged(_Record, tag="version_changed"):
+    """The trials so far may be of two versions, so the run can never pass."""
+
+    problem: Problem
+
+
+Played = TrialDone | Unrated | Checkpoint | JobStarted | JobEnded
+
+
+class RecheckBegun(_Record, tag="recheck"):
+    """These cases passed in an earlier attempt, and are played again. It replaces any earlier re-check."""
+
+    cases: list[int]
+
+
+class InRecheck(_Record, tag="in_recheck"):
+    played: Played
+
+
+class SetAside(_Record, tag="set_aside"):
+    """A re-check failed. The trials of these cases no longer count, and `kept` are those that take their place."""
+
+    cases: list[int]
+    kept: list[TrialDone]
+    why: str
+
+
+Record = (
+    Header | Played | Gap | Closed | Used | VersionHeld | VersionChanged | RecheckBegun | InRecheck | SetAside
+)  # fmt: skip
 _CLOSED_LINE = msgspec.json.encode(Closed()) + b"\n"
 
 
@@ -83,6 +125,14 @@ class Recorded:
 
     def __init__(self, records: Sequence[Record] = ()) -> None:
         self.closed = bool(records) and isinstance(records[-1], Closed)
+        self.finished = self.closed and records[-1] == Closed()
+        self.gaps = [r.problem for r in records if isinstance(r, Gap)]
+        self.used = next((r for r in reversed(records) if isinstance(r, Used)), Used(0.0, []))
+        self.version_changed = next((r.problem for r in records if isinstance(r, VersionChanged)), None)
+        last = next((r for r in reversed(records) if isinstance(r, Played | InRecheck | VersionHeld)), VersionHeld())
+        self.version_held = isinstance(last, VersionHeld)
+        self.set_aside = [r.why for r in records if isinstance(r, SetAside)]
+        records, self.recheck_cases, self.recheck_records, self.uncounted = _sorted_out(records)
         self.trials = {(r.case, r.trial.number): r.trial for r in records if isinstance(r, TrialDone)}
         self.unrated = {
             (r.case, r.trial.number): r.trial for r in records if isinstance(r, Unrated) and _has_a_question(r)
@@ -92,8 +142,44 @@ class Recorded:
         self.checkpoints = {key: point for key, point in latest.items() if point.handles and key not in played}
         self.jobs = {(r.suite, r.number): r.job for r in records if isinstance(r, JobStarted)}
         self.ended_jobs = {r.job: r.gaps for r in records if isinstance(r, JobEnded)}
-        self.gaps = [r.problem for r in records if isinstance(r, Gap)]
         self.open_jobs = [job for job in self.jobs.values() if job not in self.ended_jobs]
+        if self.recheck_records:
+            # What a re-check left on the platform is cancelled like the rest.
+            recheck = Recorded(self.recheck_records)
+            self.checkpoints |= recheck.checkpoints
+            self.open_jobs += recheck.open_jobs
+
+
+class _Sorted(NamedTuple):
+    own: list[Played]
+    """The run's own records, less those that were set aside."""
+    recheck_cases: list[int]
+    recheck_records: list[Played]
+    """Both are of the latest re-check."""
+    uncounted: list[TrialDone]
+    """Trials that were paid for and decide nothing: those of re-checks, and those that were set aside."""
+
+
+def _sorted_out(records: Sequence[Record]) -> _Sorted:
+    own, cases, of_recheck, uncounted = list[Played](), list[int](), list[Played](), list[Played]()
+    for record in records:
+        if isinstance(record, Played):
+            own.append(record)
+        elif isinstance(record, InRecheck):
+            of_recheck.append(record.played)
+        elif isinstance(record, RecheckBegun):
+            uncounted += of_recheck
+            cases, of_recheck = record.cases, []
+        elif isinstance(record, SetAside):
+            gone = set(record.cases)
+            uncounted += (r for r in own if isinstance(r, TrialDone) and r.case in gone)
+            uncounted += (r for r in of_recheck if r not in record.kept)
+            cases, of_recheck = [], []
+            own = [r for r in own if isinstance(r, TrialDone | Unrated | Checkpoint) and r.case not in gone]
+            own += record.kept
+        elif isinstance(record, Closed) and record.cancelled:
+            of_recheck = [r for r in of_recheck if not isinstance(r, Checkpoint)]
+    return _Sorted(own, cases, of_recheck, [r for r in (*uncounted, *of_recheck) if isinstance(r, TrialDone)])
 
 
 class StoredRun(Recorded):
@@ -108,6 +194,14 @@ class StoredRun(Recorded):
 def _has_a_question(record: Unrated) -> bool:
     """Whether the record says what the judge is to rate. A trial that does not must be played again."""
     return any(map(awaits_the_judge, record.trial.checks))
+
+
+def _cases_of(record: Record) -> Sequence[int]:
+    if isinstance(record, InRecheck):
+        return _cases_of(record.played)
+    if isinstance(record, SetAside):
+        return [kept.case for kept in record.kept]
+    return record.cases if isinstance(record, RecheckBegun) else [record.case] if isinstance(record, TrialDone) else ()
 
 
 def read_journal(folder: Path) -> StoredRun | None:
@@ -131,10 +225,9 @@ def read_journal(folder: Path) -> StoredRun | None:
             raise Invalid(f"the journal has format {found}; this release reads {JOURNAL_FORMAT}", file=str(path))
     if not records or not isinstance(records[0], Header):
         return None
+    planned = range(records[0].tested.planned * (1 + ("against" in records[0].options)))
     for number, record in enumerate(records, 1):
-        if isinstance(record, TrialDone) and not 0 <= record.case < records[0].tested.planned * (
-            1 + ("against" in records[0].options)
-        ):
+        if any(case not in planned for case in _cases_of(record)):
             raise Invalid("the journal is damaged: a trial is of no planned case", file=str(path), line=number)
     return StoredRun(records[0], records, len(content) - len(torn))
 

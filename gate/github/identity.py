@@ -19,7 +19,7 @@ _PART = ("tag", "only", "sandbox", "api-name", "sf-instance-url", "sf-username")
 _MANNER = (
     *("run", "job", "allowlist", "allow", "ignore", "rated", "empty-actions", "exact-actions", "repeat", "pass-rate"),
     *("agent-version", "commit", "no-deploy", "fail-on-drop", "history", "history-branch", "out", "python"),
-    *("baseline", "no-baseline", "detect", "against", "measure", "update"),
+    *("baseline", "no-baseline", "detect", "against", "measure", "update", "expect-version"),
 )
 """The other inputs in which two calls of one reusable workflow may differ."""
 

@@ -16,7 +16,7 @@ from gate.policy.allowlist import Entry, Grant
 VALUES = (
     *("run", "job", "target", "config", "allowlist", "ready", "rated", "empty-actions", "repeat", "pass-rate"),
     *("override", "shard", "concurrency", "wait", "max-calls", "max-tokens", "agent-version", "commit"),
-    *("target-org", "runner", "api-name", "baseline", "detect", "against"),
+    *("target-org", "runner", "api-name", "baseline", "detect", "against", "expect-version"),
 )
 SWITCHES = ("exact-actions", "fail-fast", "no-deploy", "fail-on-drop", "no-baseline", "update")
 LISTS = {"only": r"[\r\n]", "ignore": r"[\r\n,]", "tag": r"[\r\n,]"}

@@ -35,6 +35,8 @@ def verdict_outputs(exit_code: int, run: Run | None, folder: Path) -> dict[str, 
         "exit-code": exit_code,
         **run.counts,
         **paths,
+        "agent-version": one_line(run.tested.agent_version),
+        "commit": one_line(run.tested.commit),
         "job": "\n".join(map(one_line, run.jobs)),
         "upload": "\n".join(glob.escape(path) for path in paths.values() if path),
     }

@@ -38,7 +38,7 @@ def doubts_about_sign_in(target: str, allowlist: Allowlist, urls: Sequence[str])
 
 def doubts_about_version(target: str, allowlist: Allowlist, url: str, addresses: Sequence[str]) -> Iterator[Problem]:
     """A version's address that is none of the target's own `addresses`. No platform's proof covers it."""
-    if url and origin_of(url) not in filter(None, map(origin_of, addresses)):
+    if url and origin_of(url) not in set(map(origin_of, addresses)) - {None}:
         entry = allowlist.agents.get(target, Entry())
         yield from _doubts(target, entry, allowlist.source, Proof("cannot_tell"), [url])
 

@@ -15,7 +15,8 @@ from gate.model.suite import ReadOptions
 from gate.readers.agentforce import is_json_of
 from gate.readers.duplicates import count_once
 from gate.readers.formats import ParsedFile, read_results
-from gate.readers.own import hold_to_commit, merge_runs
+from gate.readers.own import merge_runs
+from gate.readers.subject import Wanted, hold_to
 from gate.readers.text_budget import TextBudget
 from gate.verdict.grade import was_judged
 
@@ -132,8 +133,8 @@ class Collector:
             message = "an earlier check replaced this file with its own report, and the tool has not written it again"
             self._errors.append(Problem("not_found", message, file))
 
-    def evidence(self, thresholds: Collection[str], commit: str) -> Run:
-        """All that was read, as one run. The gate's own results must be of `commit`, where both are known."""
+    def evidence(self, thresholds: Collection[str], wanted: Wanted) -> Run:
+        """All that was read, as one run. It is incomplete unless it is of the `wanted` commit and version."""
         refused = [problem for problem in self._cannot_judge if not self._has_json_beside(problem.file)]
         self._passed_over += [f"{p.file} (its JSON is read)" for p in self._cannot_judge if p not in refused]
         errors = [*self._errors, *refused]
@@ -148,9 +149,7 @@ class Collector:
                 message = "proves nothing: it has only skipped cases, or numbers with no threshold"
                 gaps.append(Problem("nothing_checked", message, pattern))
         readings, notes = count_once(self._readings)
-        for reading in readings:
-            if reading.tool == "gate":
-                hold_to_commit(reading.run, commit, reading.file)
+        gaps += hold_to(wanted, readings)
         run = merge_runs([(reading.file, reading.run) for reading in readings])
         sources = (source for r in readings for source in self._earlier_sources.get(r.file, [r.file]))
         # Never empty, which is how a later check tells this report from that of a run.

@@ -1,16 +1,19 @@
 """The gate's own `result.json`, and joining several runs or shards into one."""
 
+import contextlib
 import hashlib
+import math
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
 from typing import Any
 
 from msgspec.structs import replace
 
 from gate.errors import Invalid
 from gate.model.baseline import BaselineUse
-from gate.model.result import RESULT_FORMAT, Problem, Run, RunIdentity
+from gate.model.result import RESULT_FORMAT, Problem, Run, RunIdentity, Spend
 from gate.readers.rows import typed
 from gate.verdict.decide import decide
 from gate.verdict.grade import Grader
@@ -22,6 +25,7 @@ _SAME_IN_ALL_SHARDS = {
     "suite_hash": "suites",
     "target": "targets",
     "commit": "commits",
+    "uncommitted": "uncommitted changes",
     "agent_version": "agent versions",
     "fingerprint": "agent flows",
     "baseline": "baselines",
@@ -55,15 +59,6 @@ def verified(run: Run, file: str) -> Run:
     return run
 
 
-def hold_to_commit(run: Run, commit: str, file: str) -> None:
-    """Make a run incomplete if it tested another commit. Either may be given in its short form."""
-    tested, wanted = run.tested.commit.lower(), commit.lower()
-    run.gaps = [gap for gap in run.gaps if gap.code != "other_commit"]
-    if not (tested.startswith(wanted) or wanted.startswith(tested)):
-        message = f"is of commit {tested[:12]}, not {wanted[:12]}; run the suite again, or give --commit {tested[:12]}"
-        run.gaps.append(Problem("other_commit", message, file))
-
-
 def merge_runs(named: Sequence[Named]) -> Run:
     """One body of evidence. Shards must make up exactly one whole run."""
     runs = [run for _, run in named]
@@ -83,6 +78,11 @@ def merge_runs(named: Sequence[Named]) -> Run:
         merged.single_trials |= run.single_trials
         merged.calls += run.calls
         merged.tokens += run.tokens
+        merged.resumed |= run.resumed
+    if left_out := {name for run in runs for name in run.left_out}:
+        merged.left_out = sorted(left_out - {f"{case.suite}/{case.id}" for case in merged.cases})
+    merged.spent = added_up(spend for run in runs for spend in run.spent)
+    merged.seconds = _seconds_at_work(runs)
     merged.baseline = _joint_baseline(runs)
     merged.started = min((run.started for run in runs if run.started), default="")
     merged.gaps += _shard_gaps([(file, run.tested) for file, run in named if run.tested.shard])
@@ -90,6 +90,30 @@ def merge_runs(named: Sequence[Named]) -> Run:
         ids = sorted(run.run_id for run in runs)
         merged.run_id = ids[0] if len(ids) == 1 else hashlib.sha256("".join(ids).encode()).hexdigest()[:16]
     return merged
+
+
+def added_up(spent: Iterable[Spend]) -> list[Spend]:
+    """One entry for each spender. What is unknown of one part is unknown of the whole."""
+    totals: dict[str, Spend] = {}
+    for part in spent:
+        total = totals.setdefault(part.who, Spend(part.who, cost=0.0))
+        total.calls += part.calls
+        total.add_tokens(part.tokens, part.input_tokens)
+        total.cost = None if total.cost is None or part.cost is None else round(total.cost + part.cost, 9)
+    return list(totals.values())
+
+
+def _seconds_at_work(runs: Sequence[Run]) -> float:
+    """The time during which any of the runs was going, so that shards which ran side by side count once."""
+    spans = []
+    for run in runs:
+        with contextlib.suppress(ValueError, OverflowError, OSError):
+            spans.append((datetime.fromisoformat(run.started).timestamp(), run.seconds))
+    total, reached = 0.0, -math.inf
+    for start, seconds in sorted(spans):
+        total += max(0.0, seconds - max(0.0, reached - start))
+        reached = max(reached, start + seconds)
+    return round(total, 3)
 
 
 def _joint_baseline(runs: Sequence[Run]) -> BaselineUse | None:
@@ -109,6 +133,10 @@ def _common(all_tested: Sequence[RunIdentity]) -> RunIdentity:
         values -= {"", 0}  # A shard with no rated case has no judge, and another tool's file may name only a version.
         if len(values) == 1 and key not in ("shard", "planned"):
             setattr(common, key, values.pop())
+    versioned = [tested for tested in all_tested if tested.agent_version or tested.backend]
+    common.version_is_read = bool(common.agent_version) and all(tested.version_is_read for tested in versioned)
+    # Changes that differ are changes still.
+    common.uncommitted = max((tested.uncommitted for tested in all_tested), default="")
     return common
 
 
@@ -120,6 +148,9 @@ def _shard_gaps(shards: Sequence[tuple[str, RunIdentity]]) -> Iterator[Problem]:
         if len(values) > 1:
             found = ", ".join(f"{value or 'none'} in {file}" for value, file in values.items())
             yield Problem("shards_differ", f"the shards are of different {what}: {found}")
+    if len(labelled := {tested.version_is_read: file for file, tested in shards}) > 1:
+        message = f"the agent reported its version in {labelled[True]}, and not in {labelled[False]}"
+        yield Problem("shards_differ", message)
     seen = Counter(tested.shard for _, tested in shards)
     sizes = {shard.partition("/")[2] for shard in seen}
     if len(sizes) > 1 or not re.fullmatch("[0-9]{1,6}", size := sizes.pop()):

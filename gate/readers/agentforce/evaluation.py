@@ -71,6 +71,7 @@ def read(results: Results, file: str, options: ReadOptions) -> Run:
     states = (state for test in (*results.results, *results.tests) for state in _states(test.outputs or []))
     versions = (_text_at(state, "sessionContext", "tags", "agent_version_api_name") for state in states)
     run.tested.agent_version = ", ".join(dict.fromkeys(filter(None, versions)))
+    run.tested.version_is_read = bool(run.tested.agent_version)
     if results.summary and results.summary.errors and not any(trial.error for _, trial in trials):
         message = f"sf counted {results.summary.errors} errors, and --json does not show them; use --result-format json"
         run.gaps.append(Problem("errors_hidden", message, file))

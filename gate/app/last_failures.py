@@ -1,0 +1,93 @@
+"""`--failed`: choosing the cases that failed or errored in the last run in `--out`."""
+
+import contextlib
+from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from gate.app.context import Context
+from gate.app.options import LastRun, Options
+from gate.config.load import DEFAULT_CONFIG
+from gate.engine.journal import read_journal
+from gate.errors import Invalid, Stopped
+from gate.model.result import CaseResult, Run, RunIdentity
+from gate.model.suite import Case, Suite
+from gate.model.words import counted
+
+_MOST_NAMED = 10
+
+
+def with_last_run(options: Options) -> Options:
+    """The options with what `--failed` needs from the folder. Call it before the reports are replaced."""
+    if not options.failed:
+        return options
+    if options.out is None:
+        raise Invalid("`failed` needs `out`, the folder of the last run", code="usage")
+    folder = Path(options.out)
+    # Only a whole run belongs in history.
+    options = replace(options, history_read_only=True)
+    last = _last_result(folder)
+    if options.resume or not last.cases:
+        with contextlib.suppress(Invalid, OSError, msgspec.ValidationError):
+            stored = read_journal(folder)
+            before = msgspec.convert(stored.header.options, Options) if stored and not stored.closed else None
+            if before and before.last_run:
+                return _with_suites(replace(options, last_run=before.last_run), before.paths, before.leak)
+    if not (last.cases and last.tested.total):
+        why = "the last command there left no cases" if last.started and not last.cases else "it holds no run's result"
+        why += "; an older result is in result.json.bak" * (folder / "result.json.bak").exists()
+        raise Invalid(f"--failed has nothing to choose from in {folder}: {why}", code="not_found")
+    from gate.readers.subject import is_only_last_failures
+
+    # What an unfinished --failed run did not reach has not been seen to pass.
+    again = ("failed", "errored", "pending") if is_only_last_failures(last.tested) else ("failed", "errored")
+    failures = [CaseResult.unjudged(c.suite, c.id, file=c.file, line=c.line) for c in last.cases if c.status in again]
+    others = [*(_name(case) for case in last.cases if case.status not in again), *last.left_out]
+    # The cases of the built-in leak suite stand in gate.yaml.
+    files, config = dict.fromkeys(case.file for case in last.cases), Path(options.config or DEFAULT_CONFIG).as_posix()
+    suites = [file for file in files if file != config]
+    return _with_suites(replace(options, last_run=LastRun(failures, others)), suites, config in files)
+
+
+def _with_suites(options: Options, paths: Sequence[str], leak: bool) -> Options:
+    return options if options.paths or options.leak else replace(options, paths=paths, leak=leak)
+
+
+def _last_result(folder: Path) -> Run:
+    try:
+        return msgspec.json.decode((folder / "result.json").read_bytes(), type=Run)
+    except (OSError, msgspec.DecodeError, UnicodeError, RecursionError):
+        return Run()
+
+
+def hand_on(context: Context, last: LastRun, evidence: Run) -> None:
+    """List the failures as pending, so that a run which cannot even be planned leaves them for the next."""
+    evidence.cases, evidence.left_out = list(map(context.grader.case, last.failures)), list(last.others)
+    # One more than is planned marks a part, also where every case had failed.
+    total = len(last.failures) + max(len(last.others), 1)
+    evidence.tested = RunIdentity(planned=len(last.failures), total=total)
+
+
+def only_last_failures(
+    context: Context, last: LastRun, suites: Sequence[Suite], selected: Sequence[Case], evidence: Run
+) -> tuple[list[Case], list[str]]:
+    """The selected cases that failed last time, and the names of the last run's cases that the suites lack."""
+    if not last.failures:
+        raise Stopped("--failed has nothing to run: no case failed or errored in the last run", code="no_match")
+    failed, mask = {_name(case) for case in last.failures}, context.redactor.text
+    chosen = [case for case in selected if mask(_name(case)) in failed]
+    if not chosen:
+        raise Stopped("--failed has nothing to run: none of the last run's failures is selected", code="no_match")
+    known = {mask(_name(case)) for suite in suites for case in suite.cases}
+    note = f"--failed chose {counted(len(chosen), 'case')}. This is part of a run, and says nothing of the others."
+    evidence.notes.append(note)
+    if missing := sorted(failed - known):
+        more = f" and {len(missing) - _MOST_NAMED} more" if len(missing) > _MOST_NAMED else ""
+        evidence.notes.append(f"Failed last time, and not in these suites: {', '.join(missing[:_MOST_NAMED])}{more}.")
+    return chosen, list({*failed, *last.others} - known)
+
+
+def _name(case: Case | CaseResult) -> str:
+    return f"{case.suite}/{case.id}"

@@ -1,0 +1,65 @@
+"""Which earlier passes a resumed run plays again, and when one of them has failed. Pure."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from gate.model.result import CaseResult, Rule, Trial
+from gate.verdict.baseline.belief import Count, log_chance
+from gate.verdict.baseline.fixed import is_broken, is_suspect
+from gate.verdict.baseline.measure import count_of
+from gate.verdict.baseline.rounds import CASE_ODDS
+from gate.verdict.grade import tally
+from gate.verdict.repeat import decision, trials_still_needed
+
+MOST_CASES = 5
+_STEADY = 0.9
+_LOG_TOO_UNLIKELY = -5.3
+"""One in 200."""
+_MOST_TRIALS = 20
+
+
+class Standing(NamedTuple):
+    """Where the re-check of one case stands."""
+
+    has_failed: bool = False
+    wanted: int = 0
+    """How many more trials it needs now."""
+    is_doubted: bool = False
+    """A trial of it failed, and it is not cleared."""
+
+
+def sample_of(cases: Mapping[int, CaseResult]) -> list[int]:
+    """Choose among graded cases, which come oldest first: the steadiest, spread from the first to the last."""
+    rates = {position: rate for position, case in cases.items() if (rate := _rate_of(case))}
+    steady = [position for position, rate in rates.items() if rate >= _STEADY]
+    if len(steady) < MOST_CASES:
+        return sorted(rates, key=rates.__getitem__, reverse=True)[:MOST_CASES]
+    return [steady[step * (len(steady) - 1) // (MOST_CASES - 1)] for step in range(MOST_CASES)]
+
+
+def _rate_of(case: CaseResult) -> float:
+    """How often it passes. 0 unless it passed a check in this run."""
+    passed = (trial for trial in case.attempts if trial.status == "passed")
+    if not any(check.status == "passed" and check.blocking for trial in passed for check in trial.checks):
+        return 0.0
+    now, before = count_of(case.attempts), case.before or Count(0, 0)
+    return (now.passes + before.passes) / (now.trials + before.trials)
+
+
+def standing_of(rule: Rule, expected: Count | None, graded: Sequence[Trial]) -> Standing:
+    """One pass clears a case. After a failure, its own rule decides, or else how often it is `expected` to pass."""
+    passes, failures, sighted = tally(graded)
+    if sighted or not failures:
+        return Standing(has_failed=sighted, wanted=int(not graded))
+    if expected is None:
+        if wanted := trials_still_needed(rule, passes, failures):
+            return Standing(wanted=wanted, is_doubted=True)
+        return Standing(has_failed=not decision(rule, passes, failures))
+    now = Count(passes, len(graded))
+    # A baseline judges no weak case by itself, and yet one that never passes any more is news.
+    belief = (expected.passes + 0.5, expected.failures + 0.5)
+    is_dead = not passes and (log_chance(belief, 0, failures) < _LOG_TOO_UNLIKELY or failures >= _MOST_TRIALS)
+    if is_dead or is_broken(expected, now, CASE_ODDS, MOST_CASES):
+        return Standing(has_failed=True)
+    is_open = not passes or (is_suspect(expected, now) and now.trials < _MOST_TRIALS)
+    return Standing(wanted=int(is_open), is_doubted=is_open)

@@ -1,0 +1,58 @@
+"""Whether stored results are of the commit and the agent version that are asked about, and of a whole run."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from gate.model.result import Problem, RunIdentity
+from gate.readers.formats import ParsedFile
+
+
+class Wanted(NamedTuple):
+    commit: str = ""
+    must_name_commit: bool = False
+    """The commit was asked for, so a result of an unknown one will not do."""
+    version: str | None = None
+
+
+def hold_to(wanted: Wanted, readings: Sequence[ParsedFile]) -> list[Problem]:
+    """Give the reasons why the readings prove nothing about what is wanted. They replace an earlier check's."""
+    gaps: list[Problem] = []
+    for reading in readings:
+        run, file = reading.run, reading.file
+        if reading.tool == "gate":
+            run.gaps = [gap for gap in run.gaps if gap.code not in ("other_commit", "result_version")]
+            gaps += _other_commit(run.tested.commit.lower(), wanted, file)
+            if is_only_last_failures(run.tested):
+                message = f"holds only the {run.tested.planned} of {run.tested.total} cases that --failed chose"
+                gaps.append(Problem("part", f"{message}; run the whole suite", file))
+    return [*gaps, *(_other_version(readings, wanted.version) if wanted.version else ())]
+
+
+def is_only_last_failures(tested: RunIdentity) -> bool:
+    """Whether `--failed` left cases out. Only that and a shard plan fewer cases than the run has."""
+    return not tested.shard and 0 < tested.planned < tested.total
+
+
+def _other_commit(tested: str, wanted: Wanted, file: str) -> Iterator[Problem]:
+    """Either commit may be given in its short form."""
+    commit = wanted.commit.lower()
+    if wanted.must_name_commit and not tested:
+        yield Problem("other_commit", f"names no commit, so it is not known to be of {commit[:12]}", file)
+    elif not (tested.startswith(commit) or commit.startswith(tested)):
+        message = f"is of commit {tested[:12]}, not {commit[:12]}; run the suite again, or give --commit {tested[:12]}"
+        yield Problem("other_commit", message, file)
+
+
+def _other_version(readings: Sequence[ParsedFile], version: str) -> Iterator[Problem]:
+    """Other tools' files seldom say what they tested, so they count only beside a result that does."""
+    telling = [each for each in readings if each.tool == "gate" or each.run.tested.version_is_read]
+    if readings and not telling:
+        yield Problem("result_version", f"no result says which version the agent reported, so none is of {version}")
+    for each in telling:
+        tested = each.run.tested
+        if not tested.version_is_read:
+            yield Problem(
+                "result_version", f"holds no version that the agent reported, and {version} is expected", each.file
+            )
+        elif tested.agent_version != version:
+            yield Problem("result_version", f"is of version {tested.agent_version}, not {version}", each.file)
