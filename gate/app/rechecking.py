@@ -123,7 +123,7 @@ class Rechecking:
         most = sum(most_trials(graded[at].rule) * self._plan.most_turns(self._plan.cases[at]) for at in cases)
         is_limited = self._setup.limits.calls_left < most or options.max_tokens is not None or options.wait is not None
         is_in_progress = so_far.checkpoints or so_far.open_jobs or so_far.unrated
-        if is_limited or is_in_progress or any(each.is_doubted for each in standings):
+        if is_limited or is_in_progress or any(each.is_doubted or each.has_failed for each in standings):
             return cases, _RecheckJournal(self._setup.note, earlier.recheck_records)
         return None
 

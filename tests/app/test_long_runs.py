@@ -177,7 +177,7 @@ def test_resuming_asks_the_policy_again_and_takes_a_rotated_key(gate, agent, mon
     assert (gate("resume").code, len(server.requests)) == (4, 2)
     write("gate.allow.json", allowed)
     monkeypatch.setenv("AGENT_KEY", "second-key-0123456789")
-    assert (gate("resume").code, len(server.requests)) == (0, 4)
+    assert (gate("resume").code, len(server.requests)) == (0, 4 + 2)
 
 
 def test_a_finished_run_starts_afresh_and_is_not_brought_back(gate, agent):

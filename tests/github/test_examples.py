@@ -42,7 +42,7 @@ def project():
 def play(job, origin):
     def run(example, name="gate", matrix=None, **contexts):
         steps = yaml.safe_load((EXAMPLES / "workflows" / f"{example}.yml").read_text())["jobs"][name]["steps"]
-        contexts = {"matrix": matrix, "secrets": SECRETS, "github": {"ref_name": "v1.2"}, **contexts}
+        contexts = {"matrix": matrix, "secrets": SECRETS, "github": {"ref_name": "v1"}, **contexts}
         running = job(matrix=matrix, GITHUB_JOB=name, GITHUB_ACTOR="manager")
         for step in steps:
             given = {key: fill(value, contexts) for key, value in step.get("with", {}).items()}
@@ -91,8 +91,14 @@ def test_baseline(play, project, origin, program):
 def test_release(play, project):
     project()
     done = play("release")
-    assert (done.code, done.result["tested"]["agent_version"]) == (0, "v1.2")
+    assert (done.code, done.outputs["agent-version"], done.outputs["commit"]) == (
+        0,
+        "v1",
+        done.result["tested"]["commit"],
+    )
     assert int(done.outputs["passed"]) > len(CASES)
+    stale = play("release", github={"ref_name": "v2"})
+    assert (stale.code, stale.outputs["agent-version"], stale.result["calls"]) == (3, "v1", 0)
 
 
 def test_nightly(play, project, origin):

@@ -104,6 +104,7 @@ def test_tokens_and_model_calls_count_once(gate, traced):
     traced(span(AGENT | totals, span({}, span(MODEL), name="call_llm"), span(MODEL)))
     outcome = gate("run", suite(case(expect={"max_model_calls": 2, "max_tokens": 240})))
     assert (outcome.code, first_reply(outcome)["tokens"], len(first_reply(outcome)["steps"])) == (0, 240, 2)
+    assert first_reply(outcome)["input_tokens"] == 200
 
 
 def test_a_model_call_without_tokens_leaves_the_total_unknown(gate, traced):

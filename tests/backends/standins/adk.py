@@ -30,7 +30,8 @@ def start(serve):
             yield response("ran", name, {"status": "shipped"})
         yield from (event({"text": piece}, partial=True) for piece in thought.text)
         reason = "MAX_TOKENS" if thought.cut_short else "STOP"
-        yield event({"text": thought.text}, finishReason=reason, usageMetadata={"totalTokenCount": thought.tokens})
+        usage = {"totalTokenCount": thought.tokens, "promptTokenCount": 6, "toolUsePromptTokenCount": 2}
+        yield event({"text": thought.text}, finishReason=reason, usageMetadata=usage)
         if thought.held:
             yield event({"functionCall": (call := {"id": "held", "name": thought.held, "args": ORDER})})
             asking = {"id": "confirm", "name": "adk_request_confirmation", "args": {"originalFunctionCall": call}}

@@ -18,7 +18,12 @@ def messages_of(run):
 
     def said(text, tools=()):
         calls = [{"id": f"call-{name}", "name": name, "args": ORDER} for name in tools]
-        return {"type": "ai", "content": text, "tool_calls": calls, "usage_metadata": {"total_tokens": thought.tokens}}
+        return {
+            "type": "ai",
+            "content": text,
+            "tool_calls": calls,
+            "usage_metadata": {"total_tokens": thought.tokens, "input_tokens": 8},
+        }
 
     if run.earlier and (held := run.earlier[-1].held):
         status = "success" if thought.tools else "error"

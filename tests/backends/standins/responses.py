@@ -27,7 +27,7 @@ def start(serve, keeps=True, **settings):
         status = "failed" if thought.crashes else "incomplete" if thought.cut_short else "completed"
         stored[id := uuid.uuid4().hex] = items + output
         response = {"id": id, "object": "response", "status": status, "output": output}
-        response |= {"usage": {"total_tokens": thought.tokens}}
+        response |= {"usage": {"total_tokens": thought.tokens, "input_tokens": 8}}
         response |= {"incomplete_details": {"reason": "max_output_tokens"} if thought.cut_short else None}
         if not body.get("stream"):
             return response
