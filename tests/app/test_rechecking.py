@@ -5,9 +5,11 @@ from collections import Counter
 from pathlib import Path
 
 import gate as agent_gate
+from gate.backends.demo import DemoBackend
+from gate.demo.server import Sandbox, serving
 from tests.app.test_baseline import Shop
 from tests.app.test_running import case
-from tests.support import suite
+from tests.support import configure, suite
 
 JOURNAL = Path("gate-results/journal.jsonl")
 NAMES = [f"c{number}" for number in range(12)]
@@ -17,12 +19,12 @@ def run(**flags):
     return agent_gate.run("suite.yaml", out="gate-results", resume=True, **{"concurrency": 1, **flags})
 
 
-def started(agent, calls, cycles={}, **flags):
+def started(agent, calls, **cycles):
     """A run of twelve cases that stopped after so many calls."""
     shop = Shop(**cycles)
     agent(shop)
     suite(*map(case, NAMES))
-    assert calls is None or run(max_calls=calls, **flags).exit_code == 3
+    assert calls is None or run(max_calls=calls).exit_code == 3
     return shop
 
 
@@ -79,7 +81,7 @@ def test_a_kill_at_any_record_loses_no_doubt(agent):
 
 
 def test_under_a_baseline_weak_cases_are_held_to_their_own_rate(agent):
-    shop = started(agent, None, dict.fromkeys(NAMES, "10"))
+    shop = started(agent, None, **dict.fromkeys(NAMES, "10"))
     assert agent_gate.baseline("suite.yaml").exit_code == 0
     needed = run().calls
     for cycle, ending in (("01", 0), ("0", 1)):
@@ -103,3 +105,14 @@ def test_an_approved_tool_is_not_run_again_to_make_sure():
     suite(approves, case("b"), case("c"))
     assert [run(agent=reply, max_calls=3).exit_code, run(agent=reply).exit_code] == [3, 0]
     assert heard == ["refund", {"approve": "refund"}, "b", "c", "b"]
+
+
+def test_a_job_that_ended_in_an_earlier_attempt_is_sampled_by_one_more(monkeypatch):
+    for name in ("agent_version", "agent_version_now"):
+        monkeypatch.setattr(DemoBackend, name, lambda *arguments: "")
+    with serving(Sandbox()) as url:
+        configure({"backend": "demo", "url": url, "runner": "job", "job_seconds": 0})
+        suite(*({"id": id, "say": "Hello there", "expect": {"route": "Greeting"}} for id in NAMES))
+        assert run(repeat=2, max_calls=12).exit_code == 3
+        done = run(repeat=2)
+        assert (done.exit_code, len(done.jobs), "and hold: c0" in " ".join(done.notes)) == (0, 2, True)
