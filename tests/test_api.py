@@ -40,10 +40,11 @@ def test_flags_are_keywords_and_out_gets_the_reports_and_a_journal(agent):
     server = agent(lambda _: "hello")
     flags = {"target": "agent", "repeat": 5, "out": Path("out"), "only": "a", "wait": "30s"}
     assert agent_gate.run([Path(suite(HELLO))], max_calls=2, **flags).verdict == "incomplete"
-    assert (agent_gate.run("suite.yaml", resume=True, **flags).verdict, len(server.requests)) == ("pass", 5)
+    resumed = agent_gate.run("suite.yaml", resume=True, **flags)
+    assert (resumed.verdict, resumed.resumed, len(server.requests)) == ("pass", True, 5 + 1)
     assert agent_gate.check_files("out/result.json").verdict == "pass"
     assert agent_gate.run("suite.yaml", dry_run=True).counts["pending"] == 1
-    assert (len(server.requests), Path("gate-results").exists()) == (5, False)
+    assert (len(server.requests), Path("gate-results").exists()) == (5 + 1, False)
 
 
 @pytest.mark.parametrize(

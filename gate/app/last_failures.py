@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Sequence
+from datetime import datetime
 from pathlib import Path
 
 import msgspec
@@ -17,6 +18,8 @@ from gate.model.suite import Case, Suite
 from gate.model.words import counted
 
 _MOST_NAMED = 10
+_CLOCK_TICK = 0.02
+"""Seconds by which a file's time may lag behind the clock."""
 
 
 def with_last_run(options: Options) -> Options:
@@ -56,8 +59,18 @@ def _with_suites(options: Options, paths: Sequence[str], leak: bool) -> Options:
 
 
 def _last_result(folder: Path) -> Run:
+    """The last run's result. A command that stopped at a typo is no run, and has copied the one before it aside."""
+    last, copy = _read(folder / "result.json"), folder / "result.json.bak"
+    with contextlib.suppress(OSError, ValueError):
+        is_its_copy = copy.stat().st_mtime >= datetime.fromisoformat(last.started).timestamp() - _CLOCK_TICK
+        if is_its_copy and last.verdict == "invalid" and not last.cases:
+            return _read(copy)
+    return last
+
+
+def _read(path: Path) -> Run:
     try:
-        return msgspec.json.decode((folder / "result.json").read_bytes(), type=Run)
+        return msgspec.json.decode(path.read_bytes(), type=Run)
     except (OSError, msgspec.DecodeError, UnicodeError, RecursionError):
         return Run()
 

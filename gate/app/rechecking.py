@@ -51,7 +51,7 @@ class Rechecking:
     """Plays a resumed run in the place of `execute`."""
 
     def __init__(self, context: Context, setup: Setup) -> None:
-        self._context, self._setup, self._plan = context, setup, setup.plan
+        self._context, self._setup, self._plan = context, replace(setup, job=None), setup.plan
         self._fresh_rounds = copy.deepcopy(setup.rounds)
         earlier = setup.earlier
         # What a job that is still going has shown so far is not stale: the platform plays it as one.

@@ -175,7 +175,7 @@ def _play(context: Context, evidence: Run, older: StoredRun | None, must_resume:
     for each in tracers:
         each.on_gap = lambda gap: setup.note(Gap(gap))
     # A finished run is only reported again, and a job that was attached to is the whole of its run.
-    may_be_stale = evidence.resumed and not (versions.is_read or stored.finished or options.job)
+    may_be_stale = evidence.resumed and not (versions.is_read or stored.finished or "job" in stored.header.options)
     rechecking = Rechecking(context, setup) if may_be_stale else None
     try:
         models.make_ready(backend)

@@ -139,7 +139,7 @@ def test_what_must_not_happen_is_outside_any_baseline(gate, shop):
 
 def test_an_unfinished_baseline_writes_nothing_and_is_resumed(gate, shop):
     assert (gate("baseline", "suite.yaml", "--max-calls", 70).code, FILE.exists()) == (3, False)
-    assert (gate("resume").code, len(entries()), sum(shop.heard.values())) == (0, 16, 160)
+    assert (gate("resume").code, len(entries()), sum(shop.heard.values())) == (0, 16, 160 + 5)
 
 
 def test_an_agent_that_only_errors_is_not_measured(gate, shop):
@@ -172,7 +172,8 @@ def test_a_run_in_instalments_makes_the_same_calls_and_is_never_green_early(gate
     while done.result["resume"]:
         assert done.code in (3, code or 3)
         done = gate("resume", "--max-calls", 3)
-    assert (done.code, sum(measured.heard.values())) == (code, calls)
+    # A run that would pass first plays five of its earlier passes again.
+    assert (done.code, sum(measured.heard.values())) == (code, calls + 5 * (code == 0))
 
 
 def test_a_run_is_not_resumed_under_another_baseline(gate, measured):

@@ -22,6 +22,7 @@ def test_only_the_last_failures_run_and_the_result_stays_a_part(gate, agent):
     write(path, "cases: [")
     assert gate("run", path, "--failed").code == 2
     write(path, good)
+    assert gate("run", path, "--failde").code == 2
     shop.becomes({"d": "1"})
     done = gate("run", path, "--failed", "--history", "history.jsonl")
     assert (done.code, shop.heard, len(done.result["left_out"])) == (0, {"d": 1}, 4)

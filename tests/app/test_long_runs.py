@@ -59,7 +59,7 @@ def test_a_torn_last_line_is_harmless(gate, agent, torn):
     server = agent(lambda request: "yes")
     assert gate("run", cases(6), "--max-calls", 2).code == 3
     JOURNAL.write_bytes(JOURNAL.read_bytes() + torn)
-    assert [gate("resume", "--max-calls", 2).code, gate("resume").code, len(server.requests)] == [3, 0, 6]
+    assert [gate("resume", "--max-calls", 2).code, gate("resume").code, len(server.requests)] == [3, 0, 6 + 4]
 
 
 def test_a_damaged_or_newer_journal_is_refused_and_kept(gate, agent):
@@ -84,7 +84,7 @@ def test_max_calls_is_never_exceeded_and_wastes_no_half_trial(gate, agent):
     done = gate("run", path, "--max-calls", 5, "--out", "my out")
     assert (done.code, len(server.requests), done.result["counts"]["pending"]) == (3, 4, 3)
     assert "gate resume --out 'my out'" in done.report("summary.md")
-    assert (gate("resume", "--out", "my out").code, len(server.requests)) == (0, 10)
+    assert (gate("resume", "--out", "my out").code, len(server.requests)) == (0, 10 + 2 * 2)
     assert gate("run", path, "--max-calls", 10).code == 0
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import gate as agent_gate
 from gate.backends.demo import DemoBackend
 from gate.demo.server import Sandbox, serving
+from gate.model.transcript import Reply
 from tests.app.test_baseline import Shop
 from tests.app.test_running import case
 from tests.support import configure, suite
@@ -110,9 +111,12 @@ def test_an_approved_tool_is_not_run_again_to_make_sure():
 def test_a_job_that_ended_in_an_earlier_attempt_is_sampled_by_one_more(monkeypatch):
     for name in ("agent_version", "agent_version_now"):
         monkeypatch.setattr(DemoBackend, name, lambda *arguments: "")
-    with serving(Sandbox()) as url:
+    with serving(sandbox := Sandbox()) as url:
         configure({"backend": "demo", "url": url, "runner": "job", "job_seconds": 0})
         suite(*({"id": id, "say": "Hello there", "expect": {"route": "Greeting"}} for id in NAMES))
         assert run(repeat=2, max_calls=12).exit_code == 3
         done = run(repeat=2)
         assert (done.exit_code, len(done.jobs), "and hold: c0" in " ".join(done.notes)) == (0, 2, True)
+        assert [run(repeat=2, max_calls=12).exit_code for _ in range(2)] == [3, 3]
+        monkeypatch.setattr(sandbox.agent("nursery-test"), "answer", lambda *arguments: Reply("?", "Fallback"))
+        assert failed(run(repeat=2)) == NAMES

@@ -9,6 +9,7 @@ import pytest
 import gate as agent_gate
 from gate.demo.server import Sandbox, serving
 from tests.app.test_running import case
+from tests.backends.standins import a2a
 from tests.support import Answer, configure, suite, write
 
 SOURCE = {"url": "/version", "path": "$.commit"}
@@ -185,3 +186,14 @@ def test_a_result_of_no_known_commit_is_not_of_the_one_that_is_asked_for(gate, a
     agent(lambda request: "yes")
     gate("run", suite(case()))
     assert [gate("check", "gate-results", "--out", "o", *flag).code for flag in ([], ["--commit", "abc123"])] == [0, 3]
+
+
+def test_an_agent_card_is_read_again_after_the_trials(serve):
+    def handle(request):
+        if request.method == "GET":
+            return a2a.card(server.url, "0.3") | {"version": str(len(server.requests))}
+        return {"result": {"kind": "message", "role": "agent", "parts": [{"kind": "text", "text": "yes"}]}}
+
+    configure({"backend": "a2a", "url": (server := serve(handle)).url})
+    done = agent_gate.run(suite(case()))
+    assert (done.exit_code, [gap.code for gap in done.gaps]) == (3, ["version_changed"])

@@ -91,7 +91,7 @@ def test_a_context_is_made_up_only_if_asked(gate, a2a, own, contexts):
 def test_without_background_a_message_waits_for_its_task(gate, a2a):
     server = a2a({"result": HI}, lambda url: card(url, "0.3"), background=False)
     assert gate("run", suite(HELLO)).code == 0
-    assert server.requests[-1].json["params"]["configuration"] == {"blocking": True}
+    assert server.requests[-2].json["params"]["configuration"] == {"blocking": True}
 
 
 def test_a_plain_message_answers_a_question_and_one_left_unanswered_fails(gate, serve):

@@ -9,9 +9,10 @@ CASES = [{"id": f"case-{number}", "say": f"Hello {number}", "expect": {"contains
 
 
 @pytest.fixture
-def server(agent):
+def server(agent, serve):
+    """It reports a version, so that a resumed run plays nothing twice."""
     suite(*CASES)
-    return agent(lambda request: "hi")
+    return agent(lambda request: "hi", version={"url": serve(lambda request: "1").url})
 
 
 def keys(running, kind):

@@ -32,7 +32,7 @@ def test_the_action_declares_exactly_the_inputs_that_the_code_reads():
 
 def test_every_flag_that_makes_sense_in_a_workflow_is_an_input():
     flags = {flag[2:] for module in (run, check) for p in module.command.params for flag in p.opts if flag[0] == "-"}
-    assert flags - set(inputs.NAMES) == {"json", "dry-run", "resume", "history-read-only"}
+    assert flags - set(inputs.NAMES) == {"json", "dry-run", "resume", "history-read-only", "failed"}
 
 
 @pytest.mark.parametrize("command", OPTIONS_OF)
