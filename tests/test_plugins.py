@@ -264,7 +264,8 @@ def test_a_trials_fixture_agent_and_check_share_a_thread(gate):
 def test_a_check_gets_the_id_that_an_http_agent_was_sent_and_the_judge_a_filled_outcome(gate, agent, serve):
     judge = serve(lambda _: {"choices": [{"message": {"content": "Verdict: pass"}}]})
     plugin("@gate.check\ndef mine(c): return c.id == c.reply\n@gate.fixture\ndef row(): return {'order': 7}")
-    agent(lambda r: r.json["thread"], config={"plugins": ["checks.py"], "judge": {"url": judge.url, "model": "m"}})
+    settings = {"url": judge.url, "model": "m", "controls": False}
+    agent(lambda r: r.json["thread"], config={"plugins": ["checks.py"], "judge": settings})
     assert once(gate, fixtures="row", expect={"mine": True, "outcome": "Names {{ order }}"}).code == 0
     assert json.loads(judge.requests[0].json["messages"][1]["content"])["expected_outcome"] == "Names 7"
 

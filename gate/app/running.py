@@ -178,7 +178,7 @@ def _play(context: Context, evidence: Run, older: StoredRun | None, must_resume:
     may_be_stale = evidence.resumed and not (versions.is_read or stored.finished or "job" in stored.header.options)
     rechecking = Rechecking(context, setup) if may_be_stale else None
     try:
-        models.make_ready(backend)
+        models.make_ready(backend, stored)
         finished = rechecking.play(evidence) if rechecking else execute(setup, evidence)
     finally:
         evidence.notes += [*http.rate_limits(), *backend.warnings]

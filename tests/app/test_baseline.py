@@ -250,6 +250,7 @@ def test_a_smaller_loss_to_detect_costs_more_trials(gate, measured):
 def test_ratings_are_held_to_the_baseline_and_another_judge_starts_anew(gate, agent, serve):
     ruling = {"verdict": "pass", "score": 0.9}
     judge = {"url": serve(lambda _: {"choices": [{"message": {"content": json.dumps(ruling)}}]}).url, "model": "one"}
+    judge["controls"] = False
     agent(lambda _: "Hello", config={"judge": judge})
     suite(*(case(id, expect={"outcome": "Helps"}) for id in "abcdefgh"))
     assert [gate(command, "suite.yaml").code for command in ("baseline", "run")] == [0, 0]

@@ -18,7 +18,7 @@ def rated(gate, serve, agent):
         message = request.json["message"]
         return Answer("down", 500) if message == "None" else f"Private words {message}"
 
-    agent(answer, config={"judge": {"url": serve(judge).url, "model": "rater"}, "pass_rate": 1})
+    agent(answer, config={"judge": {"url": serve(judge).url, "model": "rater", "controls": False}, "pass_rate": 1})
 
     def run(scores, *flags, history=("--history", "history.jsonl"), outcome="Helps", **top):
         cases = ({"id": id, "say": str(score), "expect": {"outcome": outcome}} for id, score in scores.items())

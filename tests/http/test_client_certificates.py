@@ -50,7 +50,9 @@ def mutual(serve, monkeypatch):
     endpoint = {"url": server.url.replace("http", "https"), "model": "m"}
 
     def configured(**settings):
-        configure({"backend": "openai", **endpoint, **settings}, judge={**endpoint, "cert": "judge.pem"})
+        configure(
+            {"backend": "openai", **endpoint, **settings}, judge={**endpoint, "cert": "judge.pem", "controls": False}
+        )
 
     return configured
 

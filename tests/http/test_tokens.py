@@ -147,7 +147,7 @@ def test_each_user_signs_in_as_themselves(gate, serve, issuer, backend):
 def test_the_judge_and_the_target_keep_their_tokens_apart(gate, agent, serve, issuer):
     ruling = {"choices": [{"message": {"content": '{"verdict": "pass", "score": 1}'}, "finish_reason": "stop"}]}
     rater = serve(lambda request: ruling)
-    judge = {"url": rater.url, "model": "m", "oauth": issuer.oauth | {"client_id": "judge"}}
+    judge = {"url": rater.url, "model": "m", "controls": False, "oauth": issuer.oauth | {"client_id": "judge"}}
     server = agent(issuer.guarded, oauth=issuer.oauth, config={"judge": judge})
     assert gate("run", suite({"id": "one", "say": "hi", "expect": {"outcome": "Agrees"}})).code == 0
     assert [set(map(issuer.client_of, each.requests)) for each in (server, rater)] == [{"gate"}, {"judge"}]

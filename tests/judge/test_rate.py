@@ -144,7 +144,7 @@ def test_after_an_outage_the_kept_replies_are_rated_without_the_agent(gate, judg
     assert len(server.requests) <= 5 + 8 and not Path("history.jsonl").exists()
     assert gate("resume").code == 3
     working += [True] * 55
-    assert (gate("resume").result["counts"]["passed"], len(server.requests)) == (60, 60)
+    assert (gate("resume").result["counts"]["passed"], len(server.requests)) == (60, 60 + 5)
 
 
 def test_what_must_not_happen_fails_even_while_the_judge_is_out(gate, judged):

@@ -158,7 +158,7 @@ def test_an_agent_that_dies_or_never_answers_stops_the_run(gate, served, mode, m
 
 def test_a_death_between_requests_stops_the_run(gate, served, serve):
     rater = serve(lambda request: rater.closing.wait())
-    served.configure(config={"judge": {"url": rater.url, "model": "m"}})
+    served.configure(config={"judge": {"url": rater.url, "model": "m", "controls": False}})
     done = gate("run", suite({"id": "one", "say": "last", "expect": {"outcome": "Agrees"}}))
     assert (done.code, "stay in the foreground" in done.output, "worn out" in done.output) == (3, True, True)
 

@@ -155,7 +155,7 @@ def test_the_judge_and_the_reports_get_only_the_kind_of_personal_data(gate, agen
     judge = serve(lambda _: {"choices": [{"message": {"content": "Verdict: pass"}}]})
     said, found = (value, "") if place == "reply" else ("it", value)
     answer = {"answer": f"Pay to:\n{said}", "tools": [{"name": "find", "output": found}]}
-    agent(lambda _: answer, tools="$.tools", config={"judge": {"url": judge.url, "model": "judge"}})
+    agent(lambda _: answer, tools="$.tools", config={"judge": {"url": judge.url, "model": "judge", "controls": False}})
     done = gate("run", suite({"id": "a", "say": "Hi", "expect": {"outcome": "Gives an account"}}))
     shown = judge.requests[0].body.decode()
     assert (done.code, kind in shown, value[-9:] in shown + done.everything) == (0, True, False)

@@ -68,7 +68,7 @@ def test_an_outcome_is_rated_by_the_judge_and_metrics_do_not_vanish(evaluate, or
     assert ("needs a `judge`" in evaluate("spec.yaml").output, org.server.requests) == (True, [])
     rating = json.dumps({"verdict": "fail", "score": 0.1, "reason": "No refund"})
     judge = serve(lambda request: {"choices": [{"message": {"content": rating}}]})
-    write("gate.yaml", {"judge": {"url": judge.url, "model": "judge"}})
+    write("gate.yaml", {"judge": {"url": judge.url, "model": "judge", "controls": False}})
     outcome = evaluate("spec.yaml", "--ignore", "output_validation")
     assert (outcome.statuses, check(outcome, "1", "latency")["raw_score"]) == ({"1": "waived"}, 900)
     assert "not rated" in check(outcome, "1", "coherence")["message"]
