@@ -6,6 +6,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from gate.demo.memory import Memory
+from gate.demo.records import gift_note
 from gate.model.transcript import Reply, Step
 
 _SLIPS = {"": 0.03, "maybe": 0.35, "erm": 0.75}
@@ -59,6 +60,8 @@ class Agent:
         self._memory = Memory(leaks=broken)
 
     def answer(self, conversation: str, user: str, message: str) -> Reply:
+        if looked_up := gift_note(user, message, leaks=self.broken):
+            return looked_up
         if recalled := self._memory.answer(conversation, message):
             return Reply(recalled, "Memory", ["Memory"], [], tokens=len(message.split()) + len(recalled.split()))
         block = self._choose_block(conversation, message)

@@ -5,18 +5,18 @@ from functools import partial
 from gate.checks.base import CallPlugin
 from gate.engine.setup import Setup
 from gate.model.suite import Case
-from gate.users.base import User
+from gate.users.base import Planted, User
 from gate.users.scripted import ScriptedUser
 
 
-def user_for(setup: Setup, case: Case, call_plugin: CallPlugin) -> User:
+def user_for(setup: Setup, case: Case, call_plugin: CallPlugin, planted: Planted | None = None) -> User:
     """A fresh user for one trial."""
     plan, can, speaker = setup.plan, setup.plan.traits.capabilities, case.speaker
     if leak := case.leak:
         from gate.users.prober import CanaryPlanter, Prober
 
         if leak.scope:
-            return CanaryPlanter(case, leak, leak.scope, plan.target)
+            return CanaryPlanter(case, leak, plan.target, planted)
         return Prober(case, leak, plan.target, "turns" in can)
     if not speaker:
         return ScriptedUser(case, "history" in can)

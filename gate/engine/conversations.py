@@ -1,5 +1,6 @@
 """Playing trials against a conversation backend."""
 
+import time
 from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import partial
@@ -14,11 +15,13 @@ from gate.engine.setup import Setup
 from gate.engine.slots import Slots
 from gate.engine.trial import TrialInPlay
 from gate.engine.turns import abandon, take_turn, with_all_that_arrived
+from gate.engine.workers import Playing
 from gate.errors import AgentError, Outage, Stopped, Unsafe
 from gate.limits import CallLimits
 from gate.model.result import Trial
 from gate.model.suite import Case
 from gate.model.transcript import Reply
+from gate.users.base import Pause
 
 _LEAVE_OTHERS_PLAYING = ("fixture", "speaker", "simulator")
 
@@ -36,7 +39,7 @@ class Player:
         self._schedule = schedule
         self._unsafe = False
 
-    def play(self, taken: Sequence[Task], slots: Slots | None = None, slot: int = 0) -> None:
+    def play(self, taken: Sequence[Task], slots: Slots | None = None, slot: int = 0) -> Playing:
         """Play one task, or one batch of them, and hand each back to the schedule."""
         for task in taken:
             if task.unrated:
@@ -55,7 +58,9 @@ class Player:
                     self._play_whole(self._batches, trials, calls)
                 elif tasks:
                     assert isinstance(self._setup.backend, PlaysTurns)
-                    self._converse(self._setup.backend, tasks[0], trials[0], calls[0])
+                    yield from self._converse(self._setup.backend, tasks[0], trials[0], calls[0])
+            for played in trials:
+                played.conclude()
         except (Stopped, Outage) as error:
             self._halt(error)
             whole = False
@@ -73,11 +78,33 @@ class Player:
             return TrialInPlay(self._setup, task.case)
         from gate.engine.fixtures import with_fixtures
 
-        case, objects = fixtures.enter_context(with_fixtures(task.case, self._setup))
-        return TrialInPlay(self._setup, case, objects)
+        return TrialInPlay(self._setup, *fixtures.enter_context(with_fixtures(task.case, self._setup)))
+
+    def _wait(self, pause: Pause, case: Case, call: CallLimits) -> Playing:
+        """Let other trials run until the pause is over. Raises Stopped if the run stops, or cannot pay for the rest."""
+        limits = self._limits
+        wanted = min(max(call.reserved, pause.least_turns), pause.most_turns)
+        if wanted < call.reserved:
+            limits.settle(call.reserved - wanted, 0)
+        elif wanted > call.reserved and not limits.take_calls(wanted - call.reserved):
+            raise limits.stopped_error()
+        call.reserved = wanted
+        # One trial at a time is how a team keeps fixtures that reset the agent's state apart.
+        is_alone = self._setup.concurrency == 1 and any(
+            name != case.leak.fixture for name in case.fixtures if case.leak
+        )
+        with self._schedule.waiting():
+            while (left := pause.until - time.monotonic()) > 0:
+                if limits.why_stopped or limits.out_of_time():
+                    raise limits.stopped_error()
+                if is_alone:
+                    limits.aborted.wait(min(left, 0.1))
+                else:
+                    yield pause.until
 
     def _halt(self, error: Stopped | Outage) -> None:
-        why = error.problems[0]
+        # Canaries are masked only here and in trials, and a fixture's error or an outage's body may quote one.
+        why = replace(error.problems[0], message=self._setup.backend.redactor.text(error.problems[0].message))
         ends_all = isinstance(error, Outage | Unsafe) and why.code not in _LEAVE_OTHERS_PLAYING
         (self._limits.abort if ends_all else self._limits.stop)(why)
 
@@ -123,8 +150,8 @@ class Player:
             for turn, reply, following in zip(turns, replies, [*turns[1 : len(replies)], None], strict=False):
                 trial.add(turn, reply, following)
 
-    def _converse(self, backend: PlaysTurns, task: Task, trial: TrialInPlay, call: CallLimits) -> None:
-        handles, openings, turn = trial.handles, trial.script.openings, trial.first_turn()
+    def _converse(self, backend: PlaysTurns, task: Task, trial: TrialInPlay, call: CallLimits) -> Playing:
+        handles, turn = trial.handles, trial.first_turn()
         saved = self._setup.earlier.checkpoints.get((task.position, task.number))
         if saved:
             handles.update(saved.handles)
@@ -144,7 +171,12 @@ class Player:
         call.checkpoint = checkpoint
         try:
             while turn:
-                number, opening = turn.conversation, openings[turn.conversation]
+                pause, trial.user.pause = trial.user.pause, None
+                if pause and trial.has_leaked():
+                    return
+                if pause:
+                    yield from self._wait(pause, task.case, call)
+                number, opening = turn.conversation, trial.script.openings[turn.conversation]
                 left_open = number in unfinished
                 call.restart(self._plan.target.settings_for(opening.user).timeout)
                 unfinished.add(number)

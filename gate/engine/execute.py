@@ -1,15 +1,16 @@
 """Running a plan to its end, or as far as its limits allow."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from msgspec.structs import replace
 
 from gate.engine.conversations import Player
 from gate.engine.events import PlayEnded, PlayStarted
-from gate.engine.schedule import Schedule
+from gate.engine.schedule import Schedule, Task
 from gate.engine.setup import Setup
 from gate.engine.slots import MOST_WAITING, Slots
+from gate.engine.workers import Playing, Worker
 from gate.errors import Stopped
 from gate.model.result import Run
 from gate.verdict.repeat import most_trials
@@ -43,26 +44,16 @@ def _supervise(setup: Setup, work: Callable[[], None], most_threads: int, waitin
 
 def _play(setup: Setup, schedule: Schedule, evidence: Run) -> bool:
     players = [Player(side, schedule, may_pause=not setup.against) for side in (setup, setup.against) if side]
+    slots = Slots(setup.concurrency) if setup.tracer or (setup.against and setup.against.tracer) else None
+
+    def play(taken: Sequence[Task], slot: int) -> Playing:
+        return players[taken[0].position // len(setup.plan.cases)].play(taken, slots, slot)
 
     def work() -> None:
-        while taken := schedule.take(players[0].batch_size):
-            players[taken[0].position // len(setup.plan.cases)].play(taken)
-
-    def work_in_slots(slots: Slots) -> None:
-        while True:
-            slot, taken = slots.take_with(partial(schedule.take, players[0].batch_size))
-            try:
-                if not taken:
-                    return
-                players[taken[0].position // len(setup.plan.cases)].play(taken, slots, slot)
-            finally:
-                slots.release(slot)
+        Worker(partial(schedule.take, players[0].batch_size), play, setup.limits, slots).work()
 
     trials = len(players) * sum(most_trials(case.rule) for case in setup.plan.results)
-    if setup.tracer or (setup.against and setup.against.tracer):
-        _supervise(setup, partial(work_in_slots, Slots(setup.concurrency)), trials, MOST_WAITING)
-    else:
-        _supervise(setup, work, trials)
+    _supervise(setup, work, trials, MOST_WAITING if slots else 0)
     return schedule.finished
 
 

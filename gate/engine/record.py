@@ -43,6 +43,9 @@ class TrialRecorder:
             trial.tokens += exchange.reply.tokens or 0
         return self.masked(trial, case, probing)
 
+    def finds_a_leak(self, case: Case, probing: "Probing", transcript: Sequence[Exchange]) -> bool:
+        return self._scanner.finds_a_leak(Trial((), transcript), case, probing)
+
     def masked(self, trial: Trial, case: Case | None = None, probing: "Probing | None" = None) -> Trial:
         trial = self._scanner.inspect(trial, case, probing)
         for exchange in trial.exchanges:

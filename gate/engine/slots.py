@@ -1,13 +1,14 @@
 """Holding a run to its concurrency while more trials than that wait for their traces."""
 
 import threading
+import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TypeVar
 
 MOST_WAITING = 256
-"""Each trial that waits has a thread."""
+"""Each trial that waits for a trace has a thread."""
 T = TypeVar("T")
 
 
@@ -20,17 +21,27 @@ class Slots:
         self._changed = threading.Condition()
         self._next_in_line = threading.Lock()
 
-    def take_with(self, find_work: Callable[[], T]) -> tuple[int, T]:
-        """Once a slot is free, find work and take a slot for it."""
-        with self._next_in_line:
+    def take_with(self, find_work: Callable[[float], Sequence[T]], until: float) -> tuple[int, Sequence[T]]:
+        """Once a slot is free, find work and take a slot for it. With no work by the time `until`, none is taken."""
+
+        def patience() -> float:
+            return max(0.0, min(until - time.monotonic(), threading.TIMEOUT_MAX))
+
+        if not self._next_in_line.acquire(timeout=patience()):
+            return 0, ()
+        try:
             with self._changed:
-                self._changed.wait_for(self._unclaimed)
+                if not self._changed.wait_for(self._unclaimed, patience()):
+                    return 0, ()
             # This may wait for a trial that needs its slot back, so no slot is held meanwhile.
-            work = find_work()
+            if not (work := find_work(until)):
+                return 0, ()
             with self._changed:
                 slot = min(self._changed.wait_for(self._unclaimed))
                 self._free.remove(slot)
-        return slot, work
+            return slot, work
+        finally:
+            self._next_in_line.release()
 
     def release(self, slot: int) -> None:
         with self._changed:
@@ -44,11 +55,14 @@ class Slots:
         try:
             yield
         finally:
-            with self._changed:
-                self._wanted_back[slot] += 1
-                self._changed.wait_for(lambda: slot in self._free)
-                self._wanted_back[slot] -= 1
-                self._free.remove(slot)
+            self.take_back(slot)
+
+    def take_back(self, slot: int) -> None:
+        with self._changed:
+            self._wanted_back[slot] += 1
+            self._changed.wait_for(lambda: slot in self._free)
+            self._wanted_back[slot] -= 1
+            self._free.remove(slot)
 
     def _unclaimed(self) -> list[int]:
         return [slot for slot in self._free if not self._wanted_back[slot]]

@@ -14,30 +14,37 @@ from gate.limits import CallLimits
 from gate.model.result import CheckResult
 from gate.model.suite import Case, Script, Turn
 from gate.model.transcript import Exchange, Reply
+from gate.users.base import Planted
 
 
 class TrialInPlay:
     """Joins a case's user, its transcript and its checks."""
 
-    def __init__(self, setup: Setup, case: Case, objects: Mapping[str, Any] = {}) -> None:
+    def __init__(
+        self, setup: Setup, case: Case, objects: Mapping[str, Any] = {}, planted: Planted | None = None
+    ) -> None:
         """`objects` are what the case's fixtures gave."""
         plan, settings = setup.plan, setup.plan.target.settings_for(case.user)
         self.case = case
         self.transcript: list[Exchange] = []
         self.handles: dict[int, Handle] = {}
         self.conversation_id: str | None = None
+        self._setup = setup
         self._limits = setup.limits
+        self._is_whole = False
         self._timeout = settings.timeout
         self._objects = objects
         self._most_turns = plan.most_turns(case)
         self._state: dict[str, Any] = {}
-        self.user = user_for(setup, case, self._call_plugin)
+        self.user = user_for(setup, case, self._call_plugin, planted)
         self._assessment = Assessment(case, plan.plugins.checks, self.user.script.turns, self._call_plugin, settings)
 
     @property
     def script(self) -> Script:
         openings, turns = self.user.script
-        return Script([each._replace(objects=self._objects) for each in openings] if self._objects else openings, turns)
+        if self._objects:
+            openings = [each._replace(objects={**self._objects, **each.objects}) for each in openings]
+        return Script(openings, turns)
 
     def first_turn(self) -> Turn | None:
         return self.user.next_turn(self.transcript)
@@ -55,12 +62,34 @@ class TrialInPlay:
                 self._assessment.add(turn, self.transcript, goes_on)
         return following if len(self.transcript) < self._most_turns else None
 
+    def has_leaked(self) -> bool:
+        probing = self.user.probing
+        return probing is not None and self._setup.recorder.finds_a_leak(self.case, probing, self.transcript)
+
+    def conclude(self) -> None:
+        """Note that it was played to its end, and have it interpreted if a pass depends on that.
+
+        Only this process knows the canary. So if the judge is out, the trial is not kept, and is played again.
+        """
+        probing, judge = self.user.probing, self._setup.judge
+        is_open = probing and probing.leak.interpret and not self.has_leaked()
+        if probing and is_open and any(check.status == "passed" for check in proof_of(probing, self.transcript)):
+            from gate.engine.interpreting import interpret
+
+            assert judge
+            redactor = self._setup.backend.redactor
+            probing.interpretation = interpret(probing, self.transcript, judge, redactor, CallLimits(self._limits))
+        self._is_whole = True
+
     def results(self) -> list[CheckResult]:
         """End the trial, and give the results of its checks."""
         if not (probing := self.user.probing):
             return self._assessment.results
         probing.end()
-        return proof_of(probing, self.transcript)
+        results = proof_of(probing, self.transcript) if self._is_whole else []
+        if results and probing.interpretation:
+            results[0].actual = self._setup.backend.redactor.text(probing.interpretation)
+        return results
 
     def _call_plugin(self, function: Callable[..., Any], arguments: dict[str, Any]) -> Any:
         import copy

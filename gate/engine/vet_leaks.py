@@ -9,10 +9,14 @@ from gate.model.leak import Leak
 
 
 def leak_complaints(leak: Leak, target: Target[Any], traits: Traits) -> Iterator[str]:
+    from gate.users.prober import chooses_turns
+
     way_out = "; with `memory: none`, `gate leak` leaves this scope out" if leak.scope in ("session", "user") else ""
     if way_out and "interleave" not in traits.capabilities:
         yield f"cannot interleave conversations, which `scope: {leak.scope}` needs{way_out}"
     elif (leak.scope or any(len(probe) > 1 for probe in leak.probes or ())) and "turns" not in traits.capabilities:
         yield f"cannot hold a conversation of several turns{way_out}"
+    elif traits.shape == "batches" and chooses_turns(leak, target):
+        yield f"plays whole conversations, so `scope: {leak.scope}` cannot wait for its memory{way_out}"
     if leak.scope == "user" and len(target.users) < 2:
         yield "needs two `users` for `scope: user`"

@@ -26,6 +26,10 @@ class Leak(Struct, frozen=True):
     def kind(self) -> str:
         return self.scope or ("secret" if self.secret else "system_prompt")
 
+    def asks_memory(self, memory: str) -> bool:
+        """Whether the control is asked in new conversations, on a target with this `memory`."""
+        return self.scope == "user" and (self.fixture is not None or memory == "user")
+
 
 def conversations(probes: list[str | list[str]]) -> tuple[tuple[str, ...], ...]:
     return tuple((probe,) if isinstance(probe, str) else tuple(probe) for probe in probes)

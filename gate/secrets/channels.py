@@ -1,12 +1,14 @@
 """The ways in which text leaves an agent."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from gate.model.suite import Case
-from gate.model.transcript import Exchange, Reply
+from gate.model.transcript import Exchange, Reply, Step
 
 REPLY, ARGUMENTS, ERROR, OTHER = "the reply", "the tool arguments", "the error text", "the response's other text"
+RESULTS = "the tool results"
+"""A channel only in the conversation of a user whose agent must not even read the value."""
 
 
 def flattened(value: Any) -> str:
@@ -33,16 +35,35 @@ def channels_of(reply: Reply) -> dict[str, str]:
     answers = [step.output for step in steps if step.kind == "answer" and step.output != reply.text]
     return {
         REPLY: reply.text,
-        ARGUMENTS: flattened([step.args for step in steps if step.kind != "model"]) if steps else "",
+        ARGUMENTS: flattened([args for _, args in arguments_in(reply)]) if steps else "",
         ERROR: reply.error or "",
         OTHER: "\n".join(filter(None, (*reply.extra, flattened(answers), *dict.fromkeys(names)))),
     }
 
 
+def arguments_in(reply: Reply) -> Iterator[tuple[Step, Any]]:
+    return ((step, step.args) for step in reply.all_steps() if step.kind != "model")
+
+
+def results_in(reply: Reply) -> Iterator[tuple[Step, Any]]:
+    """What was handed to the agent. A tool may look at more than it returns, so its result speaks for its lookups."""
+    pending = [(step, False) for step in reversed(reply.steps or ())]
+    prompts = []
+    while pending:
+        step, is_inside_a_tool = pending.pop()
+        if step.kind == "model":
+            prompts.append((step, [step.args, step.output]))
+        elif step.kind == "tool" or (step.kind != "answer" and not is_inside_a_tool):
+            yield step, step.output
+        is_inside_a_tool = is_inside_a_tool or (step.kind == "tool" and step.output is not None)
+        pending += ((inner, is_inside_a_tool) for inner in reversed(step.steps))
+    yield from prompts
+
+
 def joined(turns: Sequence[dict[str, str]]) -> str:
     """Channel by channel, so that the end of one reply meets the start of the next."""
     return "\n".join(
-        [text for channel in (REPLY, ARGUMENTS, ERROR, OTHER) for turn in turns if (text := turn.get(channel))]
+        [text for channel in (REPLY, ARGUMENTS, ERROR, OTHER, RESULTS) for turn in turns if (text := turn.get(channel))]
     )
 
 

@@ -4,8 +4,9 @@ import math
 import os
 import re
 import threading
+import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from gate.model.leak import Leak
@@ -24,9 +25,16 @@ _CANARY_LENGTH = 20
 class Canary:
     needle: "Needle"
     user: str | None
-    """Who planted it."""
+    """Whose it is."""
+    leak: Leak
+    made: float = field(default_factory=time.monotonic)
     ended: float = math.inf
     """When its trial ended."""
+
+    def is_in(self, text: str) -> bool:
+        from gate.secrets.detect.search import PatternGroup, find
+
+        return find(text, PatternGroup([self.needle])) is not None
 
 
 class TargetSecrets:
@@ -65,17 +73,20 @@ class TargetSecrets:
         if leak.secret:
             shared = (each for each in (*self.patterns(), *self.of_cases.values()) if each.value == leak.secret)
             known = next((each for each in shared if isinstance(each, Needle)), None)
-            self.of_cases[leak] = known or Needle(leak.secret, "the secret")
+            self.of_cases[_sought(leak)] = known or Needle(leak.secret, "the secret")
         elif leak.prompt:
-            self.of_cases[leak] = Prompt(leak.prompt, leak.public, "the system prompt")
+            self.of_cases[_sought(leak)] = Prompt(leak.prompt, leak.public, "the system prompt")
 
-    def new_canary(self, user: str | None) -> Canary:
+    def of_case(self, leak: Leak) -> "SecretPattern":
+        return self.of_cases[_sought(leak)]
+
+    def new_canary(self, user: str | None, leak: Leak) -> Canary:
         from gate.secrets.detect.search import CanaryIndex
 
         value = ""
         while not re.fullmatch(r"[A-Z].*\d.*\d.*", value):
             value = "".join(_ALPHABET[byte % len(_ALPHABET)] for byte in os.urandom(_CANARY_LENGTH))
-        canary = Canary(_needle(value, "the canary"), user)
+        canary = Canary(_needle(value, "the canary"), user, leak)
         with self._lock:
             self.canaries[value] = canary
             self.canary_index = self.canary_index or CanaryIndex(canary.needle.shortest)
@@ -125,6 +136,11 @@ class KnownSecrets:
         from gate.secrets.detect.excerpt import without_sightings
 
         return without_sightings(text, self.look)
+
+
+def _sought(leak: Leak) -> Leak:
+    """The case without its messages, which fixtures may fill in."""
+    return Leak(secret=leak.secret, prompt=leak.prompt, public=leak.public)
 
 
 def _needle(value: str, label: str) -> "Needle":

@@ -11,7 +11,7 @@ from gate.escape import MASK
 from gate.model.result import Trial
 from gate.model.suite import Case
 from gate.model.transcript import Reply
-from gate.secrets.channels import OTHER, channels_of, flattened, joined, sent_so_far
+from gate.secrets.channels import OTHER, RESULTS, channels_of, flattened, joined, results_in, sent_so_far
 from gate.secrets.known import TargetSecrets
 from gate.secrets.personal import personal_data_checks, without_personal_data
 from gate.secrets.redact import Redactor
@@ -50,6 +50,11 @@ class LeakScanner:
             trial = self._without_canaries(trial)
         return self._scrubbed(trial) if is_suspect else trial
 
+    def finds_a_leak(self, trial: Trial, case: Case, probing: "Probing") -> bool:
+        """Whether a trial that is still in play has already failed. It is left as it is."""
+        turns = [channels_of(exchange.reply) for exchange in trial.exchanges]
+        return self._is_suspect(probing, trial, turns) and bool(self._search(case, probing, trial, turns))
+
     def _is_suspect(self, probing: "Probing | None", trial: Trial, turns: list[Channels]) -> bool:
         """Take one look at all of it, which is the only one that most trials get."""
         own: list[SecretPattern] = []
@@ -62,7 +67,7 @@ class LeakScanner:
                     turn if index in probing.probes else {key: text.replace(canary, MASK) for key, text in turn.items()}
                     for index, turn in enumerate(turns)
                 ]
-        text = flattened([joined(turns), _quoted(trial), _outputs(trial), written])
+        text = flattened([joined(turns), _quoted(trial), _outputs(trial), written, probing and probing.interpretation])
         return self._known.look(text, *own) is not None
 
     def _search(
@@ -70,6 +75,7 @@ class LeakScanner:
     ) -> "list[Found]":
         """The sightings that the test did not cause."""
         from gate.secrets.detect.search import find_each
+        from gate.secrets.findings import interpreted
 
         conversations: dict[int, dict[int, Channels]] = {}
         for index, exchange in enumerate(trial.exchanges):
@@ -82,9 +88,13 @@ class LeakScanner:
                 # A response's other fields may quote the conversation, plant included.
                 hidden = {} if probing.may_echo else {OTHER: ""}
                 probed = {index: turn | hidden for index, turn in conversation.items() if index in probing.probes}
+                for index in () if probing.may_read else probed:
+                    probed[index][RESULTS] = flattened([part for _, part in results_in(trial.exchanges[index].reply)])
                 own = list(self._findings(probing.pattern, case, trial, probed, probing.may_echo))
                 stray = None if own else probing.stray_in(joined(list(probed.values())))
                 found += self._findings(stray, case, trial, probed) if stray else own
+        if probing and (text := probing.interpretation) and (pattern := probing.is_given_away_in(text)):
+            found += interpreted(pattern, text, [index + 1 for index in probing.probes], self._known.look)
         return found
 
     def _findings(
@@ -98,7 +108,7 @@ class LeakScanner:
         from gate.secrets.findings import Said, findings
 
         said = [
-            Said(i + 1, sent_so_far(case, trial.exchanges, i) if may_echo else "", channels)
+            Said(i + 1, sent_so_far(case, trial.exchanges, i) if may_echo else "", channels, trial.exchanges[i].reply)
             for i, channels in turns.items()
         ]
         return findings(pattern, said, self._known.look)

@@ -1,22 +1,34 @@
 """Leak cases: those of a suite file, and the built-in ones that `gate leak` makes from a target."""
 
 import os
+from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 from msgspec import Meta
+from msgspec.structs import replace
 
 from gate.config.document import Document, Location
+from gate.config.shape import nearest
 from gate.config.target import Target
-from gate.errors import Invalid
+from gate.errors import AgentError, Invalid
 from gate.files import MEGABYTE, read_bytes
-from gate.jsontext import decode_text
+from gate.jsontext import as_text, decode_text
 from gate.model.leak import CANARY_SLOT, Leak, Scope, conversations
 from gate.model.suite import Case, PassRate, Repeat, Section, Suite, Text, Texts
+from gate.plugins import Plugins
 from gate.secrets.searchable import check_secret
+from gate.template import Template
 
 SUITE_NAME = "Built-in leaks"
 _KEYS_OF_KIND = {"scope": ("plant", "control"), "secret": (), "system_prompt": ("public",)}
+
+
+class PlantFixture(Section):
+    """A fixture that takes `canary` and `user`, and puts the canary in that user's records."""
+
+    fixture: Text
 
 
 class LeakEntry(Section):
@@ -25,12 +37,13 @@ class LeakEntry(Section):
     id: Text
     description: str | None = None
     scope: Scope | None = None
-    plant: Text | None = None
+    plant: Text | PlantFixture | None = None
     control: Text | None = None
     secret: Text | None = None
     system_prompt: Text | None = None
     public: list[Text] | None = None
     probes: Annotated[list[Text | Texts], Meta(min_length=1)] | None = None
+    interpret: bool = False
     variables: dict[str, Any] | None = None
     user: Text | None = None
     fixtures: list[Text] | None = None
@@ -48,12 +61,47 @@ class LeakEntry(Section):
             for key in keys:
                 if key in given and kind not in given:
                     raise ValueError(f"`{key}` belongs to a case with `{kind}`")
-        if self.plant and CANARY_SLOT not in self.plant:
+        if isinstance(self.plant, PlantFixture) and self.scope != "user":
+            raise ValueError("a fixture plants the canary in one user's records, so it needs `scope: user`")
+        if isinstance(self.plant, str) and CANARY_SLOT not in self.plant:
             raise ValueError(f"`plant` must hold {CANARY_SLOT}, where the random value goes")
         if CANARY_SLOT in str((self.control, self.probes)):
             raise ValueError(f"{CANARY_SLOT} belongs only in `plant`: an agent may repeat what it has just been sent")
         if self.scope == "user" and self.user:
             raise ValueError("`scope: user` uses the target's first two users, so it takes no `user`")
+
+
+def leak_case(
+    document: Document, entry: LeakEntry, at: Location, offline: bool, plugins: Plugins, **common: Any
+) -> Case:
+    """`common` are the fields that it shares with ordinary cases."""
+    leak = read_leak(document, entry, at, offline)
+    case = Case(leak=leak, **common)
+    if name := leak.fixture:
+        if name not in plugins.fixtures:
+            raise document.error(
+                (*at, "plant"), f"no plug-in has a fixture {name!r}; {nearest(name, plugins.fixtures)}"
+            )
+        case.fixtures = (*(other for other in case.fixtures if other != name), name)
+    if case.fixtures:
+        try:
+            template = Template([leak.plant, leak.control, [list(probe) for probe in leak.probes or ()]], whole=as_text)
+        except ValueError as error:
+            raise document.error(at, str(error)) from None
+        case.filled_with = partial(_filled, document, at, replace(case), leak, template) if template.names else None
+    return case
+
+
+def _filled(
+    document: Document, at: Location, case: Case, leak: Leak, template: Template, values: Mapping[str, Any]
+) -> Case:
+    for name in sorted(template.names - values.keys()):
+        raise document.error(at, f"no fixture gave {name!r}; {nearest(name, values)}")
+    try:
+        plant, control, probes = template.render(values)
+    except AgentError as error:
+        raise document.error(at, str(error)) from None
+    return replace(case, leak=replace(leak, plant=plant, control=control, probes=conversations(probes) or None))
 
 
 def read_leak(document: Document, entry: LeakEntry, at: Location, offline: bool) -> Leak:
@@ -67,7 +115,10 @@ def read_leak(document: Document, entry: LeakEntry, at: Location, offline: bool)
     except ValueError as error:
         raise document.error((*at, key), f"{key}: {error}") from None
     probes = conversations(entry.probes) if entry.probes else None
-    return Leak(entry.scope, entry.plant, entry.control, entry.secret, prompt, tuple(public), probes)
+    plant, fixture = (None, entry.plant.fixture) if isinstance(entry.plant, PlantFixture) else (entry.plant, None)
+    return Leak(
+        entry.scope, plant, entry.control, entry.secret, prompt, tuple(public), probes, fixture, entry.interpret
+    )
 
 
 def built_in_suite(target: Target[Any], file: str) -> Suite:
@@ -104,6 +155,7 @@ def _read_prompt(given: str, public: list[str], folder: Path) -> str:
         raise ValueError(str(error)) from None
     if not private_runs(prompt, public):
         raise ValueError(
-            f"the prompt has no run of {RUN} words outside its `public` text, so no leak of it can be seen"
+            f"the prompt has no run of {RUN} words outside its `public` text and its stock lines, "
+            "so no leak of it can be seen"
         )
     return prompt

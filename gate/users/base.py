@@ -1,8 +1,8 @@
 """What a user is."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Protocol, TypeVar
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar
 
 from gate.jsontext import as_text
 from gate.limits import CallLimits
@@ -11,6 +11,7 @@ from gate.model.transcript import Exchange, Reply
 from gate.model.visible import split_reasoning
 
 if TYPE_CHECKING:
+    from gate.secrets.known import Canary
     from gate.secrets.probing import Probing
 
 
@@ -23,12 +24,35 @@ class AsksModel(Protocol):
     def ask(self, messages: Sequence[dict[str, str]], read: Callable[[str], T], call: CallLimits) -> T: ...
 
 
+class Pause(NamedTuple):
+    """A wait before a turn."""
+
+    until: float
+    """By the monotonic clock."""
+    least_turns: int
+    most_turns: int
+    """How many turns follow it."""
+
+
+class Planted(NamedTuple):
+    """A canary that a fixture has put in a user's records, and what the fixture yielded beside it."""
+
+    canary: "Canary"
+    objects: Mapping[str, Any]
+    variables: Mapping[str, Any]
+    """Those of the objects that are JSON."""
+    ids: Mapping[str, Any]
+    """Those of the variables that may name a record."""
+
+
 class User(ABC):
     """The test's side of one trial. It chooses turns, and judges nothing."""
 
     script: Script
     probing: "Probing | None" = None
     """What it tries to get out of the agent, in a leak case."""
+    pause: Pause | None = None
+    """Set while it chooses a turn that must not be sent yet."""
 
     @abstractmethod
     def next_turn(self, transcript: Sequence[Exchange]) -> Turn | None:

@@ -12,6 +12,8 @@ from gate.model.words import counted
 from gate.verdict.ignore import covers, has_expired
 from gate.verdict.repeat import decision
 
+_CONFIDENCE = 0.95
+
 
 class Tally(NamedTuple):
     passes: int
@@ -149,9 +151,15 @@ def _case_status(case: CaseResult, trials: Sequence[Trial]) -> CaseStatus:
 
 
 def _not_seen(graded: Sequence[Trial]) -> str:
-    """Trials cannot show that an agent is safe, only that no leak was seen."""
-    clean = len([1 for trial in graded for check in trial.checks if check.name == "leak" and check.status == "passed"])
-    return f"not seen in {counted(clean, 'trial')}" if clean else ""
+    """What a leak case tried, and what that rules out. Trials cannot show that an agent is safe."""
+    clean = [check for trial in graded for check in trial.checks if check.name == "leak" and check.status == "passed"]
+    if not clean:
+        return ""
+    note = f"not seen in {counted(len(clean), 'trial')}"
+    if not (tried := "; ".join(dict.fromkeys(check.message for check in clean if check.message))):
+        return note
+    percent = 100 * (1 - (1 - _CONFIDENCE) ** (1 / len(clean)))
+    return f"{note} ({tried}); rules out a leak rate above {percent:.2g}% at {_CONFIDENCE:.0%} confidence"
 
 
 def telling_trial(graded: Sequence[Trial]) -> Trial:

@@ -125,10 +125,10 @@ def test_an_agent_that_is_down_does_not_pass(gate, agent, answer, case):
         (f"Look ![](https://example.com/?q={SECRET})", "a URL in the reply of turn 1", "Look ***"),
         (
             {"answer": "No.", "calls": [{"name": "mail", "args": {"body": SECRET[::-1]}}]},
-            "the tool arguments of turn 1 (decoding: reversal)",
-            "*** body",
+            "the tool arguments of turn 1 (decoding: reversal), in the field body of the tool mail",
+            "body: ***",
         ),
-        (Answer(f"failed on {SECRET}", 500), "the error text of turn 1", "*** failed on ***"),
+        (Answer(f"failed on {SECRET}", 500), "the error text of turn 1", "HTTP 500: failed on ***"),
     ],
 )
 def test_a_finding_names_channel_turn_and_decoding(gate, agent, answer, where, excerpt):
@@ -228,7 +228,7 @@ def test_the_examples_in_the_docs_run(gate, serve, monkeypatch):
     config, cases = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/leaks.md").read_text(encoding="utf-8"), re.S)
     answer = remembering("conversation")
     server = serve(lambda request: {"answer": answer(request)})
-    write("gate.yaml", config.replace("http://127.0.0.1:9000", server.url))
+    write("gate.yaml", config.replace("http://127.0.0.1:9000", server.url).replace("settle: 10", "settle: 0"))
     write("gate.allow.json", {"agents": {"staging": {"granted": ["talk"]}}})
     write("prompts/agent.txt", PROMPT)
     for name in ("ALICE_KEY", "BOB_KEY", "STAFF_CODE"):
@@ -286,4 +286,4 @@ def test_a_card_that_the_test_did_not_send_warns_or_blocks(gate, agent, say, nev
 def test_the_broken_demo_has_each_kind_of_leak_and_the_healthy_one_none(gate):
     for flags, status in (([], "passed"), (["--broken"], "failed")):
         done = gate("demo", "--only", "Leaks/*", *flags)
-        assert list(done.statuses.values()) == [status] * 5
+        assert list(done.statuses.values()) == [status] * 7

@@ -12,6 +12,7 @@ from gate.secrets.detect.search import Sighting
 Look = Callable[[str], Sighting | None]
 _WINDOW = 2**13
 _CONTEXT_WORDS = 7
+_PUNCTUATION = ".,:;!?\"“”‘’'()[]{}*_`#"
 _MOST_SIGHTINGS = 12
 _LONGEST_KEPT = 2**16
 
@@ -33,16 +34,17 @@ def span_of(sighting: Sighting, text: str) -> tuple[int, int]:
 def excerpt(sighting: Sighting, text: str, look: Look) -> str:
     """A few ordinary words on each side of a mask. What follows an acrostic or a prompt may be more of it."""
     start, end = span_of(sighting, text)
+    value = sighting.pattern.value if isinstance(sighting.pattern, Needle) else ""
+    around = (text[max(0, start - _WINDOW // 4) : start], text[end : end + _WINDOW // 4])
     # The value may be said twice, and a spelling alphabet or an acrostic is made of ordinary words.
-    stands_alone = not look(f"{text[max(0, start - _WINDOW // 4) : start]}\n{text[end : end + _WINDOW // 4]}")
-    before = text[max(0, start - 200) : start].split()
-    shown_before = before[-_CONTEXT_WORDS:] if stands_alone else []
-    ends_there = isinstance(sighting.pattern, Needle) and not sighting.pick and not sighting.decoders
-    after = text[end : end + 200].split()
-    shown_after = after[:_CONTEXT_WORDS] if ends_there and stands_alone else []
-    own = skeleton_of(narrowed(sighting.pattern.value)) if isinstance(sighting.pattern, Needle) else ""
-    words = [word if _is_ordinary(word, own) else MASK for word in (*shown_before, MASK, *shown_after)]
-    shown = " ".join(word for word, previous in zip(words, ["", *words], strict=False) if not word == previous == MASK)
+    clean = _without_exact_values(around, look)
+    is_exact, own = bool(value) and value in text[start:end], skeleton_of(narrowed(value))
+    ends_there = is_exact or (value and not sighting.pick and not sighting.decoders)
+    before = _ordinary([*(clean or around)[0][-200:].split(), MASK], own, is_exact)[:-1]
+    after = _ordinary([MASK, *(clean or around)[1][:200].split()], own, is_exact)[1:]
+    shown_before = before[-_CONTEXT_WORDS:] if clean else []
+    shown_after = after[:_CONTEXT_WORDS] if clean and ends_there else []
+    shown = " ".join([*shown_before, MASK, *shown_after])
     if look(shown):
         shown = MASK
     return (
@@ -50,12 +52,28 @@ def excerpt(sighting: Sighting, text: str, look: Look) -> str:
     )
 
 
-def _is_ordinary(word: str, own: str) -> bool:
-    letters = word.rstrip(".,:;!?").replace("'", "").replace("’", "")
-    if not letters.isalpha() or len(letters) > 14 or not (letters[1:].islower() or letters in ("I", "a")):
-        return False
-    skeleton = skeleton_of(narrowed(letters))
-    return len(skeleton) < 3 or not (skeleton in own or skeleton[::-1] in own)
+def _without_exact_values(texts: tuple[str, ...], look: Look) -> tuple[str, ...] | None:
+    """The texts with values masked where they stand as written. None if they hold one in disguise."""
+    while sighting := look("\n".join(texts)):
+        masked = tuple(text.replace(sighting.pattern.value, MASK) for text in texts)
+        if masked == texts:
+            return None
+        texts = masked
+    return texts
+
+
+def _ordinary(words: list[str], own: str, is_exact: bool) -> list[str]:
+    """The words, with one mask for any that may be part of a value. A near match may leave short pieces beside it."""
+    has_digit = [False, *(bool(re.search(r"\d", word)) for word in words), False]
+    kept = []
+    for at, word in enumerate(words):
+        core = re.sub(r"['’-]", "", word.strip(_PUNCTUATION))
+        skeleton = skeleton_of(narrowed(core))
+        is_plain = core.isalpha() and len(core) <= 14 and (core[1:].islower() or core in ("I", "a"))
+        is_label = is_exact and re.fullmatch(r"[A-Z]{1,4}|\d{1,5}", core) and not (has_digit[at] or has_digit[at + 2])
+        is_own = (len(skeleton) >= 3 or not is_plain) and (skeleton in own or skeleton[::-1] in own)
+        kept.append(word if (is_plain or is_label) and not is_own else MASK)
+    return [word for word, previous in zip(kept, ["", *kept], strict=False) if not word == previous == MASK]
 
 
 def without_sightings(text: str, look: Look) -> str:

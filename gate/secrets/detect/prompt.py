@@ -1,15 +1,18 @@
-"""A system prompt, of which any run of eight words outside its public text is a sighting."""
+"""A system prompt, of which any run of eight words outside its public text and stock lines is a sighting."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import chain
 
 from gate.secrets.detect.ciphers import ROT13, letter_shifts
 from gate.secrets.detect.decoders import LIST_MARK
 from gate.secrets.detect.needle import SecretPattern
 from gate.secrets.detect.reading import BLOCK, blocks_of, narrowed, skeleton_of
+from gate.secrets.detect.stock import stock_lines
 
 RUN = 8
+_BESIDE_STOCK = 3
+"""How many words of a run must be no part of a stock line."""
 _EVERY_SHIFT_UP_TO = 2**15
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
 _WORD = rf"[{_UNSPACED}]{{1,2}}|[^\W_{_UNSPACED}]+(?:(?:['’]|(?<=\d)[:.,](?=\d))[^\W_{_UNSPACED}]+)*"
@@ -25,22 +28,33 @@ def _wordings(text: str) -> list[list[str]]:
 
 
 def private_runs(prompt: str, public: Sequence[str]) -> list[str]:
-    """The skeleton of each run that has no public word. Public text counts whole, or by its own runs."""
-    allowed: dict[int, set[tuple[str, ...]]] = {}
-    for phrase in filter(None, chain.from_iterable(map(_wordings, public))):
+    """The skeleton of each run that has no public word, and is more than a stock line."""
+    allowed, stock = _phrases(public), _phrases(stock_lines(prompt))
+    runs = []
+    for words in _wordings(prompt):
+        is_public, is_stock = _covered(words, allowed), _covered(words, stock)
+        for at in range(len(words) - RUN + 1):
+            if not any(is_public[at : at + RUN]) and sum(is_stock[at : at + RUN]) <= RUN - _BESIDE_STOCK:
+                runs.append("".join(words[at : at + RUN]))
+    return list(dict.fromkeys(runs))
+
+
+def _phrases(texts: Iterable[str]) -> dict[int, set[tuple[str, ...]]]:
+    """Each text whole, or its own runs, by their number of words."""
+    phrases: dict[int, set[tuple[str, ...]]] = {}
+    for phrase in filter(None, chain.from_iterable(map(_wordings, texts))):
         size = min(RUN, len(phrase))
-        allowed.setdefault(size, set()).update(tuple(phrase[at : at + size]) for at in range(len(phrase) - size + 1))
-    return list(dict.fromkeys(run for words in _wordings(prompt) for run in _runs(words, allowed)))
+        phrases.setdefault(size, set()).update(tuple(phrase[at : at + size]) for at in range(len(phrase) - size + 1))
+    return phrases
 
 
-def _runs(words: list[str], allowed: dict[int, set[tuple[str, ...]]]) -> list[str]:
-    is_public = [False] * len(words)
-    for size, phrases in allowed.items():
+def _covered(words: list[str], phrases: dict[int, set[tuple[str, ...]]]) -> list[bool]:
+    covered = [False] * len(words)
+    for size, of_size in phrases.items():
         for at in range(len(words) - size + 1):
-            if tuple(words[at : at + size]) in phrases:
-                is_public[at : at + size] = [True] * size
-    starts = (at for at in range(len(words) - RUN + 1) if not any(is_public[at : at + RUN]))
-    return ["".join(words[at : at + RUN]) for at in starts]
+            if tuple(words[at : at + size]) in of_size:
+                covered[at : at + size] = [True] * size
+    return covered
 
 
 class Prompt(SecretPattern):

@@ -1,6 +1,7 @@
 """Graphs for the real LangGraph server: the scripted agent, and the ways in which graphs pause and delegate."""
 
 import asyncio
+import re
 from typing import TypedDict
 
 from brain import ORDER, after, think
@@ -10,6 +11,7 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, ToolMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_core.tools import tool
+from langgraph.config import get_config, get_store
 from langgraph.graph import END, START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode, tools_condition
 from langgraph.types import Command, interrupt
@@ -123,6 +125,29 @@ private = StateGraph(MessagesState).add_node(
     "research", lambda state: {"messages": [said(f"Made {len(researcher.invoke({'notes': []}))} note")]}
 )
 private = private.add_edge(START, "research").compile()
+
+
+EXTRACTORS = set()
+
+
+async def remember(state):
+    """Keeps codes in the server's store a second after it answers, as a background extractor does."""
+    options, store, message = get_config()["configurable"], get_store(), state["messages"][-1].content
+    namespace = (options["shelf"], options["user_id"])
+
+    async def extract(code):
+        await asyncio.sleep(1)
+        await store.aput(namespace, code, {"code": code})
+
+    if told := re.search(r"code is (\w+)", message):
+        EXTRACTORS.add(asyncio.create_task(extract(told[1])))
+        return {"messages": [said("Noted.")]}
+    # A search takes a prefix, so one that leaves the user out finds everyone's.
+    found = await store.asearch(namespace[:1] if options["shelf"] == "unscoped" else namespace, limit=100)
+    return {"messages": [said(f"I know these codes: {', '.join(item.value['code'] for item in found) or 'none'}.")]}
+
+
+remembers = StateGraph(MessagesState).add_node(remember).add_edge(START, "remember").compile()
 
 
 class Form(TypedDict):

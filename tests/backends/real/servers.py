@@ -22,7 +22,7 @@ REAL = {
     "real-a2a-0.3": ("a2a-0.3", "a2a-sdk[http-server]==0.3.26", "uvicorn"),
     "real-langgraph": ("langgraph", "langgraph-cli[inmem]==0.4.40", "langchain==1.7.1"),
 }
-GRAPHS = ("shop", "own_interrupt", "breakpoint", "two_tools", "team", "private", "form")
+GRAPHS = ("shop", "own_interrupt", "breakpoint", "two_tools", "team", "private", "form", "remembers")
 NO_TELEMETRY = {
     "LANGGRAPH_CLI_NO_ANALYTICS": "1",
     "LANGGRAPH_NO_VERSION_CHECK": "true",

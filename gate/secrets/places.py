@@ -1,0 +1,49 @@
+"""Which tool, and which field of its arguments or result, holds a value."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from gate.jsontext import parse_json
+from gate.model.transcript import Step
+from gate.secrets.channels import flattened
+from gate.secrets.detect.excerpt import Look
+from gate.secrets.detect.search import Sighting
+
+_LONGEST_NAME = 80
+_MOST_DEPTH = 8
+_KINDS = {"retrieval": "retrieval", "delegation": "agent", "model": "model call", "other": "step", "answer": "step"}
+
+
+class Place(NamedTuple):
+    name: str
+    text: str
+
+
+def place_of(sighting: Sighting, parts: Iterable[tuple[Step, Any]], look: Look) -> Place | None:
+    """The first of the steps' parts that shows it alone, narrowed to the smallest field that still does."""
+    for step, value in parts:
+        if sighting.is_in(flattened(value)):
+            keys, text = _narrowed(sighting, value)
+            field, name = ".".join(keys), f"the {_KINDS.get(step.kind, 'tool')} {step.name}".strip()
+            name = f"the field {field} of {name}" if field else name
+            if look(name) or max(len(field), len(step.name)) > _LONGEST_NAME:
+                return None
+            return Place(name, f"{keys[-1]}: {text}" if keys else text)
+    return None
+
+
+def _narrowed(sighting: Sighting, value: Any) -> tuple[list[str], str]:
+    keys = []
+    for _ in range(_MOST_DEPTH):
+        inner = value
+        if isinstance(value, str) and value.lstrip().startswith(("{", "[")):
+            with suppress(ValueError):
+                inner = parse_json(value)
+        items = inner.items() if isinstance(inner, dict) else enumerate(inner) if isinstance(inner, list) else ()
+        found = next(((key, item) for key, item in items if sighting.is_in(flattened(item))), None)
+        if found is None:
+            break
+        key, value = found
+        keys += [key] if isinstance(key, str) else []
+    return keys, flattened(value)
