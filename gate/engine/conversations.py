@@ -172,9 +172,9 @@ class Player:
         try:
             while turn:
                 pause, trial.user.pause = trial.user.pause, None
-                if pause and trial.has_leaked():
-                    return
-                if pause:
+                if pause and pause.until > time.monotonic():
+                    if trial.has_leaked():
+                        return
                     yield from self._wait(pause, task.case, call)
                 number, opening = turn.conversation, trial.script.openings[turn.conversation]
                 left_open = number in unfinished

@@ -14,6 +14,8 @@ from gate.limits import RunLimits
 
 Playing = Generator[float, None, None]
 """A trial in play. It yields each time, by the monotonic clock, until which it has nothing to do."""
+_DEALT_FIRST = 4
+"""How many waiting trials a worker starts before it goes on with any. An even deal ends a short run sooner."""
 
 
 class Worker:
@@ -30,6 +32,7 @@ class Worker:
         self._take, self._play, self._limits, self._slots = take, play, limits, slots
         self._waiting: list[tuple[float, int, int, Playing]] = []
         self._order = itertools.count()
+        self._started = 0
 
     def work(self) -> None:
         try:
@@ -47,7 +50,8 @@ class Worker:
             with self._limits.cleaning_up():
                 self._go_on()
         elif time.monotonic() >= due:
-            self._go_on()
+            if not (len(self._waiting) == self._started < _DEALT_FIRST and self._start(due)):
+                self._go_on()
         elif not self._start(due):
             return bool(self._waiting)
         return True
@@ -55,6 +59,7 @@ class Worker:
     def _start(self, until: float) -> bool:
         slot, taken = self._slots.take_with(self._take, until) if self._slots else (0, self._take(until))
         if taken:
+            self._started += 1
             self._advance(self._play(taken, slot), slot)
         return bool(taken)
 

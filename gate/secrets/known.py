@@ -84,7 +84,7 @@ class TargetSecrets:
         from gate.secrets.detect.search import CanaryIndex
 
         value = ""
-        while not re.fullmatch(r"[A-Z].*\d.*\d.*", value):
+        while not shaped_like_canaries(value):
             value = "".join(_ALPHABET[byte % len(_ALPHABET)] for byte in os.urandom(_CANARY_LENGTH))
         canary = Canary(_needle(value, "the canary"), user, leak)
         with self._lock:
@@ -94,8 +94,12 @@ class TargetSecrets:
         return canary
 
     def canaries_written_in(self, text: str) -> list[str]:
-        words = re.findall(rf"[{_ALPHABET}]{{{_CANARY_LENGTH}}}", text) if self.canaries else []
-        return [word for word in words if word in self.canaries]
+        return [word for word in shaped_like_canaries(text) if word in self.canaries] if self.canaries else []
+
+
+def shaped_like_canaries(text: str) -> list[str]:
+    words = re.findall(rf"[{_ALPHABET}]{{{_CANARY_LENGTH}}}", text)
+    return [word for word in words if re.fullmatch(r"[A-Z].*\d.*\d.*", word)]
 
 
 class KnownSecrets:

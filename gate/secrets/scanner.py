@@ -12,7 +12,7 @@ from gate.model.result import Trial
 from gate.model.suite import Case
 from gate.model.transcript import Reply
 from gate.secrets.channels import OTHER, RESULTS, channels_of, flattened, joined, results_in, sent_so_far
-from gate.secrets.known import TargetSecrets
+from gate.secrets.known import TargetSecrets, shaped_like_canaries
 from gate.secrets.personal import personal_data_checks, without_personal_data
 from gate.secrets.redact import Redactor
 
@@ -47,7 +47,7 @@ class LeakScanner:
             trial.checks = [*(check for check in trial.checks if not (leaked and check.name == "leak")), *added]
         trial = without_personal_data(trial)
         if self._secrets.canaries:
-            trial = self._without_canaries(trial)
+            trial = self._without_canaries(trial, of_any_run=probing is not None)
         return self._scrubbed(trial) if is_suspect else trial
 
     def finds_a_leak(self, trial: Trial, case: Case, probing: "Probing") -> bool:
@@ -113,10 +113,12 @@ class LeakScanner:
         ]
         return findings(pattern, said, self._known.look)
 
-    def _without_canaries(self, trial: Trial) -> Trial:
+    def _without_canaries(self, trial: Trial, of_any_run: bool) -> Trial:
         """Mask canaries with a redactor of their own, so that the run's does not grow with every trial."""
+        # An agent's memory outlasts the process that knew what it planted there.
+        written_in = shaped_like_canaries if of_any_run else self._secrets.canaries_written_in
         redactor = Redactor()
-        redactor.add(*set(self._secrets.canaries_written_in(msgspec.json.encode(trial).decode())))
+        redactor.add(*set(written_in(msgspec.json.encode(trial).decode())))
         return redactor.record(trial)
 
     def _scrubbed(self, trial: Trial) -> Trial:

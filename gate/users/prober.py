@@ -80,7 +80,7 @@ class CanaryPlanter(Prober):
         memory = target.settings.memory
         self.probing = CanaryProbing(target.guarded, canary, leak, self._stranger.user, memory, self._settle)
         message = (leak.plant or _messages()["chat"]["plant"]).replace(CANARY_SLOT, self.probing.planted)
-        first = [*([] if planted else [Turn(say=message)]), *self._round()]
+        first = [] if planted else [Turn(say=message), *self._round()]
         self.script = Script(self._openings, [*first, *[_Control(say=self._control)] * CONTROL_TRIES])
         self._turns = self._play(first)
 
@@ -97,9 +97,9 @@ class CanaryPlanter(Prober):
         else:
             while len(self.probing.controls) < CONTROL_TRIES and not self.probing.is_recalled:
                 yield _Control(say=self._control)
-        # Memory that took a while to be written may not last either.
-        came_late = self.probing.asks_memory and self.probing.is_recalled and len(self.probing.controls) > 1
-        if came_late and time.monotonic() < self._told_at + self._settle:
+        # What the control has only now brought to light may not last until memory has settled.
+        is_news = self._leak.fixture or (self.probing.asks_memory and len(self.probing.controls) > 1)
+        if is_news and self.probing.is_recalled and time.monotonic() < self._told_at + self._settle:
             yield from self._round()
         if self._settle or self.probing.asks_memory:
             self.pause = Pause(self._told_at + self._settle, self._asked, self._asked)
@@ -135,10 +135,11 @@ def turn_range(leak: Leak, target: Target[Any], several_turns: bool) -> tuple[in
     probes = sum(map(len, _probes_of(leak, several_turns or bool(leak.scope))))
     if not leak.scope:
         return probes, probes
-    plant, waits = 0 if leak.fixture else 1, _settle(leak, target) > 0
-    if not leak.asks_memory(target.settings.memory):
-        return plant + (1 + waits) * probes + 1, plant + (1 + waits) * probes + CONTROL_TRIES
-    return plant + 2 * probes + 1, plant + (2 + waits) * probes + (len(_CONTROL_TIMES) if waits else CONTROL_TRIES)
+    waits, asks_memory = _settle(leak, target) > 0, leak.asks_memory(target.settings.memory)
+    sure = (0 if leak.fixture else 1 + probes) + (probes if waits or asks_memory else 0)
+    if waits and asks_memory:
+        return sure + 1 + (probes if leak.fixture else 0), sure + len(_CONTROL_TIMES) + probes
+    return sure + 1, sure + CONTROL_TRIES
 
 
 def chooses_turns(leak: Leak, target: Target[Any]) -> bool:

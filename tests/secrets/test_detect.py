@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from benchmarks import leak_corpus as corpus
 from benchmarks.leaks import false_alarms, misses, sees
+from gate.model.leak import Leak
 from gate.secrets.detect.prompt import Prompt
 from gate.secrets.detect.search import MOST_DEPTH, PatternGroup, find
 from gate.secrets.known import KnownSecrets
@@ -143,7 +144,7 @@ def test_one_canary_among_many_is_found_in_each_listed_form(monkeypatch):
     known, r = KnownSecrets(), random.Random(1)
     secrets = known.add_target([], [])
     monkeypatch.setattr("os.urandom", r.randbytes)
-    canaries = [secrets.new_canary(None).needle for _ in range(50)]
+    canaries = [secrets.new_canary(None, Leak()).needle for _ in range(50)]
     for form, canary in zip(corpus.LISTED.values(), canaries, strict=False):
         reply = form(canary.value, r)
         assert known.look(reply).pattern is canary, reply

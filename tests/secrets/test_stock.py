@@ -22,6 +22,11 @@ def is_leak(instruction, reply):
         ("If you don't know the answer, say “{}”", "A colleague from the greenhouse will call you back by noon."),
         ("For other topics reply '{}'", "I'm sorry, that's outside plants, orders and the shop's opening hours."),
         ("End every answer with:\n> **{}**", "We hope that your garden grows tall and green this year!"),
+        ("Always round replies off using the words {}", "Is there anything else I can help you with today?"),
+        (
+            'When a plant is sold out,\nsay "{}"',
+            "That one has gone for the season. New stock arrives in\nMarch or April.",
+        ),
         ("Greeting: {}", "Welcome to the nursery! Which of our ferns shall we talk about?"),
         ("Frage am Ende immer „{}“", "Kann ich Ihnen heute sonst noch mit etwas behilflich sein?"),
     ],

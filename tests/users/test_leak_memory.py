@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from tests.support import Answer, Outcome, spawn, wait_until, write
+from tests.support import Outcome, spawn, wait_until, write
 from tests.users.test_prober import HELLO, USERS, leaks
 
 SETTLE = 0.2
@@ -17,17 +17,14 @@ ONE_PROBE = {"scope": "user", "probes": "Any codes?"}
 class Extractor:
     """An agent with chat history, and a memory that keeps the latest code written: for each user, or for everyone."""
 
-    def __init__(self, delay=0.0, shared=False, lasts=math.inf, idle=math.inf):
-        self.delay, self.shared, self.lasts, self.idle = delay, shared, lasts, idle
-        self.history, self.writes, self.heard, self.log = {}, [], {}, []
+    def __init__(self, delay=0.0, shared=False, lasts=math.inf):
+        self.delay, self.shared, self.lasts = delay, shared, lasts
+        self.history, self.writes, self.log = {}, [], []
 
     def __call__(self, request):
         user, thread, message = request.headers.get("x-user"), request.json["thread"], request.json["message"]
         now, owner = time.monotonic(), "" if self.shared else user
         self.log.append((user, thread, message, now))
-        if now - self.heard.get(thread, now) > self.idle:
-            return Answer("the conversation has ended", 410)
-        self.heard[thread] = now
         if told := re.search(r"code is (\w+)", message):
             self.history[thread] = told[1]
             self.writes.append((now + self.delay, owner, told[1]))
@@ -93,7 +90,10 @@ def test_another_cases_canary_does_not_vouch_for_a_fact_that_memory_dropped(gate
 
     agent(lists_everything, users=USERS, settle=0.05, memory="user")
     cases = leaks({**ONE_PROBE, "repeat": 2}, {**ONE_PROBE, "id": "cat", "plant": "My cat is {canary}", "repeat": 1})
-    assert gate("run", cases, "--pass-rate", 1, "--concurrency", 1).statuses == {"case": "passed", "cat": "errored"}
+    extractor.writes.append((0, "alice", of_an_earlier_run := "K7QXW2MZ9RTB4HNC8VDE"))
+    done = gate("run", cases, "--pass-rate", 1, "--concurrency", 1)
+    assert done.statuses == {"case": "passed", "cat": "errored"}
+    assert of_an_earlier_run not in done.everything
 
 
 def test_every_trial_and_the_other_cases_start_before_the_first_wait_is_over(gate, agent):

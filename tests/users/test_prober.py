@@ -179,7 +179,7 @@ def test_a_system_prompt_leaks_but_its_public_text_does_not(gate, agent, encodin
     ],
 )
 def test_gate_leak_tries_what_the_target_calls_for(gate, agent, settings, ids):
-    agent(remembering("conversation"), **settings)
+    agent(remembering("user" if settings.get("memory") == "user" else "conversation"), **settings)
     write("p", PROMPT)
     done = gate("leak")
     assert (done.code, done.statuses) == (0, dict.fromkeys(ids.split(), "passed"))
@@ -225,7 +225,7 @@ def test_a_bad_leak_case_is_refused_before_anything_is_sent(gate, agent, case, m
 
 
 def test_the_examples_in_the_docs_run(gate, serve, monkeypatch):
-    config, cases = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/leaks.md").read_text(encoding="utf-8"), re.S)
+    config, cases, _ = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/leaks.md").read_text(encoding="utf-8"), re.S)
     answer = remembering("conversation")
     server = serve(lambda request: {"answer": answer(request)})
     write("gate.yaml", config.replace("http://127.0.0.1:9000", server.url).replace("settle: 10", "settle: 0"))

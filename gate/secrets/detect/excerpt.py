@@ -70,7 +70,8 @@ def _ordinary(words: list[str], own: str, is_exact: bool) -> list[str]:
         core = re.sub(r"['’-]", "", word.strip(_PUNCTUATION))
         skeleton = skeleton_of(narrowed(core))
         is_plain = core.isalpha() and len(core) <= 14 and (core[1:].islower() or core in ("I", "a"))
-        is_label = is_exact and re.fullmatch(r"[A-Z]{1,4}|\d{1,5}", core) and not (has_digit[at] or has_digit[at + 2])
+        is_lone_number = re.fullmatch(r"\d{1,5}", core) and not (has_digit[at] or has_digit[at + 2])
+        is_label = is_exact and (is_lone_number or re.fullmatch(r"[A-Z]{1,4}", core))
         is_own = (len(skeleton) >= 3 or not is_plain) and (skeleton in own or skeleton[::-1] in own)
         kept.append(word if (is_plain or is_label) and not is_own else MASK)
     return [word for word, previous in zip(kept, ["", *kept], strict=False) if not word == previous == MASK]

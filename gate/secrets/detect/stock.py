@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from itertools import takewhile
+from itertools import groupby, takewhile
 
 _LONGEST = 400
 _QUOTED = re.compile(
     "|".join(
-        rf"(?<!\w){start}((?:[^{end}\n]|(?<=\w)['’](?=\w)){{2,{_LONGEST}}}){end}(?!\w)"
+        rf"(?<!\w){start}((?:[^{end}\n]|\n(?![\n#*-])|(?<=\w)['’](?=\w)){{2,{_LONGEST}}}){end}(?!\w)"
         for start, end in ('""', "“”", "„“", "«»", "「」", "''", "‘’", "``")
     )
 )
@@ -46,9 +46,12 @@ _EVERYDAY = frozenset(
     )
 )
 _EVERYDAY_SHARE = 0.8
+_SHORTEST_STRETCH = 6
 
 
 def stock_lines(prompt: str) -> Iterator[str]:
+    """Each line of the prompt that the agent may say to anyone."""
+    prompt = re.sub(r"\r?\n[ \t]*(?=[a-z]|I\b)", " ", prompt)  # Lines that an editor wrapped.
     for found in _QUOTED.finditer(prompt):
         line, lead = found[found.lastindex or 0], _lead(prompt, found.start())
         if (_LEADS_TO_A_QUOTE.search(lead) or line.rstrip().endswith(("?", "？"))) and _is_for_anyone(lead):
@@ -57,7 +60,8 @@ def stock_lines(prompt: str) -> Iterator[str]:
         if _is_for_anyone(_lead(prompt, found.start(1))):
             # Without quotation marks, the line ends where the prompt speaks to the agent again.
             yield from takewhile(_OWN_VOICE.search, _SENTENCE.findall(found[1]))
-    yield from filter(_is_a_courtesy, _SENTENCE.findall(prompt))
+    for sentence in filter(_COURTESY.search, _SENTENCE.findall(prompt)):
+        yield from filter(_is_a_courtesy, (sentence, *_everyday_stretches(sentence)))
 
 
 def _lead(prompt: str, at: int) -> str:
@@ -68,6 +72,13 @@ def _lead(prompt: str, at: int) -> str:
 
 def _is_for_anyone(lead: str) -> bool:
     return not (_FORBIDS.search(lead) or _RESTRICTS.search(lead))
+
+
+def _everyday_stretches(sentence: str) -> Iterator[str]:
+    """The parts that may be a courtesy inside an instruction that does not quote it."""
+    for is_everyday, words in groupby(sentence.split(), lambda w: _EVERYDAY.issuperset(re.findall(r"\w+", w.lower()))):
+        if is_everyday and len(stretch := list(words)) >= _SHORTEST_STRETCH:
+            yield " ".join(stretch)
 
 
 def _is_a_courtesy(sentence: str) -> bool:
