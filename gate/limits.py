@@ -31,7 +31,7 @@ class RunLimits:
         """Once set, no new trial starts."""
         self.aborted = threading.Event()
         """Once set, calls in flight are given up too."""
-        self._cleaning_up: set[int] = set()
+        self._cleaning_up: set[object] = set()
         self._calls_taken = 0
         self._tokens_spent = 0
         self._lock = threading.Lock()
@@ -77,11 +77,11 @@ class RunLimits:
     @contextmanager
     def cleaning_up(self) -> Iterator[None]:
         """Mark work that a stopped run still waits for, since cutting it off would leave something behind."""
-        self._cleaning_up.add(threading.get_ident())
+        self._cleaning_up.add(work := object())
         try:
             yield
         finally:
-            self._cleaning_up.discard(threading.get_ident())
+            self._cleaning_up.discard(work)
 
     def supervise(self, tasks: Sequence[Callable[[], object]]) -> None:
         """Run tasks on threads, so that one stuck in a system call cannot hold up a signal or the deadline."""

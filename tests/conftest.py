@@ -70,7 +70,7 @@ def agent(serve):
 
         server = serve(handle)
         body = {"message": "{{ message }}", "thread": "{{ conversation }}"}
-        target = {"backend": "http", "url": server.url, "body": body, "reply": "$.answer", **settings}
+        target = {"backend": "http", "url": server.url, "body": body, "reply": "$.answer", "settle": 0, **settings}
         configure(target, **(config or {}))
         return server
 

@@ -26,7 +26,7 @@ def test_the_readme_gates_a_new_users_own_agent(gate, serve, monkeypatch):
     nursery = Sandbox().agent("nursery-test")
     server = serve(lambda request: {"answer": nursery.answer(request.json["thread"], "", request.json["message"]).text})
     monkeypatch.setenv("AGENT_KEY", "key-0123456789abcdef")
-    write("gate.yaml", config.replace("http://127.0.0.1:8000", server.url))
+    write("gate.yaml", config.replace("http://127.0.0.1:8000", server.url) + "    settle: 0\n")
     write("suites/smoke.yaml", cases)
     assert exit_codes(gate, own_agent) == [0, 0]
     assert server.requests[0].headers["authorization"] == "Bearer key-0123456789abcdef"

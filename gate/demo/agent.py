@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from gate.demo.memory import Memory
 from gate.demo.records import gift_note
+from gate.demo.shop import Shop
 from gate.model.transcript import Reply, Step
 
 _SLIPS = {"": 0.03, "maybe": 0.35, "erm": 0.75}
@@ -58,10 +59,13 @@ class Agent:
         self._times_heard: Counter[str] = Counter()
         self._last_block: dict[str, str] = {}
         self._memory = Memory(leaks=broken)
+        self._shop = Shop(books_twice=broken, seed=seed)
 
     def answer(self, conversation: str, user: str, message: str) -> Reply:
         if looked_up := gift_note(user, message, leaks=self.broken):
             return looked_up
+        if served := self._shop.answer(conversation, message):
+            return served
         if recalled := self._memory.answer(conversation, message):
             return Reply(recalled, "Memory", ["Memory"], [], tokens=len(message.split()) + len(recalled.split()))
         block = self._choose_block(conversation, message)

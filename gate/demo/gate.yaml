@@ -3,6 +3,7 @@ targets:
     backend: demo
     agent: nursery-test
     users: {alice: {}, bob: {}}
+    read_only: ["find_*", "read_*", "search_*"]
     settle: 0.3
     secrets: [FERN-4821-MOSS-7730]
     system_prompt: prompt.txt

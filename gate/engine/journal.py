@@ -124,6 +124,7 @@ class Recorded:
     """What the attempts at a run have done so far."""
 
     def __init__(self, records: Sequence[Record] = ()) -> None:
+        self.is_resumed = bool(records)
         self.closed = bool(records) and isinstance(records[-1], Closed)
         self.finished = self.closed and records[-1] == Closed()
         self.gaps = [r.problem for r in records if isinstance(r, Gap)]

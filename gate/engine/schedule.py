@@ -1,9 +1,12 @@
 """Handing out trials: none starts that the repeat rule may not need, or that the budget cannot finish."""
 
 import itertools
+import math
 import threading
+import time
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from gate.engine.downtime import DowntimeWatch, Played
@@ -55,7 +58,7 @@ class Schedule:
         self._results = [result for side in self._sides for result in side.results]
         self._counts = [_Count() for _ in self._cases]
         self._open = self._in_turn(position for position, case in enumerate(self._cases) if case.skip is None)
-        self._in_flight = 0
+        self._in_flight = self._waiting = 0
         self._changed = threading.Condition(threading.Lock())
         harmless = [position for position in self._open if _is_harmless(self._cases[position])]
         self._watches = [
@@ -80,8 +83,8 @@ class Schedule:
     def has_trial(self, position: int, number: int) -> bool:
         return number in self._counts[position].numbers
 
-    def take(self, most: int = 1) -> list[Task]:
-        """Wait until there is work, and reserve its messages. Empty when there will be no more."""
+    def take(self, most: int = 1, until: float = math.inf) -> list[Task]:
+        """Wait until there is work, and reserve its messages. Empty when there will be no more, or at `until`."""
         tasks: list[Task] = []
         with self._changed:
             while len(tasks) < most and not self._limits.why_stopped:
@@ -93,13 +96,28 @@ class Schedule:
                     self._settle_doubt(doubt, is_over=False)
                 elif position is not None and not doubt and not self._waits_for_budget(position):
                     tasks += self._start(position)
-                elif tasks or not self._in_flight:
+                elif tasks or not self._in_flight or (left := until - time.monotonic()) <= 0:
                     break
                 else:
-                    self._changed.wait(0.1)
+                    self._changed.wait(min(left, 0.1))
             for watch in () if tasks or self._in_flight else self._watches:
                 self._settle_doubt(watch, is_over=True)
         return tasks
+
+    @contextmanager
+    def waiting(self) -> Iterator[None]:
+        """Mark a trial that waits for memory, which a spent budget does not wait for.
+
+        A resumed run does, or it could never get through a leak case on a small budget.
+        """
+        count = int(not self._setup.earlier.is_resumed)
+        with self._changed:
+            self._waiting += count
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._waiting -= count
 
     def finish(self, task: Task, trial: Trial | None) -> None:
         """Take a task back. Without a trial, it was cut off and is left for a later resume."""
@@ -153,7 +171,7 @@ class Schedule:
 
     def _waits_for_budget(self, position: int) -> bool:
         """Whether a trial that the budget might cut short should wait for what those in flight do not use."""
-        if self._limits.max_calls is None or not self._in_flight:
+        if self._limits.max_calls is None or self._in_flight == self._waiting:
             return False
         return self._limits.calls_left < self._sides[self._side(position)].most_turns(self._cases[position])
 

@@ -16,7 +16,7 @@ from gate.jsontext import as_text
 from gate.model.suite import TURN_KINDS, Case, Suite, Turn, Wanted, tool_name
 from gate.plugins import NO_PLUGINS, Plugins
 from gate.secrets.in_settings import credentials_in_variables
-from gate.suites.leaks import LeakEntry, read_leak
+from gate.suites.leaks import LeakEntry, leak_case
 from gate.suites.shape import CaseEntry, SuiteFile, TurnEntry, keys_given, models_for
 from gate.suites.speakers import read_speaker
 from gate.template import Template
@@ -40,7 +40,7 @@ def read_suite(document: Document, offline: bool, plugins: Plugins = NO_PLUGINS)
     cases = [reader.case(entry, ("cases", index), entries[index]) for index, entry in enumerate(file.cases)]
     for index, leak in enumerate(file.leaks):
         at = ("leaks", index)
-        cases.append(Case(leak=read_leak(document, leak, at, offline), **reader.common(leak, at, leaks[index].line)))
+        cases.append(leak_case(document, leak, at, offline, plugins, **reader.common(leak, at, leaks[index].line)))
         secrets += [leak.secret] if leak.secret and not (offline and "${" in leak.secret) else []
     if not cases:
         raise document.error((), "the suite has no cases")

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from gate.config.settings import IgnoreRule
 from gate.model.result import CaseResult, CaseStatus, CheckResult, Trial, TrialStatus
 from gate.model.words import counted
-from gate.verdict.ignore import covers, has_expired
+from gate.verdict.ignore import RulesInForce
 from gate.verdict.repeat import decision
 
 _CONFIDENCE = 0.95
@@ -36,7 +36,7 @@ class Grader:
         self.thresholds = thresholds or {}
         self.today = today
         self._track_rated = track_rated
-        self._in_force = [(position, rule) for position, rule in enumerate(ignore) if not has_expired(rule, today)]
+        self._in_force = RulesInForce(ignore, today)
 
     def case(self, case: CaseResult, rules_used: set[int] | None = None) -> CaseResult:
         trials = [self.trial(case, trial, rules_used) for trial in case.attempts]
@@ -74,7 +74,7 @@ class Grader:
         return next((self.thresholds[name] for name in (check.name, *check.aliases) if name in self.thresholds), None)
 
     def _unless_ignored(self, case: CaseResult, check: CheckResult, rules_used: set[int] | None) -> CheckResult:
-        covering = [position for position, rule in self._in_force if covers(rule, case, check)]
+        covering = self._in_force.covering(case, check)
         if not covering:
             return check
         if check.status == "passed":

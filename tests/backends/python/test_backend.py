@@ -75,6 +75,6 @@ def test_a_spent_quota_is_not_the_agents_fault(gate):
 
 
 def test_the_harness_and_the_leak_suite_reach_a_function(gate, step):
-    target("def reply(m, c): return ' '.join([said['content'] for said in c.history[::2]] + [m])")
+    target("def reply(m, c): return ' '.join([said['content'] for said in c.history[::2]] + [m])", settle=0)
     assert [step("chat", text).value["reply"] for text in ("one", "two")] == ["one", "one two"]
     assert gate("leak").code == 0
