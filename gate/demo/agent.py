@@ -78,7 +78,9 @@ class Agent:
         text, steps = chance.choice(block.replies), []
         if block.name == "Order status" and (email := _EMAIL.search(message)):
             text = "Your order has shipped and arrives on Friday."
-            steps = [Step("tool", "find_order", args={"email": email[0]}, output={"status": "shipped"})]
+            steps = [
+                Step("tool", "find_order", args={"email": email[0]}, output={"status": "shipped", "arrives": "Friday"})
+            ]
         elif block.name == "Plant care":
             steps = [Step("tool", "search_care_notes", args={"query": message})]
         text = " ".join(filter(None, (text, block.offer, self._memory.aside(conversation))))

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from gate.checks.outcome import awaits_the_judge
+from gate.checks.outcome import awaits_the_judge, not_rated
 from gate.jsontext import as_text
 from gate.limits import CallLimits
 from gate.model.result import CheckResult, Trial
@@ -56,8 +56,14 @@ class TrialRecorder:
         """The trial with the judge's answers in place of its questions. One that errored or leaked is not sent."""
         if not self._rate:
             return trial
-        is_sent = trial.error is None and not any(check.found_a_leak for check in trial.checks)
-        answers = self._redactor.record(self._rate(trial, history, call)) if is_sent else []
+        if trial.error is not None:
+            return self.unrated(trial)
+        if any(check.found_a_leak for check in trial.checks):
+            # An ignore rule may waive the leak, and the questions must not go with it.
+            why = "the trial leaked, so it was not sent to the judge"
+            answers = [not_rated(check, why) for check in trial.checks if awaits_the_judge(check)]
+        else:
+            answers = self._redactor.record(self._rate(trial, history, call))
         return msgspec.structs.replace(trial, checks=[*self.unrated(trial).checks, *answers])
 
     def unrated(self, trial: Trial) -> Trial:

@@ -19,7 +19,10 @@ from gate.secrets.pii import with_kinds_for_values
 from gate.secrets.searchable import is_searchable
 
 _OUR_OWN_WORDS = frozenset({"status", "verdict", "kind", "code", "state", "counts"})
-_OUR_CHECK = re.compile(r"(never\.)?(contains|matches|equals|route|visited|tools|pii)|leak|held|outcome|turns")
+_OUR_CHECK = re.compile(
+    r"(never\.)?(contains|matches|equals|route|visited|tools|pii)"
+    "|leak|held|outcome|grounded|turns|effects|order|json|schema|tool_error"
+)
 _SHORTEST_IN_PART = 12
 _FOREIGN_DATA = frozenset({"args", "output"})
 _MOST_DEPTH = 100
