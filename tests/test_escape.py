@@ -1,5 +1,6 @@
 import json
 import re
+import unicodedata
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
@@ -79,3 +80,26 @@ def test_no_text_becomes_markdown(text):
     assert tags(f"a {code('x' + text)} *after*") == ["p", "code", "em"]
     row = tags(f"| a | b |\n|---|---|\n| {cell('x' + text)} | *after* |")
     assert row[row.index("tbody") :] == ["tbody", "tr", "td", "code", "td", "em"]
+
+
+def test_every_control_and_direction_character_is_neutralised():
+    formats = {"LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI"}
+    controls = [
+        character
+        for character in map(chr, range(0x2100))
+        if character not in "\t\n"
+        and (unicodedata.category(character) == "Cc" or unicodedata.bidirectional(character) in formats)
+    ]
+    for character in (*controls, "\u200e", "\u200f", "\u061c", "\u206e", "\ufff9", "\U000e0041"):
+        text = f"a{character}b"
+        as_json = json_for_log(json.dumps(text, ensure_ascii=False).encode()).decode()
+        assert json.loads(as_json) == text
+        assert character not in "".join((printable(text), for_log(text), code(text), fenced(text), as_json))
+
+
+def test_emoji_and_right_to_left_text_stay_readable():
+    scotland = "\U0001f3f4\U000e0067\U000e0062\U000e0073\U000e0063\U000e0074\U000e007f"
+    for text in ("👩\u200d👩\u200d👧", "❤\ufe0f 1\ufe0f\u20e3 👍🏽 🇵🇹", scotland, "می\u200cخواهم", "שלום, עולם"):
+        assert (printable(text), code(text)) == (text, f"`{text}`")
+    assert printable("\u200fהמחיר: 12\u200e ₪") == "המחיר: 12 ₪"
+    assert printable("\U0001f3f4" + "\U000e0061" * 20 + "\U000e007f") == "\U0001f3f4" + "\ufffd" * 21
