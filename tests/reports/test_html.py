@@ -1,118 +1,55 @@
-"""`report.html` in headless Chromium. A page of our own holds it in a frame, acts on it and posts what it saw."""
+"""What Python writes into `report.html`. `test_html_in_browsers.py` uses the page."""
 
-import os
-import shutil
-import subprocess
+import base64
+import hashlib
+import json
+import re
 
-import pytest
-
-from gate import process
 from gate.model.result import CaseResult, CheckResult, Rule, Trial
 from gate.model.transcript import Exchange, Reply, Step
-from tests.history.runs import FAILED, PASSED, case, result, scored
-from tests.support import Answer, wait_until
-
-pytestmark = pytest.mark.interop
-
-FLAGS = (
-    "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-sync"
-    " --disable-component-update --disable-breakpad --no-proxy-server"
-)
-DRIVER = """<iframe src="/report.html" sandbox="%s" width="1100" height="800"></iframe><script>
-onload = async () => {
-  const page = frames[0].document, all = (selector) => [...page.querySelectorAll(selector)];
-  const texts = (selector) => all(selector).map((found) => found.innerText);
-  const names = () => texts("#cases .case > summary b");
-  const click = (found) => (found.click(), new Promise((done) => setTimeout(done, 50)));
-  const type = (text) => { all("input")[0].value = text; all("input")[0].dispatchEvent(new Event("input")); };
-  const seen = await (async () => { %s })().catch((error) => ({ error: String(error) }));
-  fetch("/seen", { method: "POST", body: JSON.stringify(seen) });
-};
-</script>"""
+from tests.history.runs import FAILED, PASSED, case, result
 
 
-@pytest.fixture
-def browse(serve, tmp_path):
-    def run(done, script, sandbox="allow-same-origin allow-scripts"):
-        pages = {"/": DRIVER % (sandbox, script), "/report.html": done.report("report.html")}
-        server = serve(lambda request: Answer(pages.get(request.path, ""), headers={"content-type": "text/html"}))
-        chromium = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-        assert chromium, "the interop tests need Chromium on PATH"
-        command = [chromium, *FLAGS.split(), "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
-        command += ["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
-        browser = process.start(
-            [*command, f"--user-data-dir={tmp_path}/profile", server.url], stderr=subprocess.DEVNULL
-        )
-        try:
-            wait_until(lambda: any(request.path == "/seen" for request in server.requests), 60)
-        finally:
-            process.end(browser)
-        assert {request.path for request in server.requests} <= {*pages, "/seen", "/favicon.ico"}
-        return next(request.json for request in server.requests if request.path == "/seen")
-
-    return run
-
-
-def test_conversations_steps_and_remarks_are_shown_as_text(gate, browse):
-    markup = '</script><img src="/loaded"><!--'
-    steps = [Step("delegation", "billing", steps=(Step("tool", "refund", args={"note": markup}),))]
-    talk = [Exchange("Refund order 7", Reply(markup, "Refunds", steps=steps))]
-    retried = [Trial([FAILED if number == 1 else PASSED], talk, number=number) for number in range(1, 6)]
-    cases = [
-        case("warned", PASSED, CheckResult("pii", "warning", message="a card number")),
-        case("spurious", PASSED, CheckResult("route", "ignored")),
-        case("known", CheckResult("route", "waived", blocking=False)),
-        CaseResult.unjudged("Suite", "shaky", retried, rule=Rule(1, limit=6)),
+def rows_of(page):
+    return [
+        row for piece in re.findall('<script type="application/json">(.*)</script>', page) for row in json.loads(piece)
     ]
-    script = """
-        const buttons = texts(".filter button");
-        await click(all("#cases .case > summary")[0]);
-        const opened = { trials: texts(".trial > summary").length, said: texts(".said > pre") };
-        const nested = texts(".steps .steps li");
-        await click(all("button.warning")[0]);
-        return { buttons, ...opened, nested, warned: names(), images: all("img").length };
-    """
-    seen = browse(gate("check", result(1, *cases)), script)
-    [nested] = seen.pop("nested")
-    assert "refund" in nested
-    assert "</script><img" in nested
-    assert seen == {
-        "buttons": ["flaky 1", "waived 1", "passed 2", "warning 1", "ignored 1"],
-        "trials": 5,
-        "said": ["Refund order 7", markup],
-        "warned": ["Suite / warned"],
-        "images": 0,
-    }
 
 
-def test_ten_thousand_cases_are_filtered_without_being_drawn(gate, browse):
-    def numbered(number):
-        talk = [Exchange("Hello", Reply(f"Parcel P{number}X"))]
-        return case(f"c{number}", PASSED if number % 2500 else FAILED, exchanges=talk)
+def test_a_row_has_the_deciding_reason_its_own_key_and_numbers_as_text(gate):
+    never = CheckResult("never.tools", "failed", message="called: delete", first_sight=True)
+    leak = CheckResult("leak", "failed", message="the code was seen", first_sight=True)
+    inner = Step("tool", "find", args={"id": 1234567890123456789}, output=0)
+    turns = [Exchange("Hi", Reply("Hello", steps=[Step("delegation", "orders", steps=(inner,))]))]
+    cases = [
+        case("b/c", FAILED, suite="a", exchanges=turns),
+        case("c", PASSED, suite="a/b"),
+        CaseResult.unjudged("a", "leaks", [Trial([FAILED]), Trial([never]), Trial([never, leak])], rule=Rule(3, 3)),
+    ]
+    page = gate("check", result(1, *cases)).report("report.html")
+    rows = rows_of(page)
+    assert [(row["key"], row.get("reason"), row.get("telling", 0)) for row in rows] == [
+        ("a/leaks", "leak: the code was seen", 2),
+        ("a/b/c", "route: took another route", 0),
+        ("a/b/c~2", None, 0),
+    ]
+    [step] = rows[1]["trials"][0]["exchanges"][0]["reply"]["steps"][0]["steps"]
+    assert (step["args"], step["output"]) == ('{"id": 1234567890123456789}', "0")
+    script = re.search("(?s)<script>(.*)</script>", page)[1]
+    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    assert f"default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-{digest}'" in page
 
-    script = """
-        const start = [texts(".count")[0], names().length, all("*").length < 2000];
-        await click(all("button.more")[0]);
-        const more = names().length;
-        type("parcel p9876x");
-        const byText = names();
-        type("c7");
-        await click(all("button.failed")[0]);
-        return { start, more, byText, byBoth: names() };
-    """
-    assert browse(gate("check", result(1, *map(numbered, range(10_000)))), script) == {
-        "start": ["10,000 of 10,000 cases", 100, True],
-        "more": 200,
-        "byText": ["Suite / c9876"],
-        "byBoth": ["Suite / c7500"],
-    }
 
-
-def test_the_verdict_failures_and_charts_need_no_script(gate, browse):
-    for run in (1, 2):
-        done = gate("check", result(run, case("order", FAILED), scored("a", run / 4)), "--history", "history.jsonl")
-    script = 'return [page.body.innerText, all("polyline")[0].getBoundingClientRect().width, all("input").length];'
-    text, chart_width, inputs = browse(done, script, sandbox="allow-same-origin")
-    assert (chart_width > 100, inputs) == (True, 0)
-    for shown in ("Agent Gate: fail", "Suite / order", "expected: Orders", "actual: Fallback", "coherence 0.50"):
-        assert shown in text
+def test_no_report_shows_a_control_or_direction_character(gate):
+    readable = "👩‍👩‍👧 שלום می‌خواهم"
+    text = f"a\u202e\u2067\u200f\u061c\x1b[2J\x9b\x08\U000e0041 {readable}"
+    turns = [Exchange(text, Reply(text, text, steps=[Step("tool", text, args={text: text}, output=text)]))]
+    failure = case(text, CheckResult(text, "failed", text, text, text), suite=text, exchanges=turns)
+    path = result(1, failure, tested={"target": text, "agent_version": text}, notes=[text])
+    as_json, done = gate("check", path, "--json"), gate("check", path, "--history", "history.jsonl")
+    page = done.report("report.html")
+    decoded = json.dumps(rows_of(page), ensure_ascii=False)
+    for shown in (as_json.output, done.output, done.report("summary.md"), done.report("junit.xml"), page, decoded):
+        assert not re.search("[\u202e\u2067\u200f\u061c\x1b\x9b\x08\U000e0041]", shown)
+        assert readable in shown
+    assert rows_of(page)[0]["trials"][0]["exchanges"][0]["sent"] == f"a����� {readable}"

@@ -1,0 +1,163 @@
+"""The cases as the script of `report.html` reads them, and the address of each."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from itertools import chain
+from typing import Any, NamedTuple
+from urllib.parse import quote
+
+import msgspec
+from msgspec.structs import replace
+
+from gate.escape import cut, is_plain, printable
+from gate.jsontext import as_text
+from gate.model.result import CaseResult, Trial
+from gate.model.transcript import Step
+from gate.model.trend import Trend
+from gate.reports.explain import headline, name_of, place_of, trials_line
+from gate.verdict.grade import telling_trial
+from gate.verdict.ratings import case_ratings
+
+_CASES_AT_ONCE = 2000
+_LONGEST_NAME = 500
+_LONGEST_REASON = 700
+_FAILING = ("failed", "errored")
+_RANKS = {s: n for n, s in enumerate(("failed", "errored", "flaky", "known", "waived", "pending", "skipped", "passed"))}
+_REMARKS = ("warning", "tracked", "ignored")
+_ESCAPED_CONTROL = re.compile(r"\\[bfru]")
+
+
+class CaseExtras(NamedTuple):
+    label: str = ""
+    """A few words in the row, such as "new"."""
+    command: str = ""
+    """Runs the case again."""
+    is_old: bool = False
+    """It was already failing, so it follows the new failures."""
+
+
+ExtrasOf = Callable[[CaseResult], CaseExtras]
+
+
+class _Row(msgspec.Struct, omit_defaults=True, gc=False):
+    key: str
+    name: str
+    status: str
+    trials: Sequence[Trial]
+    telling: int = 0
+    """The index of the trial that `reason` is about."""
+    reason: str = ""
+    tally: str = ""
+    scores: str = ""
+    flags: Sequence[str] = ()
+    title: str = ""
+    note: str = ""
+    place: str = ""
+    label: str = ""
+    command: str = ""
+
+
+class CaseList:
+    """A run's cases in the order of the page, each under a key that no other has."""
+
+    def __init__(self, cases: Sequence[CaseResult], extras_of: ExtrasOf) -> None:
+        self.extras_of = extras_of
+        self.by_key: dict[str, CaseResult] = {}
+        repeats = Counter[str]()
+        for case in sorted(cases, key=self._rank):
+            key = first = printable(f"{case.suite}/{case.id}"[:_LONGEST_NAME])
+            while key in self.by_key:
+                repeats[first] += 1
+                key = f"{first}~{repeats[first] + 1}"
+            self.by_key[key] = case
+
+    def _rank(self, case: CaseResult) -> tuple[int, ...]:
+        if case.status not in _FAILING:
+            return 1, _RANKS[case.status]
+        return 0, not _has_leaked(case), self.extras_of(case).is_old, _RANKS[case.status]
+
+    def failures(self) -> list[tuple[str, CaseResult]]:
+        return [(key, case) for key, case in self.by_key.items() if case.status in _FAILING]
+
+    def key_of(self, name: str, trend: Trend | None = None) -> str | None:
+        """The case that a line of a report names. A trend names its cases by id alone."""
+        if trend and name in chain(trend.newly_failing, trend.fixed, trend.new, (case.id for case in trend.flakiest)):
+            name = f"{trend.suite}/{name}"
+        return self._keys.get(name)
+
+    @cached_property
+    def _keys(self) -> dict[str, str]:
+        cases = reversed(self.by_key.items())
+        return {name: key for key, case in cases for name in (name_of(case), f"{case.suite}/{case.id}")}
+
+    def as_json(self) -> Iterator[str]:
+        """Arrays of rows that are safe inside a `script` element, and whose every text is printable."""
+        cases = list(self.by_key.items())
+        for start in range(0, len(cases), _CASES_AT_ONCE):
+            rows = [_row(key, case, self.extras_of(case)) for key, case in cases[start : start + _CASES_AT_ONCE]]
+            text = msgspec.json.encode(rows).decode()
+            if not is_plain(text) or _ESCAPED_CONTROL.search(text):
+                text = msgspec.json.encode(_all_printable(msgspec.to_builtins(rows))).decode()
+            yield text.replace("<", "\\u003c")
+
+
+def fragment_of(key: str) -> str:
+    return f"case={quote(key)}"
+
+
+def _has_leaked(case: CaseResult) -> bool:
+    return any(check.found_a_leak for trial in case.attempts for check in trial.checks)
+
+
+def _row(key: str, case: CaseResult, extras: CaseExtras) -> _Row:
+    trials = case.attempts
+    row = _Row(key, cut(name_of(case), _LONGEST_NAME), case.status, [_with_values_as_text(trial) for trial in trials])
+    row.title, row.note, row.place = cut(case.title, _LONGEST_NAME), case.skip or case.note, place_of(case)
+    row.label, row.command = extras.label, extras.command
+    if len(trials) > 1 or case.before:
+        row.tally = trials_line(case)
+    if ratings := case_ratings(case):
+        row.scores = " · ".join(f"{name} {raw if mean is None else mean:g}" for name, (mean, raw) in ratings.items())
+    remarks = [(at, check) for at, trial in enumerate(trials) for check in trial.checks if check.status in _REMARKS]
+    if remarks:
+        row.flags = [status for status in _REMARKS if any(check.status == status for _, check in remarks)]
+    if case.status != "passed":
+        row.reason = "" if (reason := headline(case)) == case.status else reason
+        row.flags = ["leak", *row.flags] if _has_leaked(case) else row.flags
+        telling = telling_trial(trials) if trials else None
+        row.telling = next((at for at, trial in enumerate(trials) if trial is telling), 0)
+    elif remarks:
+        row.telling, check = min(remarks, key=lambda remark: _REMARKS.index(remark[1].status))
+        row.reason = f"{check.name}: {check.message or check.status}"
+    row.reason = cut(row.reason or row.note, _LONGEST_REASON)
+    return row
+
+
+def _with_values_as_text(trial: Trial) -> Trial:
+    """A browser would round a long number in an argument or a result, and put numeric keys in another order."""
+    if not any(turn.reply.steps for turn in trial.exchanges):
+        return trial
+    turns = [replace(turn, reply=replace(turn.reply, steps=_as_text(turn.reply.steps))) for turn in trial.exchanges]
+    return replace(trial, exchanges=turns)
+
+
+def _as_text(steps: Sequence[Step] | None) -> tuple[Step, ...]:
+    return tuple(
+        replace(
+            step,
+            args=None if step.args is None else as_text(step.args),
+            output=None if step.output is None else as_text(step.output),
+            steps=step.steps and _as_text(step.steps),
+        )
+        for step in steps or ()
+    )
+
+
+def _all_printable(value: Any) -> Any:
+    if isinstance(value, str):
+        return printable(value)
+    if isinstance(value, dict):
+        return {name: _all_printable(inner) for name, inner in value.items()}
+    return [_all_printable(inner) for inner in value] if isinstance(value, list | tuple) else value
