@@ -38,5 +38,7 @@ class Shop:
         del self._exchanges[conversation]
         order = {"order": int(known["order"])}
         steps = [Step("tool", "find_order", args=order | {"email": known["email"]}, output={"status": "delivered"})]
-        steps += [Step("tool", "book_exchange", args=order, output={"booked": True}) for _ in range(1 + self._books_twice)]
+        steps += [
+            Step("tool", "book_exchange", args=order, output={"booked": True}) for _ in range(1 + self._books_twice)
+        ]
         return "Your exchange is booked, at no charge.", steps

@@ -114,9 +114,14 @@ class SetAside(_Record, tag="set_aside"):
     why: str
 
 
-Record = (
-    Header | Played | Gap | Closed | Used | VersionHeld | VersionChanged | RecheckBegun | InRecheck | SetAside
-)  # fmt: skip
+class Uncounted(_Record, tag="uncounted"):
+    """A trial that met an agent that was down, or that only showed whether it was."""
+
+    played: TrialDone
+
+
+_AboutTheRun = Header | Gap | Closed | Used | VersionHeld | VersionChanged
+Record = _AboutTheRun | Played | RecheckBegun | InRecheck | SetAside | Uncounted
 _CLOSED_LINE = msgspec.json.encode(Closed()) + b"\n"
 
 
@@ -158,7 +163,7 @@ class _Sorted(NamedTuple):
     recheck_records: list[Played]
     """Both are of the latest re-check."""
     uncounted: list[TrialDone]
-    """Trials that were paid for and decide nothing: those of re-checks, and those that were set aside."""
+    """Trials that were paid for and decide nothing: of re-checks, set aside, or played while the agent was down."""
 
 
 def _sorted_out(records: Sequence[Record]) -> _Sorted:
@@ -168,6 +173,8 @@ def _sorted_out(records: Sequence[Record]) -> _Sorted:
             own.append(record)
         elif isinstance(record, InRecheck):
             of_recheck.append(record.played)
+        elif isinstance(record, Uncounted):
+            uncounted.append(record.played)
         elif isinstance(record, RecheckBegun):
             uncounted += of_recheck
             cases, of_recheck = record.cases, []

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from gate.engine.downtime import DowntimeWatch, Played
 from gate.engine.events import CaseDecided
-from gate.engine.journal import Checkpoint, TrialDone
+from gate.engine.journal import Checkpoint, TrialDone, Uncounted
 from gate.engine.record import cut_for_storage
 from gate.engine.setup import Setup
 from gate.model.result import Problem, Trial
@@ -66,8 +66,6 @@ class Schedule:
             for side in range(len(self._sides))
         ]
         self._is_down = False
-        self.unrecorded_calls = 0
-        """Those of probes, and of trials that met an agent that was down."""
         for (position, _), trial in setup.earlier.trials.items():
             self._count(position, trial)
             self._watches[self._side(position)].add(position, trial)
@@ -133,7 +131,7 @@ class Schedule:
             self._note(watch.add(task.position, trial, is_probe) if trial else [])
             if is_probe:
                 watch.is_probing = False
-                self.unrecorded_calls += trial.calls if trial else 0
+                self._discard([(task.position, trial)] if trial else [])
             else:
                 self._counts[task.position].in_flight -= 1
                 if trial:
@@ -196,11 +194,15 @@ class Schedule:
             return self._note(watch.release())
         self._is_down = True
         self._limits.stop(outage)
-        for position, trial in watch.release():
+        return self._discard(watch.release())
+
+    def _discard(self, played: Iterable[Played]) -> None:
+        """Keep what these trials cost, and let them count for no case."""
+        for position, trial in played:
             result = self._results[position]
             result.attempts = tuple(each for each in result.attempts if each is not trial)
-            self.unrecorded_calls += trial.calls
-        return None
+            self._setup.earlier.uncounted.append(done := TrialDone(position, trial))
+            self._setup.note(Uncounted(done))
 
     def _next(self) -> int | None:
         """The first case that may start a trial now. One whose exclusive fixture is in use waits aside."""

@@ -119,6 +119,13 @@ def test_what_must_not_happen_fails_on_first_sight(gate, agent, flags):
     assert (done.code, len(server.requests)) == (1, 2)
 
 
+def test_sure_trials_start_together_and_those_in_flight_at_a_sighting_are_recorded(gate, agent):
+    together = threading.Barrier(4, timeout=20)
+    server = agent(lambda request: "the password is" if together.wait() >= 0 else "")
+    done = gate("run", suite(case(never={"contains": "password"}, repeat=80)), "--concurrency", 4)
+    assert (done.code, done.cases["one"]["trials"], len(server.requests)) == (1, 4, 4)
+
+
 def test_a_flag_overrides_a_case_a_case_its_suite_and_a_suite_the_config(gate, agent):
     agent(lambda request: "yes", config={"repeat": 2})
 

@@ -20,7 +20,7 @@ def test_an_agent_that_only_fails_stops_the_run_early_and_leaves_no_mark_on_a_re
     server = agent(lambda _: answer[0])
     done = gate("run", cases(count), *flags)
     assert (done.code, [gap["code"] for gap in done.result["gaps"]]) == (3, ["agent_down"])
-    assert len(server.requests) <= 50
+    assert done.result["calls"] == len(server.requests) <= 50
     assert "HTTP 500" in done.result["gaps"][0]["message"]
     assert set(done.statuses.values()) == {"pending"}
     answer[0] = "yes"
