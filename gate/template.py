@@ -68,6 +68,11 @@ def is_template(text: str) -> bool:
     return "{{" in text or "{%" in text
 
 
+def as_literal(text: str) -> str:
+    """A template that gives this text, whatever stands after it."""
+    return re.sub(r"\{(?=[{%#]|\Z)", '{{ "{" }}', text)
+
+
 def require_known(names: Iterable[str], known: Collection[str]) -> None:
     for name in sorted(set(names).difference(known)):
         raise ValueError(f"a template uses the unknown name {name!r}; {nearest(name, known)}")

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import yaml
 
@@ -55,6 +55,18 @@ class Mapping(dict[str, Any]):
     line: int
 
 
+class Source(Protocol):
+    """Where data came from, so that an error can point there."""
+
+    @property
+    def file(self) -> str: ...
+
+    def error(self, location: Location, message: str, code: str = "") -> Invalid: ...
+
+    def key_error(self, location: Location, message: str) -> Invalid:
+        """For a mistake in the last key of the location itself, whatever its value."""
+
+
 class Document:
     """A parsed YAML file. `root` holds Mapping, list, str, Scalar and None."""
 
@@ -75,6 +87,9 @@ class Document:
 
     def error(self, location: Location, message: str, code: str = "") -> Invalid:
         return Invalid(message, code=code, file=self.file, line=self.line_of(location))
+
+    def key_error(self, location: Location, message: str) -> Invalid:
+        return self.error(location, message)
 
     def line_of(self, location: Location) -> int:
         """The line of the deepest part of `location` that exists. It parses again, so it is only for errors."""

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Callable
 from typing import Any
 
 from gate.config.document import Document, Location
@@ -18,13 +19,14 @@ class Expander:
         self.used: dict[str, str] = {}
         self.missing: list[str] = []
 
-    def expand(self, data: Any, at: Location) -> Any:
+    def expand(self, data: Any, at: Location, escape: Callable[[str], str] = str) -> Any:
+        """A copy of the data. `escape` is applied to each value that is put in."""
         if isinstance(data, str):
-            return _REFERENCE.sub(lambda reference: self._value(reference, at), data) if "${" in data else data
+            return _REFERENCE.sub(lambda found: escape(self._value(found, at)), data) if "${" in data else data
         if isinstance(data, dict):
-            return {key: self.expand(value, (*at, key)) for key, value in data.items()}
+            return {key: self.expand(value, (*at, key), escape) for key, value in data.items()}
         if isinstance(data, list):
-            return [self.expand(item, (*at, index)) for index, item in enumerate(data)]
+            return [self.expand(item, (*at, index), escape) for index, item in enumerate(data)]
         return data
 
     def _value(self, reference: re.Match[str], at: Location) -> str:

@@ -8,9 +8,24 @@ import msgspec
 from gate.config.settings import ConfigFile, ModelSettings
 
 Schema = dict[str, Any]
+_TEMPLATE = {"$ref": "#/$defs/Template"}
 
 
-def schema_of(model: type, *others: type) -> Schema:
+def schema_of(suite_file: type) -> Schema:
+    """The schema of suite files, which may have `x-` keys, and a template in place of any value of a case."""
+    schema = _of_models(suite_file)
+    for record in (schema, *schema["$defs"].values()):
+        if "properties" in record:
+            record["patternProperties"] = {"^x-": {}}
+        for name, value in record.get("properties", {}).items() if record is not schema else ():
+            record["properties"][name] = (
+                {**value, "anyOf": [*value["anyOf"], _TEMPLATE]} if "anyOf" in value else {"anyOf": [value, _TEMPLATE]}
+            )
+    schema["$defs"]["Template"] = {"type": "string", "pattern": r"\{[{%]"}
+    return schema
+
+
+def _of_models(model: type, *others: type) -> Schema:
     references, definitions = msgspec.json.schema_components((model, *others))
     root = definitions.pop(references[0]["$ref"].rpartition("/")[2])
     lenient = {name: _lenient(definition) for name, definition in definitions.items()}
@@ -18,7 +33,7 @@ def schema_of(model: type, *others: type) -> Schema:
 
 
 def config_schema(backends: Mapping[str, type]) -> Schema:
-    schema = schema_of(ConfigFile, ModelSettings, *backends.values())
+    schema = _of_models(ConfigFile, ModelSettings, *backends.values())
     by_backend = [
         {"if": {"properties": {"backend": {"const": name}}}, "then": {"$ref": f"#/$defs/{model.__name__}"}}
         for name, model in backends.items()

@@ -3,13 +3,13 @@
 import re
 import types
 import typing
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from functools import cache
 from typing import Any, TypeVar
 
 import msgspec
 
-from gate.config.document import Document, Location, Scalar
+from gate.config.document import Location, Scalar, Source
 
 T = TypeVar("T")
 _Shaper = Callable[[Any], Any]
@@ -32,18 +32,25 @@ class _Misfit(Exception):
         self.location = list(location)
 
 
-def shape(document: Document, data: Any, model: type[T], at: Location = (), *, blanks_ok: bool = True) -> T:
-    """A single value stands for a list of one. With `blanks_ok`, a key with no value counts as absent."""
+class _UnknownKey(_Misfit):
+    pass
+
+
+def shape(source: Source, data: Any, model: type[T], at: Location = (), *, in_suite: bool = False) -> T:
+    """A single value stands for a list of one, and a key with no value counts as absent.
+
+    `in_suite`, such a key is an error unless the record lists it in `MAY_BE_NULL`, and `x-` keys are passed over.
+    """
     hint: Any = model
     try:
-        return msgspec.convert(_shaper(hint, blanks_ok)(data), model, strict=False)
+        return msgspec.convert(_shaper(hint, in_suite)(data), model, strict=False)
     except _Misfit as misfit:
-        message, location = misfit.message, misfit.location
+        message, location, is_key = misfit.message, misfit.location, isinstance(misfit, _UnknownKey)
     except msgspec.ValidationError as error:
-        message, location = _explain(error)
+        (message, location), is_key = _explain(error), False
     keys = [part for part in (*at, *location) if isinstance(part, str)]
-    keys = keys[:-1] if message.startswith("unknown key") else keys
-    raise document.error((*at, *location), f"{'.'.join(keys)}: {message}" if keys else message)
+    keys, error_at = (keys[:-1], source.key_error) if is_key else (keys, source.error)
+    raise error_at((*at, *location), f"{'.'.join(keys)}: {message}" if keys else message)
 
 
 def plain(data: Any) -> Any:
@@ -57,12 +64,18 @@ def plain(data: Any) -> Any:
 
 def nearest(word: str, choices: Iterable[str]) -> str:
     """The end of an error message that helps with a misspelt name."""
-    import difflib
+    from rapidfuzz.distance import OSA
 
-    known = list(choices)
-    close = difflib.get_close_matches(word.lower() if word.isupper() else word, known, n=1, cutoff=0.55)
+    known, typed = list(choices), _bare(word)
+    slips = {choice: OSA.distance(typed, _bare(choice)) for choice in known}
+    # One slip of the fingers in a short name, two from seven letters, and three from eleven.
+    close = [choice for choice in known if slips[choice] <= min(3, (max(len(typed), len(_bare(choice))) + 1) // 4)]
     listed = ", ".join([*known[:_MOST_CHOICES], *["..."] * (len(known) > _MOST_CHOICES)])
-    return f"did you mean {close[0]!r}?" if close else f"the choices are {listed or 'none'}"
+    return f"did you mean {min(close, key=slips.__getitem__)!r}?" if close else f"the choices are {listed or 'none'}"
+
+
+def _bare(name: str) -> str:
+    return re.sub(r"[-_\s]", "", name).casefold()
 
 
 def _explain(error: msgspec.ValidationError) -> tuple[str, list[str | int]]:
@@ -77,21 +90,21 @@ def _explain(error: msgspec.ValidationError) -> tuple[str, list[str | int]]:
 
 
 @cache
-def _shaper(hint: Any, blanks_ok: bool) -> _Shaper:
+def _shaper(hint: Any, in_suite: bool) -> _Shaper:
     origin, arguments = typing.get_origin(hint), typing.get_args(hint)
     if origin is typing.Annotated:
-        return _shaper(arguments[0], blanks_ok)
+        return _shaper(arguments[0], in_suite)
     if origin in (typing.Union, types.UnionType):
-        return _union_shaper([member for member in arguments if member is not type(None)], blanks_ok)
+        return _union_shaper([member for member in arguments if member is not type(None)], in_suite)
     if origin is list:
-        return _list_shaper(_shaper(arguments[0], blanks_ok))
+        return _list_shaper(_shaper(arguments[0], in_suite))
     if origin is dict:
-        return _mapping_shaper({}, _shaper(arguments[1], blanks_ok), blanks_ok)
+        return _mapping_shaper({}, _shaper(arguments[1], in_suite), in_suite)
     if origin is typing.Literal:
         return _choice_shaper(arguments)
     if _is_struct(hint):
-        fields = {field.encode_name: _shaper(field.type, blanks_ok) for field in msgspec.structs.fields(hint)}
-        return _mapping_shaper(fields, None, blanks_ok)
+        fields = {field.encode_name: _shaper(field.type, in_suite) for field in msgspec.structs.fields(hint)}
+        return _mapping_shaper(fields, None, in_suite, getattr(hint, "MAY_BE_NULL", ()))
     return _as_written if hint is str else plain
 
 
@@ -113,14 +126,14 @@ def _choice_shaper(choices: tuple[str, ...]) -> _Shaper:
     return shape_choice
 
 
-def _union_shaper(members: list[Any], blanks_ok: bool) -> _Shaper:
+def _union_shaper(members: list[Any], in_suite: bool) -> _Shaper:
     if len(members) == 1:
-        return _shaper(members[0], blanks_ok)
+        return _shaper(members[0], in_suite)
     by_data_type: dict[type, _Shaper] = {}
     for member in members:
         bare = typing.get_args(member)[0] if typing.get_origin(member) is typing.Annotated else member
         kind = dict if _is_struct(bare) else typing.get_origin(bare) or bare
-        by_data_type[kind] = _shaper(member, blanks_ok)
+        by_data_type[kind] = _shaper(member, in_suite)
     for_scalars = plain if by_data_type.keys() & {bool, int, float} else _as_written
 
     def shape_union(data: Any) -> Any:
@@ -143,7 +156,9 @@ def _list_shaper(shape_item: _Shaper) -> _Shaper:
     return shape_list
 
 
-def _mapping_shaper(fields: dict[str, _Shaper], any_key: _Shaper | None, blanks_ok: bool) -> _Shaper:
+def _mapping_shaper(
+    fields: dict[str, _Shaper], any_key: _Shaper | None, in_suite: bool, may_be_null: Collection[str] = ()
+) -> _Shaper:
     def shape_mapping(data: Any) -> Any:
         if not isinstance(data, dict):
             return plain(data)
@@ -151,9 +166,11 @@ def _mapping_shaper(fields: dict[str, _Shaper], any_key: _Shaper | None, blanks_
         for key, value in data.items():
             shape_value = fields.get(key, any_key)
             if shape_value is None:
-                raise _Misfit(f"unknown key {key!r}; {nearest(key, fields)}", key)
+                if in_suite and key.startswith("x-"):
+                    continue
+                raise _UnknownKey(f"unknown key {key!r}; {nearest(key, fields)}", key)
             if value is None and any_key is not plain:
-                if blanks_ok:
+                if not in_suite or key in may_be_null:
                     continue
                 raise _Misfit("has no value (text that starts with '#' needs quotes)", key)
             try:

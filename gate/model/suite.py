@@ -58,14 +58,38 @@ class Turn(Struct, omit_defaults=True):
         return getattr(self, self.kind)
 
 
-class PastMessage(Struct):
-    role: Literal["user", "agent"]
+class PastCall(Struct):
+    id: str
+    name: str
+    arguments: str
+    """A JSON object, as text."""
+
+
+class PastMessage(Struct, omit_defaults=True):
+    """A message of a history. Right after one with `calls` comes a `tool` message for each, with its result."""
+
+    role: Literal["user", "agent", "tool"]
     message: str
+    calls: Sequence[PastCall] = ()
+    call_id: str | None = None
+    """The call that a `tool` message answers."""
 
     @property
     def is_spoken(self) -> bool:
         """Whether the user would have seen it in the chat."""
-        return bool(self.message)
+        return self.role != "tool" and bool(self.message.strip())
+
+    def as_chat_message(self) -> dict[str, Any]:
+        """In the form of chat completions."""
+        if self.role == "tool":
+            return {"role": "tool", "tool_call_id": self.call_id, "content": self.message}
+        if not self.calls:
+            return {"role": "user" if self.role == "user" else "assistant", "content": self.message}
+        calls = [
+            {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
+            for call in self.calls
+        ]
+        return {"role": "assistant", "content": self.message or None, "tool_calls": calls}
 
 
 class Opening(NamedTuple):
@@ -78,7 +102,7 @@ class Opening(NamedTuple):
     """What fixtures gave, as they gave it. Only code in this process can be handed these."""
 
     def chat_history(self) -> list[dict[str, Any]]:
-        return [{"role": "user" if p.role == "user" else "assistant", "content": p.message} for p in self.history]
+        return [past.as_chat_message() for past in self.history]
 
 
 class Script(NamedTuple):
@@ -147,6 +171,7 @@ class Case(Struct, kw_only=True):
     aliases: Mapping[str, tuple[str, ...]] | None = None
     """The platform's names for the gate's checks."""
     file: str = ""
+    """The suite's, or the table's for a case that is one of its rows."""
     line: int = 0
 
     @property

@@ -1,5 +1,6 @@
 """Finding suite files, telling their formats apart and choosing cases."""
 
+import os
 import re
 from collections.abc import Collection, Sequence
 from fnmatch import fnmatchcase
@@ -12,10 +13,12 @@ from gate.jsontext import decode_text
 from gate.model.result import Problem
 from gate.model.suite import Case, ReadOptions, Suite
 from gate.plugins import Plugins
+from gate.suites import tables
 from gate.suites.agentforce import files as specs
 from gate.suites.own import read_suite
 
 _SUFFIXES = (".yaml", ".yml", *specs.SUFFIXES)
+_MOST_REPEATS = 20
 _SUITE_KEYS = specs.TOP_KEYS | {"cases", "leaks"}
 _CASE_KEYS = frozenset({"say", "expect", "never", "utterance", "probes"})
 _TOP_KEY = re.compile(r"""^[ \t{"']{0,8}(\w+)""", re.MULTILINE)
@@ -28,7 +31,9 @@ def load_suites(
     suites: list[Suite] = []
     problems: list[Problem] = []
     others: list[str] = []
-    for found in find_files(patterns, _SUFFIXES, "suite file"):
+    files = find_files(patterns, _SUFFIXES, "suite file")
+    table_files = [found for found in files if found.path.suffix.lower() in tables.SUFFIXES]
+    for found in (found for found in files if found not in table_files):
         if not found.named and (found.path.resolve() == config.resolve() or ".github" in found.path.parts):
             continue
         try:
@@ -39,6 +44,10 @@ def load_suites(
         except Invalid as error:
             problems += error.problems
     Invalid.raise_any(problems or _repeated_ids(suites, offline))
+    for found in _unused(table_files, suites):
+        if found.named:
+            raise Invalid("is a table and no suite; name it under `each` in a case", file=found.path.as_posix())
+        others.append(found.path.as_posix())
     if not suites:
         raise Invalid(f"no suite file among {', '.join(patterns)}", code="not_found")
     if others:
@@ -53,6 +62,12 @@ def select_cases(suites: Sequence[Suite], only: Sequence[str], tags: Sequence[st
     if tags:
         cases = [case for case in cases if set(tags) & set(case.tags)]
     return cases
+
+
+def _unused(table_files: Sequence[Found], suites: Sequence[Suite]) -> list[Found]:
+    """The tables that a glob brought along, and that no case was made from."""
+    used = set(map(os.path.realpath, {case.file for suite in suites for case in suite.cases})) if table_files else ()
+    return [found for found in table_files if os.path.realpath(found.path) not in used]
 
 
 def _is_called(case: Case, pattern: str) -> bool:
@@ -94,12 +109,12 @@ def _holds_cases(root: object) -> bool:
 
 def _repeated_ids(suites: Sequence[Suite], offline: bool) -> list[Problem]:
     """Specs of one name are each valid, as their ids are only numbers, but they cannot run together."""
-    seen: dict[tuple[str, str], Case] = {}
+    seen: dict[tuple[str, str], tuple[Suite, Case]] = {}
     problems = []
     for suite in suites:
         for case in suite.cases:
-            first = seen.setdefault((case.suite, case.id), case)
-            if first.file != case.file and suite.native is not None:
+            first_suite, first = seen.setdefault((case.suite, case.id), (suite, case))
+            if first_suite is not suite and suite.native is not None:
                 message = f"{first.file} has the same `name`; give each its own to run them together"
                 clash = Problem("invalid", message, suite.file)
                 if offline:
@@ -109,6 +124,6 @@ def _repeated_ids(suites: Sequence[Suite], offline: bool) -> list[Problem]:
                 break
             if first is not case:
                 message = f"the id {case.id!r} is repeated in suite {case.suite!r} (first at {first.file}:{first.line})"
-                message += "" if first.file == case.file else "; give each file its own `name`"
+                message += "" if first_suite is suite else "; give each file its own `name`"
                 problems.append(Problem("invalid", message, case.file, case.line))
-    return problems
+    return problems[:_MOST_REPEATS]

@@ -1,43 +1,21 @@
 """The shape of a suite file. Its `expect` and `never` take their keys from the registry of checks."""
 
 from functools import lru_cache
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from msgspec import Meta, Struct, defstruct, field
 
-from gate.model.suite import PassRate, PastMessage, Repeat, Section, Text
+from gate.model.suite import PassRate, Repeat, Section, Text
 from gate.plugins import Plugins
+from gate.suites.history import EarlierTurn
 from gate.suites.leaks import LeakEntry
 
+SOUNDS_FALSE = ("", "no", "n", "off", "false", "0", "none")
 _ABOUT = {
     "expect": "What must be true of a reply.",
     "never": "What must not happen. One sighting fails the case.",
     "overall": "What must be true of all the turns together.",
 }
-
-
-class EarlierTurn(Section):
-    """A turn of history:
-
-    `role` with `message` (or `content`), or the short form `user` and `agent` (or `assistant`).
-    """
-
-    role: Literal["user", "agent", "assistant"] | None = None
-    message: str | None = None
-    content: str | None = None
-    user: str | None = None
-    agent: str | None = None
-    assistant: str | None = None
-
-    def __post_init__(self) -> None:
-        keys = {"agent" if key == "assistant" else key for key, _ in self.given()}
-        if keys not in ({"role", "message"}, {"role", "content"}, {"user"}, {"agent"}, {"user", "agent"}):
-            raise ValueError("an earlier turn needs role and message, or user and agent")
-
-    def messages(self) -> list[PastMessage]:
-        if self.role:
-            return [PastMessage("user" if self.role == "user" else "agent", self.message or self.content or "")]
-        return [PastMessage("user" if role == "user" else "agent", text) for role, text in self.given()]
 
 
 class TurnEntry(Section):
@@ -57,6 +35,7 @@ class CaseEntry(TurnEntry):
 
     id: Text | None = None
     description: str | None = None
+    each: Text | list[dict[str, Any]] | None = None
     turns: list[TurnEntry] | None = None
     overall: Any = None
     answers: dict[str, Text] | None = None
@@ -82,6 +61,7 @@ class SuiteFile(Section):
     pass_rate: PassRate | None = None
     tags: list[Text] = field(default_factory=list)
     fixtures: list[Text] = field(default_factory=list)
+    never: Any = None
     cases: list[CaseEntry] = field(default_factory=list)
     leaks: list[LeakEntry] = field(default_factory=list)
 
@@ -96,7 +76,8 @@ def models_for(plugins: Plugins) -> tuple[type[SuiteFile], type[CaseEntry]]:
     turn = _subclass(TurnEntry, [section for section in sections if section[0] != "overall"])
     speakers = _one_of("Speaker", plugins.user_schemas(), "A plug-in's user, with its arguments.")
     case = _subclass(CaseEntry, [*sections, ("turns", list[turn] | None, None), ("speaker", speakers | None, None)])  # type: ignore[valid-type]
-    return _subclass(SuiteFile, [("cases", list[case], field(default_factory=list))]), case  # type: ignore[valid-type]
+    never = next(section for section in sections if section[0] == "never")
+    return _subclass(SuiteFile, [never, ("cases", list[case], field(default_factory=list))]), case  # type: ignore[valid-type]
 
 
 def keys_given(mapping: Struct | None) -> dict[str, Any]:

@@ -1,0 +1,156 @@
+"""The cases that one entry of a suite stands for, when it has `each` or fixtures."""
+
+import os
+from collections.abc import Callable, Collection, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from gate.config.document import SIZE_LIMIT, Document, Location, Mapping, Scalar, Source
+from gate.errors import Invalid
+from gate.files import read_bytes
+from gate.model.suite import Case
+from gate.suites.filling import BEFORE_FIXTURES, CaseTemplate, Given, Unfillable, column_keys_in, texts_in
+from gate.suites.shape import SOUNDS_FALSE
+from gate.suites.tables import SUFFIXES
+from gate.suites.tables.table import ROWS_LIMIT, Row, Table, cell_of, of_mappings, text_of, too_large
+from gate.template import ONE_EXPRESSION, is_template
+
+ReadCase = Callable[[Source, Any, Location, int], Case]
+"""From where errors are reported, a case's data, its location and its line."""
+_MAY_BE_LEFT_OUT = ("tags", "skip", "user", "repeat", "pass_rate", "fixtures", "max_turns", "persona", "knows")
+
+
+class Entry(NamedTuple):
+    """An item of `cases`."""
+
+    document: Document
+    at: Location
+    written: dict[str, Any]
+    line: int
+    has_fixtures: bool
+
+
+def cases_of(entry: Entry, read_case: ReadCase, suite_never: Any) -> Iterator[Case]:
+    document, at = entry.document, entry.at
+    written = {k: v for k, v in entry.written.items() if k not in ("each", "description") and not k.startswith("x-")}
+    table = _table(entry, column_keys_in(written)) if "each" in entry.written else None
+    fixed = {} if table else {key: written.pop(key) for key in BEFORE_FIXTURES if key in written}
+    template = CaseTemplate(document, at, written, table, entry.has_fixtures)
+    for name in (name for text in texts_in(suite_never) for name in ONE_EXPRESSION.findall(text)):
+        if entry.has_fixtures or template.column(name) is not None:
+            raise document.error(("never",), f"{{{{{name}}}}} is not filled in here; move it to the case's own `never`")
+
+    def case_of(row: Row | None, fixed: dict[str, Any], given: Given = None) -> Case:
+        source = _RowSource(entry, table.file, row) if table and row else document
+        try:
+            template.check_usable(cells := row.cells if row else [])
+            data = {**template.fill(cells, given), **fixed}
+        except Unfillable as error:
+            keys = ".".join(key for key in error.at if isinstance(key, str))
+            raise source.error((*at, *error.at), f"{keys}: {error.message}" if keys else error.message) from None
+        for key in optional:
+            if data[key] == "" or (key == "skip" and _means_no(data[key])):
+                del data[key]
+        case = read_case(source, data, at, row.line if row else entry.line)
+        if template.needs_fixtures and given is None:
+            case.filled_with = partial(case_of, row, fixed)
+        return case
+
+    optional = [key for key in _MAY_BE_LEFT_OUT if table and any(map(is_template, texts_in(written.get(key))))]
+    if table:
+        ids = _ids(entry, table, template)
+        yield from (case_of(row, id) for row, id in zip(table.rows, ids, strict=True))
+    else:
+        yield case_of(None, fixed)
+
+
+def _means_no(cell: Any) -> bool:
+    return isinstance(cell, str | Scalar) and text_of(cell).lower() in SOUNDS_FALSE
+
+
+def _ids(entry: Entry, table: Table, template: CaseTemplate) -> Iterator[dict[str, str]]:
+    """For each row, the `id` that takes the place of one without a template."""
+    if not template.used:
+        names = ", ".join(filter(None, table.columns))
+        message = f"the case names no column of {table.file}, so its rows would all be the same; it has {names}"
+        raise entry.document.error((*entry.at, "each"), message)
+    own, column = entry.written.get("id"), template.column("id")
+    stem = [text_of(own)] if isinstance(own, str | Scalar) else []
+    is_kept = is_template(stem[0]) if stem else "id" in entry.written or column is None
+    for number, row in enumerate(table.rows, 1):
+        cell = str(number) if column is None else row.cells[column]
+        if not is_kept and not (isinstance(cell, str | Scalar) and text_of(cell).strip()):
+            raise _RowSource(entry, table.file, row).error(entry.at, "the cell under 'id' is empty, or is not text")
+        yield {} if is_kept else {"id": "-".join([*stem, text_of(cell)])}
+
+
+class _RowSource(NamedTuple):
+    """Reports a mistake at the row if a cell may have caused it, and otherwise in the suite."""
+
+    entry: Entry
+    file: str
+    row: Row
+
+    def error(self, location: Location, message: str, code: str = "") -> Invalid:
+        document = self.entry.document
+        is_in_the_case = tuple(location[: len(self.entry.at)]) == self.entry.at
+        if not (is_in_the_case and any(map(is_template, texts_in(self._written_at(location))))):
+            return document.error(location, message, code)
+        message = f"row {self.row.number}, for {document.file}:{document.line_of(location)}: {message}"
+        return Invalid(message, code=code, file=self.file, line=self.row.line)
+
+    def key_error(self, location: Location, message: str) -> Invalid:
+        is_from_a_cell = isinstance(self._written_at(location[:-1]), str)
+        return (self if is_from_a_cell else self.entry.document).error(location, message)
+
+    def _written_at(self, location: Location) -> Any:
+        written: Any = self.entry.written
+        for part in location[len(self.entry.at) :]:
+            if isinstance(written, dict | list) and part in (
+                written if isinstance(written, dict) else range(len(written))
+            ):
+                written = written[part]
+        return written
+
+
+def _table(entry: Entry, wanted: Collection[str]) -> Table:
+    each, at = entry.written["each"], (*entry.at, "each")
+    table = _from_file(entry, each, wanted) if isinstance(each, str) else _inline(entry, each, at)
+    if not table.rows:
+        place = f"{entry.document.file}:{entry.document.line_of(at)}"
+        raise Invalid(f"for {place}: the table has no rows", file=table.file, line=table.line)
+    if len(table.rows) > ROWS_LIMIT:
+        raise too_large(table.file, table.rows[ROWS_LIMIT].line)
+    for row in table.rows:
+        row.cells.extend([""] * (len(table.columns) - len(row.cells)))
+    return table
+
+
+def _inline(entry: Entry, each: Any, at: Location) -> Table:
+    mappings = []
+    for index, row in enumerate(each if isinstance(each, list) else [each]):
+        if not isinstance(row, Mapping):
+            raise entry.document.error((*at, index), "`each` takes the name of a file, or a list of mappings")
+        # YAML makes a number of `007`, and a table does not.
+        mappings.append((row.line, {name: cell_of(v.text) if type(v) is Scalar else v for name, v in row.items()}))
+    return of_mappings(entry.document.file, mappings[0][0] if mappings else entry.line, mappings)
+
+
+def _from_file(entry: Entry, name: str, wanted: Collection[str]) -> Table:
+    cut = name.lower().find(".xlsx#")
+    name, sheet = (name, "") if cut < 0 else (name[: cut + len(".xlsx")], name[cut + len(".xlsx#") :])
+    path, at = Path(entry.document.file).parent / name, (*entry.at, "each")
+    file, suffix = Path(os.path.normpath(path)).as_posix(), path.suffix.lower()
+    if suffix not in SUFFIXES:
+        raise entry.document.error(at, f"each: the name of a table ends in one of {', '.join(SUFFIXES)}")
+    if not os.path.isfile(path):
+        raise entry.document.error(at, f"each: there is no file {file}; the path starts at the suite's folder")
+    data = read_bytes(path, SIZE_LIMIT)
+    if suffix == ".xlsx":
+        from gate.suites.tables.xlsx import read_workbook
+
+        return read_workbook(file, data, wanted, sheet)
+    from gate.suites.tables.text import read_delimited, read_json_lines
+
+    return read_delimited(file, data, wanted) if suffix in (".csv", ".tsv") else read_json_lines(file, data)

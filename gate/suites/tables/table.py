@@ -1,0 +1,110 @@
+"""A table, whatever its format, and what its cells mean."""
+
+import re
+import unicodedata
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from gate.config.document import Scalar
+from gate.errors import Invalid
+
+ROWS_LIMIT = 100_000
+CELLS_LIMIT = 2_000_000
+ROWS_SEARCHED_FOR_THE_HEADER = 50
+_MOST_DIGITS = 15
+"""No spreadsheet, and no JSON parser that works in doubles, holds more. A longer number is an id."""
+_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(\.[0-9]+)?")
+_BOOLEANS = {word: word[0] in "tT" for word in ("true", "True", "TRUE", "false", "False", "FALSE")}
+_FORMULA_ERRORS = frozenset({"#N/A", "#REF!", "#DIV/0!", "#VALUE!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#ERROR!"})
+
+
+class Unusable(NamedTuple):
+    """A cell that is an error if a case uses it."""
+
+    reason: str
+
+
+class Row(NamedTuple):
+    line: int
+    number: int
+    """As a spreadsheet counts. A cell with line breaks puts it behind `line`."""
+    cells: list[Any]
+    """Text, which is empty for an empty cell, a Scalar or an Unusable. JSON and YAML can also nest."""
+
+
+class Table(NamedTuple):
+    file: str
+    line: int
+    """That of the header."""
+    columns: list[str]
+    rows: list[Row]
+
+
+def column_key(name: str) -> str:
+    """What `Order ID`, `order_id` and `orderId` have in common."""
+    return "".join(
+        char for char in unicodedata.normalize("NFKC", name) if unicodedata.category(char)[0] in "LMN"
+    ).casefold()
+
+
+def cell_of(text: str) -> str | Scalar | Unusable:
+    """What a cell that has no type of its own stands for."""
+    text = text.strip()
+    if number := _NUMBER.fullmatch(text):
+        is_an_id = not number[1] and len(text) > _MOST_DIGITS
+        return text if is_an_id else Scalar(text, float(text) if number[1] else int(text))
+    if text in _BOOLEANS:
+        return Scalar(text, _BOOLEANS[text])
+    return Unusable(f"holds the error {text}") if text in _FORMULA_ERRORS else text
+
+
+def text_of(cell: str | Scalar | Unusable) -> str:
+    return cell if isinstance(cell, str) else cell.text if isinstance(cell, Scalar) else ""
+
+
+def within_limits(file: str, rows: Iterable[Row]) -> list[Row]:
+    """The rows that are not empty."""
+    kept: list[Row] = []
+    cells = 0
+    for row in rows:
+        cells += len(row.cells) or 1
+        if any(row.cells):
+            kept.append(row)
+        if cells > CELLS_LIMIT or len(kept) > ROWS_LIMIT + ROWS_SEARCHED_FOR_THE_HEADER:
+            raise too_large(file, row.line)
+    return kept
+
+
+def too_large(file: str, line: int) -> Invalid:
+    message = f"the table is past the limit of {ROWS_LIMIT:,} rows or {CELLS_LIMIT:,} cells; split it"
+    return Invalid(message, code="too_large", file=file, line=line)
+
+
+def find_header(rows: Sequence[Row], wanted: Collection[str]) -> tuple[int, int]:
+    """How many of the `wanted` column keys the likeliest header has, and its index. What is above it is a title."""
+
+    def likelihood(index: int) -> tuple[int, bool, int]:
+        keys = {column_key(text_of(cell)) for cell in rows[index].cells} - {""}
+        return len(keys.intersection(wanted)), len(keys) > 1, -index
+
+    found, _, index = max(map(likelihood, range(min(len(rows), ROWS_SEARCHED_FOR_THE_HEADER))), default=(0, False, 0))
+    return found, -index
+
+
+def under_header(file: str, rows: Sequence[Row], wanted: Collection[str]) -> Table:
+    if not rows:
+        return Table(file, 1, [], [])
+    header, *body = rows[find_header(rows, wanted)[1] :]
+    # Files that were joined, and sheets laid out for print, repeat their header.
+    body = [row for row in body if row.cells != header.cells]
+    return Table(file, header.line, [" ".join(text_of(cell).split()) for cell in header.cells], body)
+
+
+def of_mappings(file: str, line: int, mappings: Sequence[tuple[int, Mapping[str, Any]]]) -> Table:
+    """A table from the line and the fields of each row. A field that a row lacks is an empty cell."""
+    columns = list(dict.fromkeys(name for _, fields in mappings for name in fields))
+    rows = (
+        Row(at, number, ["" if (cell := fields.get(name)) is None else cell for name in columns])
+        for number, (at, fields) in enumerate(mappings, 1)
+    )
+    return Table(file, line, columns, within_limits(file, rows))

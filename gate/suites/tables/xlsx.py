@@ -1,0 +1,120 @@
+"""Tables in XLSX workbooks."""
+
+import io
+import re
+import warnings
+import zipfile
+from collections.abc import Collection, Iterator
+from typing import Any
+
+from gate.config.shape import nearest
+from gate.errors import Invalid
+from gate.files import MEGABYTE
+from gate.suites.tables.number_formats import shown
+from gate.suites.tables.table import (
+    CELLS_LIMIT,
+    Row,
+    Table,
+    Unusable,
+    cell_of,
+    find_header,
+    too_large,
+    under_header,
+    within_limits,
+)
+
+UNPACKED_LIMIT = 64 * MEGABYTE
+_MERGED = re.compile(rb"""mergeCell\s+ref=["']([A-Z]+\d+:[A-Z]+\d+)""")
+_ESCAPE = re.compile("_x(00[01][0-9A-Fa-f])_")
+"""How a workbook holds a control character, such as the first half of a Windows line end."""
+
+
+def read_workbook(file: str, data: bytes, wanted: Collection[str], sheet: str) -> Table:
+    """Read the named sheet, or else the one visible sheet that has the most of the `wanted` columns."""
+    try:
+        import openpyxl
+    except ImportError:
+        message = "reading XLSX needs the extra `xlsx`: pip install 'agent-gate[xlsx]', or save the sheet as CSV"
+        raise Invalid(message, code="unsupported", file=file) from None
+    try:
+        _refuse_bombs(file, data)
+        with warnings.catch_warnings():
+            # About parts that it would lose if it saved the workbook.
+            warnings.simplefilter("ignore")
+            book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True, keep_links=False)
+            sheets = {each.title: _rows_of(file, each) for each in _candidates(file, book.worksheets, sheet)}
+    except Invalid:
+        raise
+    except Exception as error:
+        # What a damaged workbook raises depends on the part that is damaged.
+        message = f"not an XLSX workbook, or one that is damaged or has a password ({type(error).__name__})"
+        raise Invalid(message, file=file) from None
+    found = {title: (find_header(rows, wanted)[0], bool(rows)) for title, rows in sheets.items()}
+    best = [title for title in sheets if found[title] == max(found.values())]
+    if len(best) > 1 and found[best[0]][0]:
+        message = f"the sheets {', '.join(best)} all have the columns; name one, as in {file.split('/')[-1]}#{best[0]}"
+        raise Invalid(message, file=file)
+    return under_header(file, sheets[best[0]] if best else [], wanted)
+
+
+def _refuse_bombs(file: str, data: bytes) -> None:
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        parts = archive.infolist()
+        # A part is never unpacked past the size that it declares, except by the methods that no workbook uses.
+        is_unbounded = any(part.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for part in parts)
+        if is_unbounded or sum(part.file_size for part in parts) > UNPACKED_LIMIT:
+            message = f"unpacks past the limit of {UNPACKED_LIMIT // MEGABYTE} MB"
+            raise Invalid(message, code="too_large", file=file)
+        for part in parts:
+            with archive.open(part) as stream:
+                content = stream.read(part.file_size + 1)
+            if not part.filename.startswith("xl/media/") and b"<!ENTITY" in content.replace(b"\0", b""):
+                raise Invalid("its XML declares entities, which is refused", file=file)
+
+
+def _candidates(file: str, sheets: list[Any], name: str) -> list[Any]:
+    if not name:
+        return [sheet for sheet in sheets if sheet.sheet_state == "visible"]
+    if named := [sheet for sheet in sheets if sheet.title.strip().casefold() == name.strip().casefold()]:
+        return named
+    raise Invalid(f"has no sheet {name!r}; {nearest(name, [sheet.title for sheet in sheets])}", file=file)
+
+
+def _rows_of(file: str, sheet: Any) -> list[Row]:
+    # Some programs declare a size that is smaller than the sheet.
+    sheet.reset_dimensions()
+    numbered = enumerate(sheet.iter_rows(), 1)
+    rows = within_limits(file, (Row(number, number, list(map(_cell, cells))) for number, cells in numbered))
+    by_number, width, covered = {row.number: row.cells for row in rows}, max((len(r.cells) for r in rows), default=0), 0
+    for column, first, last in _merged_downwards(sheet):
+        if (covered := covered + last - first) > CELLS_LIMIT or len(rows) * width > CELLS_LIMIT:
+            raise too_large(file, first)
+        for value in by_number.get(first, [])[column : column + 1]:
+            for cells in filter(None, map(by_number.get, range(first + 1, last + 1))):
+                cells += [""] * (column + 1 - len(cells))
+                cells[column] = value
+    return rows
+
+
+def _merged_downwards(sheet: Any) -> Iterator[tuple[int, int, int]]:
+    """The column index and the first and last row of each merged cell, which a streamed sheet does not report."""
+    from openpyxl.utils.cell import range_boundaries
+
+    with sheet._get_source() as source:
+        for area in _MERGED.findall(source.read()):
+            column, first, _, last = (bound or 0 for bound in range_boundaries(area.decode()))
+            if last > first:
+                yield column - 1, first, last
+
+
+def _cell(cell: Any) -> Any:
+    value = cell.value
+    if value is None:
+        return ""
+    if isinstance(value, str):
+        text = _ESCAPE.sub(lambda escape: chr(int(escape[1], 16)), value) if "_x" in value else value
+        return cell_of(text.replace("\r\n", "\n"))
+    try:
+        return cell_of(shown(value, cell.number_format))
+    except (ValueError, ArithmeticError):
+        return Unusable(f"has the number format {cell.number_format!r}, which is not supported; format it as text")
