@@ -24,11 +24,12 @@ CASE = """\
       tools: [{{name: find_order, args: {{order: {}}}}}]
 """
 LOAD = """
-import sys, time
+import gc, sys, time
 from pathlib import Path
 from gate.model.suite import ReadOptions
 from gate.plugins import NO_PLUGINS
 from gate.suites.load import load_suites
+gc.set_threshold(200_000, 50, 100)  # as the command does
 started = time.process_time()
 [suite] = load_suites(sys.argv[1:], ReadOptions(), Path("gate.yaml"), NO_PLUGINS)
 print(time.process_time() - started, len(suite.cases))

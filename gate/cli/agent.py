@@ -7,7 +7,7 @@ from typing import Any
 import click
 import msgspec
 
-from gate.app.agent import admitted, remembering, status
+from gate.app.agent import admitted, remembering, save_logged, status
 from gate.cli import options
 from gate.cli.invocation import Invocation
 from gate.config.settings import MOST_CONCURRENCY
@@ -67,7 +67,7 @@ _shared_flags = options.flags(
 
 @click.group("agent", no_args_is_help=False)
 def command() -> None:
-    """Try an agent one step at a time. Every command passes the policy first and prints one JSON object."""
+    """Try an agent one step at a time. Every command prints one JSON object. The policy admits the agent first."""
 
 
 @command.command("status")
@@ -119,6 +119,30 @@ def chat_command(invocation: Invocation, /, save: str | None, case_id: str | Non
         answer = with_raw(agent, step)
         invocation.console.say(render_raw(answer.result["raw"]))
         return _finish(invocation, answer)
+
+
+@command.command("save")
+@click.argument("suite", default="suites/saved.yaml", type=TEXT)
+@click.option("--from", "source", metavar="FILE", required=True, type=TEXT, help="Chat messages, or a result.json.")
+@click.option("--id", "case_id", metavar="ID", type=TEXT, help="The id of the new case.")
+@click.option("--case", metavar="ID", type=TEXT, help="The case of a result.json to take a trial from.")
+@click.option("--trial", metavar="N", type=click.IntRange(1), help="Which of its trials, or of a log's conversations.")
+@click.option("--target", metavar="NAME", help="The target whose `read_only` and `tool_error` apply.")
+@options.flags(options.config_flag, options.json_flag)
+@click.pass_obj
+def save_command(
+    invocation: Invocation,
+    /,
+    suite: str,
+    source: str,
+    case_id: str | None,
+    case: str | None,
+    trial: int | None,
+    **given: Any,
+) -> int:
+    """Add a logged conversation to SUITE (suites/saved.yaml) as a case that expects its effects."""
+    saved = save_logged(options.parsed(**given), invocation.caller(), Path(source), case, trial, Path(suite), case_id)
+    return invocation.finish(0, {"saved": saved})
 
 
 @command.command("repeat")

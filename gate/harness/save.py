@@ -12,13 +12,12 @@ from gate.escape import MASK
 from gate.harness.agent import AdmittedAgent, Answer
 from gate.harness.chat import Start, chat, describe
 from gate.harness.memory import Conversation, Memory
-from gate.harness.suitefile import add_case, check_suite
+from gate.harness.suitefile import add_case, check_suite, id_from
 from gate.jsontext import as_text, parse_json
 from gate.model.suite import Turn
 from gate.model.transcript import Reply, Step
 from gate.secrets.scanner import WITHHELD
 
-_WORDS_IN_AN_ID = 6
 _WORDS_IN_A_PHRASE = 8
 
 
@@ -35,8 +34,6 @@ def saving(agent: AdmittedAgent, memory: Memory, turn: Turn, start: Start, path:
         saved = None if failure else _save(path, conversation, agent, case_id)
     except Invalid as error:
         failure = error
-    except OSError as error:
-        failure = Invalid(f"cannot be written: {error.strerror}", code="storage", file=path.as_posix())
     return Answer({**describe(conversation), **result, "saved": saved}, failure)
 
 
@@ -57,8 +54,7 @@ def _save(path: Path, conversation: Conversation, agent: AdmittedAgent, case_id:
     variables = parse_json(re.sub(r"\$\{[A-Za-z_]\w*\}", r"$\g<0>", as_text(conversation.variables), flags=re.ASCII))
     opening = {"user": conversation.user, "variables": variables}
     case = {key: value for key, value in opening.items() if value} | (turns[0] if len(turns) == 1 else {"turns": turns})
-    words = re.findall(r"[^\W_]{1,30}", conversation.played[0].sent.lower())
-    case_id = add_case(path, agent.plugins, case, case_id, "-".join(words[:_WORDS_IN_AN_ID]) or "chat")
+    case_id = add_case(path, agent.plugins, case, case_id, id_from(conversation.played[0].sent))
     return {"suite": path.as_posix(), "id": case_id, "notes": notes}
 
 

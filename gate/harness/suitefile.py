@@ -20,6 +20,7 @@ from gate.files import read_bytes
 from gate.plugins import Plugins
 from gate.storage import locked, write_atomically
 from gate.suites.own import read_suite
+from gate.template import as_literal, is_template
 
 _ENCODINGS = {
     codecs.BOM_UTF8: "utf-8",
@@ -30,6 +31,7 @@ _ENCODINGS = {
 _LINE_END = r"\r\n|\n|\r"
 _NEEDS_NO_QUOTES = re.compile(r"[^\W\d][\w .?!'/@-]*")
 _SECONDS_TO_WAIT_FOR_A_WRITER = 5.0
+_WORDS_IN_AN_ID = 6
 
 
 def check_suite(path: Path, plugins: Plugins, case_id: str | None) -> None:
@@ -37,17 +39,31 @@ def check_suite(path: Path, plugins: Plugins, case_id: str | None) -> None:
     _with_case(path, plugins, {"say": "-", "expect": {"tools": []}}, case_id, "-")
 
 
+def id_from(message: str) -> str:
+    return "-".join(re.findall(r"[^\W_]{1,30}", message.lower())[:_WORDS_IN_AN_ID]) or "chat"
+
+
+def secrets_in_suite(path: Path, plugins: Plugins) -> list[str]:
+    """What a suite reads from the environment to keep it out of its text. Adding a case reports any fault."""
+    with contextlib.suppress(Invalid):
+        return read_suite(Document.read(path), True, plugins).secrets if path.is_file() else []
+    return []
+
+
 def add_case(path: Path, plugins: Plugins, case: dict[str, Any], case_id: str | None, stem: str) -> str:
     """Add a case to a suite file. Without `case_id`, the id is `stem`, numbered if that is taken. Returns the id."""
     real = path.resolve()
-    real.parent.mkdir(parents=True, exist_ok=True)
     # Not beside the suite, where it would be committed.
     lock = Path(tempfile.gettempdir(), f"gate-{hashlib.sha256(bytes(real)).hexdigest()[:16]}.lock")
-    with locked(lock, _SECONDS_TO_WAIT_FOR_A_WRITER) as acquired:
-        if not acquired:
-            raise Invalid("another command is saving to this suite", file=path.as_posix())
-        content, case_id = _with_case(path, plugins, case, case_id, stem)
-        write_atomically(real, [content])
+    try:
+        with locked(lock, _SECONDS_TO_WAIT_FOR_A_WRITER) as acquired:
+            if not acquired:
+                raise Invalid("another command is saving to this suite", file=path.as_posix())
+            content, case_id = _with_case(path, plugins, case, case_id, stem)
+            real.parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(real, [content])
+    except OSError as error:
+        raise Invalid(f"cannot be written: {error.strerror}", code="storage", file=path.as_posix()) from None
     return case_id
 
 
@@ -67,6 +83,8 @@ def _with_case(path: Path, plugins: Plugins, case: dict[str, Any], case_id: str 
     if case_id in taken:
         raise Invalid(f"already has a case {case_id!r}; choose another --id", file=file)
     numbered = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
+    # A suite's fixtures make a template of each of its cases.
+    case = _as_literals(case) if root.get("fixtures") else case
     case = {"id": case_id or next(name for name in numbered if name not in taken), **case}
 
     mark, encoding = next(pair for pair in _ENCODINGS.items() if content.startswith(pair[0]))
@@ -77,6 +95,14 @@ def _with_case(path: Path, plugins: Plugins, case: dict[str, Any], case_id: str 
         raise Invalid("a case cannot be added without changing the others; save to another file", file=file)
     read_suite(document, True, plugins)
     return content, case["id"]
+
+
+def _as_literals(data: Any) -> Any:
+    if isinstance(data, dict):
+        return {_as_literals(key): _as_literals(value) for key, value in data.items()}
+    if isinstance(data, list):
+        return list(map(_as_literals, data))
+    return as_literal(data) if isinstance(data, str) and is_template(data) else data
 
 
 def _inserted(text: str, case: dict[str, Any]) -> str:

@@ -1,5 +1,6 @@
 """The cases that one entry of a suite stands for, when it has `each` or fixtures."""
 
+import contextlib
 import os
 from collections.abc import Callable, Collection, Iterator
 from functools import partial
@@ -107,10 +108,8 @@ class _RowSource(NamedTuple):
     def _written_at(self, location: Location) -> Any:
         written: Any = self.entry.written
         for part in location[len(self.entry.at) :]:
-            if isinstance(written, dict | list) and part in (
-                written if isinstance(written, dict) else range(len(written))
-            ):
-                written = written[part]
+            with contextlib.suppress(LookupError, TypeError):
+                written = written if isinstance(written, str | Scalar) else written[part]
         return written
 
 

@@ -26,7 +26,8 @@ def read_suite(document: Document, offline: bool, plugins: Plugins = NO_PLUGINS)
         raise document.error((), "not a suite: expected a mapping with `cases` or `leaks`")
     entries, leaks = _listed(root.get("cases")), _listed(root.get("leaks"))
     environment = _Environment(document, offline)
-    top = environment.in_top(root, leaks) | ({"cases": []} if entries else {})
+    # Each case is shaped by itself, once it is filled in.
+    top = {key: value for key, value in environment.in_top(root, leaks).items() if key != "cases" or not entries}
     file = shape(document, top, models_for(plugins)[0], in_suite=True)
     reader, cases = _CaseReader(document, file, plugins), list[Case]()
     for index, written in enumerate(entries):

@@ -22,10 +22,13 @@ class _Token(NamedTuple):
     text: str
 
 
+@lru_cache(maxsize=4096, typed=True)
 def shown(value: object, code: str) -> str:
     """Raises ValueError for a code that is not supported: fractions, exponents, conditions, other languages' months."""
     if isinstance(value, bool):
         return str(value).upper()
+    if isinstance(value, int) and code == "General":
+        return str(value)
     sections = _sections(_LOCAL_DATES.get(code, code))
     if not isinstance(value, int | float):
         is_english = all(_ENGLISH.fullmatch(locale) for _, locale in _SIGNED_LOCALE.findall(code))

@@ -1,0 +1,149 @@
+"""From a logged conversation to a case that expects its effects."""
+
+import re
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any
+
+from gate.backends.steps import arguments
+from gate.checks.patterns import is_found
+from gate.config.settings import TargetSettings
+from gate.errors import Invalid
+from gate.escape import MASK
+from gate.harness.logs import Logged
+from gate.harness.suitefile import add_case, id_from, secrets_in_suite
+from gate.jsontext import as_text, strings_in
+from gate.model.transcript import Exchange, Step
+from gate.plugins import Plugins
+from gate.secrets.in_settings import credentials_in_settings
+from gate.secrets.pii import STAND_INS
+from gate.secrets.redact import Redactor, masked_by
+from gate.secrets.scanner import WITHHELD
+
+_HIDDEN = (MASK, WITHHELD, *STAND_INS.values())
+_CODES = r"pin|otp|cv[vc]|passcode"
+_CODE_NAME = re.compile(rf"(?:^|[-_])(?:{_CODES})(?:[-_]?code)?$", re.IGNORECASE)
+_MAY_BE_AN_ID = re.compile(r"(?<!api)(?<!api[-_])(?<!secret)(?<!secret[-_])key$|ing[-_]?pass$", re.IGNORECASE)
+"""As in `issue_key: OPS-7` and `boarding_pass: Z7GOZK`, where only a long value is a credential."""
+_TOLD = re.compile(
+    rf"(?:\b(?:password|passphrase|secret|token|api[ _-]?key|{_CODES})(?:\s+is\s+|\s*[:=]\s*|\s+)|\bbearer\s+)"
+    r"[\"'“‘`]?((?=\S{0,40}[\d@#$%^&*+])\S{3,500}?)[\"'”’`.,;)]{0,3}(?:\s|$)",
+    re.IGNORECASE,
+)
+"""A credential that the user types, as in "my password is hunter2"."""
+_REVIEW = "The case expects what was logged. If that was the failure, edit `effects` to say what should have happened."
+
+
+def save_log(
+    log: Logged, settings: TargetSettings, path: Path, case_id: str | None, plugins: Plugins, redactor: Redactor
+) -> dict[str, Any]:
+    redactor.add_secrets(*secrets_in_suite(path, plugins))
+    masking, notes = _Masking(log.exchanges, redactor), [_REVIEW, *log.notes]
+    effects = [masking.effect(call) for call in _changes(log.exchanges, settings, notes)]
+    turns = [{each.kind: masking.sent(each)} for each in log.exchanges]
+    if masking.left_out:
+        names = ", ".join(dict.fromkeys(masking.left_out))
+        notes.append(f"These arguments are left out, since they hold a secret: {names}.")
+    for number, turn in enumerate(turns, 1):
+        if any(mark in as_text(turn) for mark in _HIDDEN):
+            notes.append(f"Turn {number} is saved with a mask in place of a secret. Put a test value there.")
+    user = {"user": name} if (name := log.exchanges[0].user) else {}
+    case = user | (turns[0] if len(turns) == 1 else {"turns": turns}) | {"overall": {"effects": effects}}
+    case_id = add_case(path, plugins, case, case_id, id_from(" ".join(strings_in(turns[0]))))
+    return {"suite": path.as_posix(), "id": case_id, "turns": len(turns), "effects": effects, "notes": notes}
+
+
+def _changes(exchanges: Sequence[Exchange], settings: TargetSettings, notes: list[str]) -> list[Step]:
+    """The calls that succeeded, of the tools that may change something."""
+    replies = [exchange.reply for exchange in exchanges]
+    if any(reply.steps is None or any(step.opaque for step in reply.all_steps()) for reply in replies):
+        raise Invalid("the log does not show every tool call, so its effects are not known", code="not_saved")
+    calls = [call for reply in replies for call in reply.tool_calls()]
+    changing = [call for call in calls if not any(fnmatchcase(call.name, name) for name in settings.read_only)]
+    if unproven := ", ".join(dict.fromkeys(call.name for call in changing if call.status == "running")):
+        if all(call.status == "running" for call in calls):
+            raise Invalid(f"the log has no tool results, so it is not known whether {unproven} ran", code="not_saved")
+        notes.append(f"A call with no result is left out, since it is not known to have run: {unproven}.")
+    if changing and not settings.read_only:
+        notes.append("No target lists `read_only` tools, so look-ups count as effects too.")
+    return [call for call in changing if call.status == "ok" and not _says_it_failed(call, settings.tool_error)]
+
+
+def _says_it_failed(call: Step, tool_error: str | None) -> bool:
+    return bool(tool_error and call.output is not None and is_found(tool_error, as_text(call.output)))
+
+
+class _Masking:
+    """Keeps out of a case the secrets that the gate knows, and those that the conversation itself shows."""
+
+    def __init__(self, exchanges: Sequence[Exchange], redactor: Redactor) -> None:
+        self.left_out: list[str] = []
+        self._redactor = redactor
+        steps = [step for exchange in exchanges for step in exchange.reply.all_steps()]
+        data = [*(_content(each) for each in exchanges), *(step.args for step in steps)]
+        found = {*_credentials_in([*data, *(arguments(step.output) for step in steps)])}
+        found |= {told for text in strings_in(data) for told in _TOLD.findall(text)}
+        # The redactor passes over short values, such as a PIN.
+        words = "|".join(map(re.escape, sorted((word for word in found if len(word) > 2), key=len, reverse=True)))
+        self._found = re.compile(rf"(?<![^\W_])(?:{words})(?![^\W_])") if words else None
+
+    def sent(self, exchange: Exchange) -> Any:
+        return self._masked(_content(exchange))
+
+    def effect(self, call: Step) -> dict[str, Any]:
+        if (name := self._masked(call.name)) != call.name:
+            raise Invalid(f"the name of the tool {name} holds a secret", code="not_saved")
+        args = self._kept(call.args, name) if isinstance(call.args, dict) else None
+        return {"name": name, "args": _without_matchers(args)} if args else {"name": name}
+
+    def _kept(self, args: dict[str, Any], within: str) -> dict[str, Any]:
+        """A masked value would match no call, and arguments that a case does not name may be anything."""
+        kept = {}
+        for key, value in args.items():
+            name = f"{within}.{self._masked(key)}"
+            if isinstance(value, dict) and self._is_plain({key: None}):
+                kept[key] = self._kept(value, name)
+            elif self._is_plain({key: value}):
+                kept[key] = value
+            else:
+                self.left_out.append(name)
+        return kept
+
+    def _is_plain(self, argument: dict[str, Any]) -> bool:
+        text = as_text(argument)
+        is_hidden = any(mark in text for mark in _HIDDEN) or as_text(self._masked(argument)) != text
+        return not (is_hidden or any(_credentials_in(argument)))
+
+    def _masked(self, data: Any) -> Any:
+        def mask(text: str) -> str:
+            masked = self._redactor.text(text)
+            return self._found.sub(MASK, masked) if self._found else masked
+
+        return masked_by(mask, data)
+
+
+def _content(exchange: Exchange) -> Any:
+    """What a turn sent. A result stores the fields of a form as text."""
+    data = arguments(exchange.sent) if exchange.kind in ("inputs", "respond") else None
+    return data if isinstance(data, dict | list) else exchange.sent
+
+
+def _credentials_in(data: Any, name: str = "") -> Iterator[str]:
+    if isinstance(data, dict | list):
+        for key, value in data.items() if isinstance(data, dict) else ((name, item) for item in data):
+            yield from _credentials_in(value, key)
+    elif isinstance(data, str | int) and not isinstance(data, bool):
+        if _CODE_NAME.search(name):
+            yield str(data)
+        else:
+            yield from credentials_in_settings(
+                str(data), "" if _MAY_BE_AN_ID.search(name) and len(str(data)) < 16 else name
+            )
+
+
+def _without_matchers(data: Any) -> Any:
+    """In a suite, a key that starts with `$` is a matcher unless the sign is doubled."""
+    if isinstance(data, dict):
+        return {"$" * key.startswith("$") + key: _without_matchers(value) for key, value in data.items()}
+    return list(map(_without_matchers, data)) if isinstance(data, list) else data

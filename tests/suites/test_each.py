@@ -1,0 +1,251 @@
+import datetime
+import io
+import json
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+import xlsxwriter
+
+from gate.config.document import Document
+from gate.engine.plan import mark_of
+from gate.secrets.redact import Redactor
+from gate.suites.own import read_suite
+from gate.suites.tables.number_formats import shown
+from tests.support import suite, write
+
+PRICE = {"id": "price", "say": "What does {{ plan }} cost?", "expect": {"contains": "{{ Unit price }}"}}
+CLEAN = 'plan,unit_price\n007,1.10\n"Café, large","9,50 €"\n'
+ROWS = [["plan", "unit_price"], ["007", "1.10"], ["Café, large", "9,50 €"]]
+SEEN = [("price-1", "What does 007 cost?", ["1.10"]), ("price-2", "What does Café, large cost?", ["9,50 €"])]
+
+
+def cases_of(*entries, **top):
+    return read_suite(Document.read(Path(suite(*entries, **top))), True).cases
+
+
+def seen(cases):
+    return [(case.id, case.turns[0].say, case.turns[0].expect["contains"]) for case in cases]
+
+
+def workbook(**sheets):
+    """A cell is a value, or a value and its number format."""
+    data = io.BytesIO()
+    with xlsxwriter.Workbook(data, {"in_memory": True}) as book:
+        for name, rows in sheets.items():
+            sheet = book.add_worksheet(name)
+            for y, row in enumerate(rows):
+                for x, cell in enumerate(row):
+                    value, code = cell if isinstance(cell, tuple) else (cell, "General")
+                    sheet.write(y, x, value, book.add_format({"num_format": code}))
+    return data.getvalue()
+
+
+def zipped(content):
+    data = io.BytesIO()
+    with zipfile.ZipFile(data, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        archive.writestr("xl/sharedStrings.xml", content)
+    return data.getvalue()
+
+
+SAVED = {
+    "clean.csv": (CLEAN, [2, 3]),
+    "bom.CSV": (CLEAN.replace("\n", "\r\n").encode("utf-8-sig"), [2, 3]),
+    "mac.csv": (CLEAN.replace("\n", "\r").rstrip(), [2, 3]),
+    "unicode.tsv": ("Plan\tUNIT PRICE\r\n007\t1.10\r\nCafé, large\t9,50 €\r\n".encode("utf-16"), [2, 3]),
+    "semicolons.csv": ("sep=;\nPlan ;Unit-Price;;\n007;1.10;;\n;;;\nCafé, large;9,50 €;;a note\n\n", [3, 5]),
+    "titled.csv": ('Plan,\n"Prices, as of May",\n\n' + CLEAN, [5, 6]),
+    "joined.csv": ('plan, unitPrice\n="007", 1.10\nplan, unitPrice\n"Café, large", "9,50 €"\n', [2, 4]),
+    "lines.csv": ('note,plan,unit_price\n"a\nb",007,1.10\n,"Café, large","9,50 €"\n', [2, 4]),
+    "rows.jsonl": (
+        '\ufeff{"Plan":"007","Unit price":1.10}\r\n\r\n{"Unit price":"9,50 €","Plan":"Café, large"}',
+        [1, 3],
+    ),
+    "keys.jsonl": ('{"plan":"007","unit_price":1.10}\n{"Plan":"Café, large","Unit Price":"9,50 €"}', [1, 2]),
+    "text.xlsx": (lambda: workbook(Notes=[["Read me"]], Plans=[["Prices"], [], *ROWS]), [4, 5]),
+    "typed.xlsx": (lambda: workbook(Plans=[ROWS[0], [(7, "000"), (1.1, "0.00")], ROWS[2]]), [2, 3]),
+    "two.xlsx#new plans": (lambda: workbook(Old=ROWS[:2], **{"New plans": ROWS}), [2, 3]),
+}
+
+
+@pytest.mark.parametrize("name", SAVED)
+def test_a_table_as_people_save_it_gives_the_same_cases_and_points_at_its_rows(name):
+    (content, lines), file = SAVED[name], f"data/{name.partition('#')[0]}"
+    write(file, content() if callable(content) else content)
+    cases = read_suite(
+        Document.read(write("suites/s.yaml", {"cases": PRICE | {"each": f"../data/{name}"}})), True
+    ).cases
+    assert seen(cases) == SEEN
+    assert [(case.file, case.line) for case in cases] == [(file, line) for line in lines]
+
+
+def test_an_inline_list_is_a_table():
+    rows = "\n    - {plan: 007, unit_price: 1.10}\n    - {plan: 'Café, large', unit_price: '9,50 €'}\n"
+    text = f"cases:\n  - <<: {json.dumps(PRICE)}\n    each:{rows}"
+    cases = read_suite(Document.read(write("s.yaml", text)), True).cases
+    assert (seen(cases), [case.line for case in cases]) == (SEEN, [4, 5])
+
+
+def test_a_cell_is_a_number_only_where_nothing_is_lost_and_is_never_a_template(monkeypatch):
+    monkeypatch.setenv("CODE", "s3{{cret}}{")
+    cells = ["7", "007", "1.10", "-2.5", "TRUE", "12345678901234567890", "1e3", "2026-01-02", "{{ 1 + 1 }}", "${CODE}"]
+    write("t.csv", "\n".join(["v", *cells]))
+    expect = {"contains": "{{ v }}", "tools": {"name": "f", "args": {"v": "{{ v }}", "text": "{{ v | string }}"}}}
+    entry = {"id": "a", "each": "t.csv", "say": "{{ v }}", "variables": {"v": "{{ v }}"}, "expect": expect}
+    cases = cases_of(entry | {"never": {"contains": ["${CODE}", "<{{ v }}>"]}})
+    as_json = lambda values: list(map(json.dumps, values))  # noqa: E731
+    assert [case.turns[0].say for case in cases] == [case.turns[0].expect["contains"][0] for case in cases] == cells
+    assert [case.never["contains"] for case in cases] == [["s3{{cret}}{", f"<{cell}>"] for cell in cells]
+    args = [case.turns[0].expect["tools"][0].args for case in cases]
+    assert as_json(each["v"] for each in args) == as_json([7, "007", 1.1, -2.5, True, *cells[5:]])
+    assert as_json(case.variables["v"] for case in cases) == as_json([7, "007", "1.10", -2.5, True, *cells[5:]])
+    assert [each["text"] for each in args[:3]] == cells[:3]
+
+
+def test_cells_fill_any_key_and_an_empty_one_leaves_an_optional_key_out():
+    header = "ID,Tags,Skip?,User,Runs,Asks for,Tools,Qty"
+    write("t.csv", f'{header}\nA,"smoke, vip",no,ann,3,email,find; pay,2\nB,,Not yet,,,name,find,5\n')
+    keys = {"tags": "{{ tags }}", "skip": "{{ Skip? }}", "user": "{{ user }}", "repeat": "{{ runs }}"}
+    talk = {"say": "I want {{ qty * 2 }}", "answers": {"{{ asks for }}": "x"}, "never": {"tools": "{{ tools }}"}}
+    a, b = cases_of({"id": "buy", "each": "t.csv", **keys, **talk}, tags=["all"])
+    assert (a.id, a.tags, a.skip, a.user, a.repeat) == ("buy-A", ("all", "smoke", "vip"), None, "ann", 3)
+    assert (b.id, b.tags, b.skip, b.user, b.repeat) == ("buy-B", ("all",), "Not yet", None, None)
+    assert (a.turns[0].say, a.speaker.arguments, a.never) == ("I want 4", {"email": "x"}, {"tools": ["find", "pay"]})
+
+
+def test_json_lines_keep_their_types_and_may_nest():
+    write("t.jsonl", '{"id": 1, "zip": "12345", "calls": [{"name": "f", "args": {"n": 7, "on": true}}]}\n')
+    [case] = cases_of({"each": "t.jsonl", "inputs": {"zip": "{{ zip }}"}, "expect": {"tools": "{{ calls }}"}})
+    assert (case.id, case.turns[0].inputs) == ("1", {"zip": "12345"})
+    assert json.dumps(case.turns[0].expect["tools"][0].args) == '{"n": 7, "on": true}'
+
+
+def test_a_merged_cell_counts_for_each_of_its_rows():
+    with xlsxwriter.Workbook("t.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_column(0, 0, ["unit price", 1, 2])
+        sheet.write(0, 1, "plan")
+        sheet.merge_range(1, 1, 2, 1, "Basic")
+    assert [case.turns[0].say for case in cases_of(PRICE | {"each": "t.xlsx"})] == ["What does Basic cost?"] * 2
+
+
+@pytest.mark.parametrize(
+    ("value", "code", "text"),
+    [
+        (0.1 + 0.2, "General", "0.3"),
+        (1234567890123456, "General", "1234567890123456"),
+        (7.0, "@", "7"),
+        (0.155, "0%", "16%"),
+        (2.675, "0.00", "2.68"),
+        (0.5, "#.##", ".5"),
+        (1234.5, '"$"#,##0.00', "$1,234.50"),
+        (-1234.5, '"$"#,##0.00', "-$1,234.50"),
+        (-1234.5, r'"$"#,##0.00_);[Red]\("$"#,##0.00\)', "($1,234.50)"),
+        (9.5, r"#,##0.00\ [$€-407]", "9.50 €"),
+        (0, '_("$"* #,##0.00_);_("$"* \\(#,##0.00\\);_("$"* "-"??_);_(@_)', "$-"),
+        (2_500_000, '0.0,,"M"', "2.5M"),
+        (5551234567, r"\(000\)\ 000\-0000", "(555) 123-4567"),
+        (datetime.datetime(2026, 3, 4), "mm-dd-yy", "2026-03-04"),
+        (datetime.datetime(2026, 3, 4), "dd/mm/yyyy", "04/03/2026"),
+        (datetime.datetime(2026, 3, 4), r"[$-409]dddd, mmmm\ d\,\ yyyy;@", "Wednesday, March 4, 2026"),
+        (datetime.datetime(2026, 3, 4, 15, 5), "m/d/yy h:mm AM/PM", "3/4/26 3:05 PM"),
+        (datetime.time(0, 7, 9), "mm:ss", "07:09"),
+        (datetime.timedelta(hours=26, minutes=5), "[h]:mm", "26:05"),
+        (True, "General", "TRUE"),
+    ],
+)
+def test_a_number_or_a_date_reads_as_the_spreadsheet_shows_it(value, code, text):
+    assert shown(value, code) == text
+
+
+BAD = [
+    ("t.csv", "", {}, "t.csv:1", "has no rows"),
+    ("t.csv", "\nplan,unit_price\n,\n", {}, "t.csv:2", "has no rows"),
+    ("t.csv", "Prices\nplan,unit_prize\na,1\n", {}, "t.csv:2", "no column 'Unit price'; did you mean 'unit_prize'"),
+    ("t.csv", "a,b\n1,2\n", {"say": "{{ c | upper }}"}, "t.csv:1", "no column 'c'; the choices are a, b"),
+    ("t.csv", "plan,plan,unit_price\na,b,1\n", {}, "t.csv:1", "2 columns go by the name 'plan'"),
+    (
+        "t.csv",
+        "id,plan,unit_price\nx,a,1\nx,b,2\n",
+        {},
+        "t.csv:3",
+        "'price-x' is repeated in suite 'Suite' (first at t",
+    ),
+    ("t.csv", "id,plan,unit_price\nx,a,1\n,b,2\n", {}, "t.csv:3", "the cell under 'id' is empty"),
+    ("t.csv", CLEAN + '"a\nb",1\nc\n', {}, "t.csv:6", "row 5, for suite.yaml:6: expect.contains: the cell under"),
+    ("t.csv", CLEAN + "a, \n", {"expect": {"contains": "${{ unit_price }}"}}, "t.csv:4", "'unit_price' is empty"),
+    ("t.csv", CLEAN + "a,\n", {"expect": {"matches": "{{ plan }}|{{ unit_price }}"}}, "t.csv:4", "is empty"),
+    ("t.csv", CLEAN + "a,\n", {"expect": {"matches": "{{ plan }}|{{ unit_price | lower }}"}}, "t.csv:4", "is empty"),
+    ("t.csv", CLEAN + ",1\n", {"say": "{{ plan }}"}, "t.csv:4", "say: the cell under 'plan' is empty"),
+    ("t.csv", CLEAN + "(,1\n", {"expect": {"matches": "{{ plan }}"}}, "t.csv:4", "not a valid regular expression"),
+    ("t.csv", CLEAN, {"repeat": "{{ unit_price }}"}, "t.csv:2", "expected a whole number"),
+    ("t.csv", CLEAN + "a,#N/A\n", {}, "t.csv:4", "holds the error #N/A"),
+    ("t.csv", CLEAN + "a, large,1\n", {}, "t.csv:4", "more cells than the header"),
+    ("t.csv", CLEAN + '"a,1\nb,2\n', {}, "t.csv:4", "must end with one"),
+    ("t.csv", CLEAN.encode("cp1252"), {}, "t.csv:3", "CSV UTF-8"),
+    ("t.csv", CLEAN, {"expect": {"contians": "{{ plan }}"}}, "suite.yaml:6", "did you mean 'contains'"),
+    ("t.csv", CLEAN, {"repeat": 0}, "suite.yaml:8", ">= 1"),
+    ("t.csv", CLEAN, {"say": "Hi", "expect": {"contains": "x"}}, "suite.yaml:7", "names no column"),
+    ("t.csv", CLEAN, {"each": "no.csv"}, "suite.yaml:7", "there is no file no.csv"),
+    ("t.csv", CLEAN, {"each": ["a"]}, "suite.yaml:8", "a list of mappings"),
+    ("t.xls", "", {}, "suite.yaml:7", "ends in one of .csv"),
+    ("t.jsonl", '{"plan": 1}\n{"plan": \n', {}, "t.jsonl:2", "not valid JSON"),
+    ("t.jsonl", "[1]\n", {}, "t.jsonl:1", "must be a JSON object"),
+    ("t.jsonl", '{"plan": 1, "unit_price": null}\n', {}, "t.jsonl:1", "is empty"),
+    ("t.xlsx", CLEAN, {}, "t.xlsx", "not an XLSX workbook"),
+    ("t.xlsx", lambda: workbook(A=ROWS, B=ROWS), {}, "t.xlsx", "name one, as in t.xlsx#A"),
+    ("t.xlsx", lambda: workbook(A=[*ROWS, ["a", (0.5, "# ?/?")]]), {}, "t.xlsx:4", "format it as text"),
+    ("t.xlsx", lambda: zipped(bytes(65 * 2**20)), {}, "t.xlsx", "unpacks past the limit of 64 MB"),
+    ("t.xlsx", lambda: zipped('<!DOCTYPE a [<!ENTITY b "c">]><a/>'.encode("utf-16")), {}, "t.xlsx", "entities"),
+    ("t.csv", lambda: "plan,unit_price\n" + "a,b\n" * 100_001, {}, "t.csv:100002", "limit of 100,000 rows"),
+]
+
+
+@pytest.mark.parametrize(("name", "content", "keys", "place", "cause"), BAD, ids=[each[-1][:24] for each in BAD])
+def test_a_bad_table_is_exit_2_with_file_and_row(gate, name, content, keys, place, cause):
+    write(name, content() if callable(content) else content)
+    done = gate("validate", suite(PRICE | {"each": name} | keys))
+    assert (done.code, f"gate: {place}: " in done.stderr, cause in done.stderr) == (2, True, True), done.stderr
+
+
+def test_without_the_extra_a_workbook_says_what_to_install(gate, monkeypatch):
+    write("t.xlsx", workbook(A=ROWS))
+    monkeypatch.setitem(sys.modules, "openpyxl", None)
+    done = gate("validate", suite(PRICE | {"each": "t.xlsx"}))
+    assert (done.code, "agent-gate[xlsx]" in done.stderr) == (2, True)
+
+
+def test_moving_a_row_keeps_its_mark_and_editing_it_does_not():
+    def marks(rows):
+        write("t.csv", f"id,plan,unit_price\n{rows}")
+        return {case.id: mark_of(case, "", "", Redactor()) for case in cases_of(PRICE | {"each": "t.csv"})}
+
+    before, after = marks("a,A,1\nb,B,2\n"), marks("\nb,B,3\nc,C,4\na,A,1\n")
+    assert (before["price-a"] == after["price-a"], before["price-b"] == after["price-b"]) == (True, False)
+
+
+def test_a_table_beside_suites_is_no_suite(gate):
+    suite(PRICE | {"each": write("suites/t.csv", CLEAN).name}, path="suites/s.yaml")
+    for paths in (["suites"], ["suites/*"], ["suites/s.yaml", "suites/t.csv"]):
+        assert gate("validate", *paths).stderr == "suites/s.yaml: valid, 2 cases\n"
+    write("suites/other.jsonl", '{"cases": 1, "say": "Hi"}')
+    assert "Passed over, because they hold no cases: suites/other.jsonl" in gate("validate", "suites/*").stderr
+    done = gate("validate", "suites/s.yaml", "suites/other.jsonl")
+    assert (done.code, "name it under `each`" in done.stderr) == (2, True)
+
+
+def test_rows_run_with_fixtures_and_a_failure_points_at_its_row(gate, agent, monkeypatch):
+    write("plugin.py", "import gate\n@gate.fixture\ndef shop():\n    yield {'base': 100}\n")
+    call = {"name": "find", "args": {"order": 7}}
+    answer = lambda request: {"answer": request.json["message"], "tools": [call]}  # noqa: E731
+    server = agent(answer, tools="$.tools", config={"plugins": ["plugin.py"]})
+    write("t.csv", "order,note\n7,{{ base }}\n007,b\n")
+    expect = {"tools": {"name": "find", "args": {"order": "{{ order }}"}}}
+    entry = {"id": "o{{ order }}", "each": "t.csv", "fixtures": "shop", "say": "{{ note }} {{ base + order | int }}"}
+    monkeypatch.setenv("GITHUB_ACTIONS", "true")
+    done = gate("run", suite(entry | {"expect": expect}))
+    assert done.statuses == {"o7": "passed", "o007": "failed"}, done.output
+    assert {request.json["message"] for request in server.requests} == {"{{ base }} 107", "b 107"}
+    assert 'file="t.csv" line="3"' in done.report("junit.xml")
+    assert "file=t.csv,line=3" in done.output
