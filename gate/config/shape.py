@@ -68,8 +68,8 @@ def nearest(word: str, choices: Iterable[str]) -> str:
 
     known, typed = list(choices), _bare(word)
     slips = {choice: OSA.distance(typed, _bare(choice)) for choice in known}
-    # One slip of the fingers in a short name, two from seven letters, and three from eleven.
-    close = [choice for choice in known if slips[choice] <= min(3, (max(len(typed), len(_bare(choice))) + 1) // 4)]
+    # One slip of the fingers in a short name, and two from seven letters.
+    close = [choice for choice in known if slips[choice] <= min(2, (max(len(typed), len(_bare(choice))) + 1) // 4)]
     listed = ", ".join([*known[:_MOST_CHOICES], *["..."] * (len(known) > _MOST_CHOICES)])
     return f"did you mean {min(close, key=slips.__getitem__)!r}?" if close else f"the choices are {listed or 'none'}"
 

@@ -22,6 +22,7 @@ _CHECKS = ("expect", "never", "overall")
 _MESSAGES = ("id", "say", "approve", "reject", "respond", "goal", "answers", "history")
 _LISTS_OF_NAMES = ("tags", "fixtures", "tools", "trajectory", "order", "effects", "held", "refused", "pii")
 _ONLY_WORDS = re.compile(r"[^\W_][\w\s-]*|\w+")
+_FALLBACK = re.compile(r"\b(?:or|if|default)\b")
 _ANY_TAG = re.compile(r"\{[{%](.*?)[%}]\}", re.DOTALL)
 
 
@@ -83,7 +84,7 @@ class CaseTemplate:
         return fill_mapping
 
     def _text(self, text: str, at: Location) -> _Fill:
-        """What depends on where the text stands: whether it may be empty, and what becomes of a cell."""
+        """Compile one text. Where it stands decides whether it may be empty, and what becomes of a cell."""
         within = at[2:] if at[0] == "turns" and len(at) > 2 else at
         is_check = within[0] in _CHECKS
         is_needed = is_check or within[0] in _MESSAGES or at == ("turns",)
@@ -92,23 +93,24 @@ class CaseTemplate:
         too_empty = any if {"matches", "$matches"}.intersection(within) else all
         pieces = ONE_EXPRESSION.split(text)
         named = {name: index for name in pieces[1::2] if (index := self.column(name)) is not None}
-        self.used.update(columns := list(named.values()))
+        self.used.update(named.values())
         if len(named) < len(set(pieces[1::2])) or any(map(is_template, pieces[::2])):
-            render, columns_in_use = self._with_expressions(text, named, at)
+            render, columns = self._with_expressions(text, named, at)
         else:
-            render, columns_in_use = _joining(pieces, named), columns
+            render, columns = _joining(pieces, named), list(named.values())
+        tags = [tag for tag in _ANY_TAG.findall(text) if tag not in named]
+        needs_cells = is_check and bool(columns) and not any(map(_FALLBACK.search, tags))
 
         def fill(cells: Sequence[Any], given: Given) -> Any:
             value = render(cells, given)
             is_blank = value is None or (type(value) is str and not value.strip())
-            if (is_blank and is_needed and columns_in_use) or (
-                is_check and columns and "" in cells and too_empty(cells[index] == "" for index in columns)
-            ):
-                empty = [self._columns[index] for index in columns_in_use if cells[index] == ""]
+            lacks_cells = needs_cells and "" in cells and too_empty(cells[index] == "" for index in columns)
+            if lacks_cells or (is_blank and is_needed and columns):
+                empty = [self._columns[index] for index in columns if cells[index] == ""]
                 raise Unfillable(at, f"the cell under {empty[0]!r} is empty" if empty else "must not be empty")
             if type(value) is Scalar and not is_check and not _reads_the_same(value):
                 return value.text
-            if is_names and type(value) is str and columns and value != text:
+            if is_names and type(value) is str and columns and not is_template(value):
                 return [name.strip() for name in re.split("[,;\n]", value) if name.strip()] or value
             return value
 

@@ -228,9 +228,9 @@ def test_moving_a_row_keeps_its_mark_and_editing_it_does_not():
 def test_a_table_beside_suites_is_no_suite(gate):
     suite(PRICE | {"each": write("suites/t.csv", CLEAN).name}, path="suites/s.yaml")
     for paths in (["suites"], ["suites/*"], ["suites/s.yaml", "suites/t.csv"]):
-        assert gate("validate", *paths).stderr == "suites/s.yaml: valid, 2 cases\n"
+        assert gate("validate", *paths).stdout == "suites/s.yaml: valid, 2 cases\n"
     write("suites/other.jsonl", '{"cases": 1, "say": "Hi"}')
-    assert "Passed over, because they hold no cases: suites/other.jsonl" in gate("validate", "suites/*").stderr
+    assert "Passed over, because they hold no cases: suites/other.jsonl" in gate("validate", "suites/*").stdout
     done = gate("validate", "suites/s.yaml", "suites/other.jsonl")
     assert (done.code, "name it under `each`" in done.stderr) == (2, True)
 
@@ -247,5 +247,5 @@ def test_rows_run_with_fixtures_and_a_failure_points_at_its_row(gate, agent, mon
     done = gate("run", suite(entry | {"expect": expect}))
     assert done.statuses == {"o7": "passed", "o007": "failed"}, done.output
     assert {request.json["message"] for request in server.requests} == {"{{ base }} 107", "b 107"}
-    assert 'file="t.csv" line="3"' in done.report("junit.xml")
+    assert "t.csv:3</failure>" in done.report("junit.xml")
     assert "file=t.csv,line=3" in done.output

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -102,9 +103,19 @@ def under_header(file: str, rows: Sequence[Row], wanted: Collection[str]) -> Tab
 
 def of_mappings(file: str, line: int, mappings: Sequence[tuple[int, Mapping[str, Any]]]) -> Table:
     """A table from the line and the fields of each row. A field that a row lacks is an empty cell."""
-    columns = list(dict.fromkeys(name for _, fields in mappings for name in fields))
-    rows = (
-        Row(at, number, ["" if (cell := fields.get(name)) is None else cell for name in columns])
-        for number, (at, fields) in enumerate(mappings, 1)
-    )
-    return Table(file, line, columns, within_limits(file, rows))
+    layouts = dict.fromkeys(tuple(fields) for _, fields in mappings)
+    keys = {name: column_key(name) for name in dict.fromkeys(name for names in layouts for name in names)}
+    # Rows may spell a name differently. Names that stand together in one row are different columns.
+    clashing = {key for names in layouts for key, count in Counter(map(keys.get, names)).items() if count > 1}
+    spellings: dict[str, str] = {}
+    column_of = {name: name if key in clashing else spellings.setdefault(key, name) for name, key in keys.items()}
+    places = {column: place for place, column in enumerate(dict.fromkeys(column_of.values()))}
+
+    def cells_of(fields: Mapping[str, Any]) -> list[Any]:
+        cells = [""] * len(places)
+        for name, cell in fields.items():
+            cells[places[column_of[name]]] = "" if cell is None else cell
+        return cells
+
+    rows = (Row(at, number, cells_of(fields)) for number, (at, fields) in enumerate(mappings, 1))
+    return Table(file, line, list(places), within_limits(file, rows))
