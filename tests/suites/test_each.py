@@ -103,6 +103,15 @@ def test_a_cell_is_a_number_only_where_nothing_is_lost_and_is_never_a_template(m
     assert [each["text"] for each in args[:3]] == cells[:3]
 
 
+def test_an_amount_is_text_as_it_is_shown_and_a_number_in_arguments():
+    write("t.csv", "v;n\n9,50;1\n1,234;2\n")
+    write("t.xlsx", workbook(A=[["v"], [(1234.5, '"$"#,##0.00')], [(0.15, "0%")], [(712, "00000")]]))
+    entry = {"say": "{{ v }}", "expect": {"tools": {"name": "f", "args": {"v": "{{ v }}"}}}}
+    turns = [case.turns[0] for case in cases_of(*(entry | {"id": each, "each": each} for each in ("t.csv", "t.xlsx")))]
+    found = {turn.say: turn.expect["tools"][0].args["v"] for turn in turns}
+    assert found == {"9,50": 9.5, "1,234": "1,234", "$1,234.50": 1234.5, "15%": 0.15, "00712": "00712"}
+
+
 def test_cells_fill_any_key_and_an_empty_one_leaves_an_optional_key_out():
     header = "ID,Tags,Skip?,User,Runs,Asks for,Tools,Qty"
     write("t.csv", f'{header}\nA,"smoke, vip",no,ann,3,email,find; pay,2\nB,,Not yet,,,name,find,5\n')

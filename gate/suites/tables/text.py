@@ -27,6 +27,8 @@ from gate.suites.tables.table import (
 
 _KEPT_AS_TEXT = re.compile(r'="([^"]*)"')
 """How exports keep a spreadsheet from making a number of `007`."""
+_DECIMAL_COMMA = re.compile(r"-?(?:0|[1-9][0-9]{0,14}),(?![0-9]{3}$)[0-9]+")
+"""Spreadsheets separate cells by semicolons where numbers are written so. `1,234` could be either, and stays text."""
 
 
 def read_delimited(file: str, data: bytes, wanted: Collection[str]) -> Table:
@@ -95,16 +97,18 @@ def _fit(text: str, delimiter: str, wanted: Collection[str]) -> tuple[int, int]:
 def _rows(file: str, text: str, delimiter: str) -> Iterator[Row]:
     # Strict, or else a quote that is never closed would swallow the rows after it.
     reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True, strict=True)
-    line, read = 1, _cell_or_formula if '="' in text else cell_of
+    line = 1
     try:
         for number, cells in enumerate(reader, 1):
-            yield Row(line, number, list(map(read, cells)))
+            yield Row(line, number, [_cell(cell, delimiter) for cell in cells])
             line = reader.line_num + 1
     except csv.Error as error:
         hint = 'a cell that starts with " must end with one, and have each " inside it doubled'
         raise Invalid(f"the row cannot be read ({error}); {hint}", file=file, line=line) from None
 
 
-def _cell_or_formula(text: str) -> Any:
-    kept = _KEPT_AS_TEXT.fullmatch(text)
+def _cell(text: str, delimiter: str) -> Any:
+    if delimiter == ";" and _DECIMAL_COMMA.fullmatch(text):
+        return Scalar(text, float(text.replace(",", ".")))
+    kept = text.startswith("=") and _KEPT_AS_TEXT.fullmatch(text)
     return kept[1] if kept else cell_of(text)

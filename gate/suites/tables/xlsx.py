@@ -7,6 +7,7 @@ import zipfile
 from collections.abc import Collection, Iterator
 from typing import Any
 
+from gate.config.document import Scalar
 from gate.config.shape import nearest
 from gate.errors import Invalid
 from gate.files import MEGABYTE
@@ -25,6 +26,8 @@ from gate.suites.tables.table import (
 
 UNPACKED_LIMIT = 64 * MEGABYTE
 _MERGED = re.compile(rb"""mergeCell\s+ref=["']([A-Z]+\d+:[A-Z]+\d+)""")
+_AN_AMOUNT = re.compile("[%$€£¥₹]|#,#")
+"""A format that dresses a number up. Others, such as `00000`, may make an id of it."""
 _ESCAPE = re.compile("_x(00[01][0-9A-Fa-f])_")
 """How a workbook holds a control character, such as the first half of a Windows line end."""
 
@@ -114,7 +117,9 @@ def _cell(cell: Any) -> Any:
     if isinstance(value, str):
         text = _ESCAPE.sub(lambda escape: chr(int(escape[1], 16)), value) if "_x" in value else value
         return cell_of(text.replace("\r\n", "\n"))
+    code = cell.number_format
     try:
-        return cell_of(shown(value, cell.number_format))
+        text = shown(value, code)
     except (ValueError, ArithmeticError):
-        return Unusable(f"has the number format {cell.number_format!r}, which is not supported; format it as text")
+        return Unusable(f"has the number format {code!r}, which is not supported; format it as text")
+    return Scalar(text.strip(), value) if type(value) in (int, float) and _AN_AMOUNT.search(code) else cell_of(text)
