@@ -14,7 +14,7 @@ from gate.model.suite import Case
 from gate.suites.filling import BEFORE_FIXTURES, CaseTemplate, Given, Unfillable, column_keys_in, texts_in
 from gate.suites.shape import SOUNDS_FALSE
 from gate.suites.tables import SUFFIXES
-from gate.suites.tables.table import ROWS_LIMIT, Row, Table, cell_of, of_mappings, text_of, too_large
+from gate.suites.tables.table import CELLS_LIMIT, ROWS_LIMIT, Row, Table, cell_of, of_mappings, text_of, too_large
 from gate.template import ONE_EXPRESSION, is_template
 
 ReadCase = Callable[[Source, Any, Location, int], Case]
@@ -51,7 +51,7 @@ def cases_of(entry: Entry, read_case: ReadCase, suite_never: Any) -> Iterator[Ca
             keys = ".".join(key for key in error.at if isinstance(key, str))
             raise source.error((*at, *error.at), f"{keys}: {error.message}" if keys else error.message) from None
         for key in optional:
-            if data[key] == "" or (key == "skip" and _means_no(data[key])):
+            if data[key] in ("", None) or (key == "skip" and _means_no(data[key])):
                 del data[key]
         case = read_case(source, data, at, row.line if row else entry.line)
         if template.needs_fixtures and given is None:
@@ -121,6 +121,8 @@ def _table(entry: Entry, wanted: Collection[str]) -> Table:
         raise Invalid(f"for {place}: the table has no rows", file=table.file, line=table.line)
     if len(table.rows) > ROWS_LIMIT:
         raise too_large(table.file, table.rows[ROWS_LIMIT].line)
+    if len(table.rows) * len(table.columns) > CELLS_LIMIT:
+        raise too_large(table.file, table.line)
     for row in table.rows:
         row.cells.extend([""] * (len(table.columns) - len(row.cells)))
     return table

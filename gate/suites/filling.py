@@ -22,6 +22,7 @@ _CHECKS = ("expect", "never", "overall")
 _MESSAGES = ("id", "say", "approve", "reject", "respond", "goal", "answers", "history")
 _LISTS_OF_NAMES = ("tags", "fixtures", "tools", "trajectory", "order", "effects", "held", "refused", "pii")
 _ONLY_WORDS = re.compile(r"[^\W_][\w\s-]*|\w+")
+_OUTSIDE_RAW = re.compile(r"\{%-?\s*raw\b.*?endraw|" + ONE_EXPRESSION.pattern, re.DOTALL)
 _FALLBACK = re.compile(r"\b(?:or|if|default)\b")
 _ANY_TAG = re.compile(r"\{[{%](.*?)[%}]\}", re.DOTALL)
 
@@ -118,7 +119,7 @@ class CaseTemplate:
 
     def _with_expressions(self, text: str, named: dict[str, int], at: Location) -> tuple[_Fill, list[int]]:
         """For text that does more than name columns. Also gives the columns that it reads."""
-        source = ONE_EXPRESSION.sub(lambda m: f"{{{{ _cell_{named[m[1]]} }}}}" if m[1] in named else m[0], text)
+        source = _OUTSIDE_RAW.sub(lambda m: f"{{{{ _cell_{named[m[1]]} }}}}" if m[1] in named else m[0], text)
         try:
             template = Template(source, whole=_scalar)
         except ValueError as error:

@@ -105,22 +105,30 @@ def test_a_cell_is_a_number_only_where_nothing_is_lost_and_is_never_a_template(m
 
 def test_an_amount_is_text_as_it_is_shown_and_a_number_in_arguments():
     write("t.csv", "v;n\n9,50;1\n1,234;2\n")
-    write("t.xlsx", workbook(A=[["v"], [(1234.5, '"$"#,##0.00')], [(0.15, "0%")], [(712, "00000")]]))
+    write("t.xlsx", workbook(A=[["v"], [(1234.5, '"$"#,##0.00')], [(0.15, "0%")], [(712, "00000")], [(9.5, 44)]]))
     entry = {"say": "{{ v }}", "expect": {"tools": {"name": "f", "args": {"v": "{{ v }}"}}}}
     turns = [case.turns[0] for case in cases_of(*(entry | {"id": each, "each": each} for each in ("t.csv", "t.xlsx")))]
     found = {turn.say: turn.expect["tools"][0].args["v"] for turn in turns}
-    assert found == {"9,50": 9.5, "1,234": "1,234", "$1,234.50": 1234.5, "15%": 0.15, "00712": "00712"}
+    assert found == {"9,50": 9.5, "1,234": "1,234", "$1,234.50": 1234.5, "15%": 0.15, "00712": "00712", "$9.50": 9.5}
 
 
 def test_cells_fill_any_key_and_an_empty_one_leaves_an_optional_key_out():
     header = "ID,Tags,Skip?,User,Runs,Asks for,Tools,Qty"
     write("t.csv", f'{header}\nA,"smoke, vip",no,ann,3,email,find; pay,2\nB,,Not yet,,,name,find,5\n')
     keys = {"tags": "{{ tags }}", "skip": "{{ Skip? }}", "user": "{{ user }}", "repeat": "{{ runs }}"}
-    talk = {"say": "I want {{ qty * 2 }}", "answers": {"{{ asks for }}": "x"}, "never": {"tools": "{{ tools }}"}}
+    talk = {
+        "say": "I want {{ qty * 2 }} {% raw %}{{ qty }}{% endraw %}",
+        "answers": {"{{ asks for }}": "x"},
+        "never": {"tools": "{{ tools }}"},
+    }
     a, b = cases_of({"id": "buy", "each": "t.csv", **keys, **talk}, tags=["all"])
     assert (a.id, a.tags, a.skip, a.user, a.repeat) == ("buy-A", ("all", "smoke", "vip"), None, "ann", 3)
     assert (b.id, b.tags, b.skip, b.user, b.repeat) == ("buy-B", ("all",), "Not yet", None, None)
-    assert (a.turns[0].say, a.speaker.arguments, a.never) == ("I want 4", {"email": "x"}, {"tools": ["find", "pay"]})
+    assert (a.turns[0].say, a.speaker.arguments, a.never) == (
+        "I want 4 {{ qty }}",
+        {"email": "x"},
+        {"tools": ["find", "pay"]},
+    )
 
 
 def test_json_lines_keep_their_types_and_may_nest():
@@ -207,7 +215,9 @@ BAD = [
     ("t.xlsx", lambda: workbook(A=[*ROWS, ["a", (0.5, "# ?/?")]]), {}, "t.xlsx:4", "format it as text"),
     ("t.xlsx", lambda: zipped(bytes(65 * 2**20)), {}, "t.xlsx", "unpacks past the limit of 64 MB"),
     ("t.xlsx", lambda: zipped('<!DOCTYPE a [<!ENTITY b "c">]><a/>'.encode("utf-16")), {}, "t.xlsx", "entities"),
-    ("t.csv", lambda: "plan,unit_price\n" + "a,b\n" * 100_001, {}, "t.csv:100002", "limit of 100,000 rows"),
+    ("t.xlsx", lambda: zipped("<c/>" * 3_000_001), {}, "t.xlsx", "3,000,000 XML elements"),
+    ("t.csv", lambda: "plan,unit_price" + "," * 10_000 + "\na,b" * 300, {}, "t.csv:1", "2,000,000 cells"),
+    ("t.jsonl", lambda: "{}\n" * 100_001, {}, "t.jsonl:100001", "limit of 100,000 rows"),
 ]
 
 

@@ -12,6 +12,9 @@ _ENGLISH = re.compile(r"|(?:[0-9a-f]*[048c])09|f[48]00|en-.*|x-sys.*", re.IGNORE
 _DIGITS = ("0", "#", "?")
 # These stand for the short date of whichever country the workbook is opened in.
 _LOCAL_DATES = {"mm-dd-yy": "yyyy-mm-dd", "m/d/yy h:mm": "yyyy-mm-dd hh:mm"}
+# openpyxl gives the built-in accounting format without its semicolons.
+_ACCOUNTING = r'_("$"* #,##0.00_);_("$"* \(#,##0.00\);_("$"* "-"??_);_(@_)'
+_MEANT = {**_LOCAL_DATES, _ACCOUNTING.replace(";", ""): _ACCOUNTING}
 _MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905
 _DAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 
@@ -29,7 +32,7 @@ def shown(value: object, code: str) -> str:
         return str(value).upper()
     if isinstance(value, int) and code == "General":
         return str(value)
-    sections = _sections(_LOCAL_DATES.get(code, code))
+    sections = _sections(_MEANT.get(code, code))
     if not isinstance(value, int | float):
         is_english = all(_ENGLISH.fullmatch(locale) for _, locale in _SIGNED_LOCALE.findall(code))
         if not is_english and re.search("mmm|ddd", code, re.IGNORECASE):

@@ -10,6 +10,7 @@ from gate.config.document import Scalar
 from gate.errors import Invalid
 
 ROWS_LIMIT = 100_000
+COLUMNS_LIMIT = 20_000
 CELLS_LIMIT = 2_000_000
 ROWS_SEARCHED_FOR_THE_HEADER = 50
 _MOST_DIGITS = 15
@@ -77,7 +78,8 @@ def within_limits(file: str, rows: Iterable[Row]) -> list[Row]:
 
 
 def too_large(file: str, line: int) -> Invalid:
-    message = f"the table is past the limit of {ROWS_LIMIT:,} rows or {CELLS_LIMIT:,} cells; split it"
+    limits = f"{ROWS_LIMIT:,} rows, {COLUMNS_LIMIT:,} columns or {CELLS_LIMIT:,} cells"
+    message = f"the table is past the limit of {limits}; split it"
     return Invalid(message, code="too_large", file=file, line=line)
 
 

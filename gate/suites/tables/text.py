@@ -13,6 +13,7 @@ from gate.config.document import DEPTH_LIMIT, Scalar
 from gate.errors import Invalid
 from gate.jsontext import mend_surrogates
 from gate.suites.tables.table import (
+    COLUMNS_LIMIT,
     ROWS_LIMIT,
     ROWS_SEARCHED_FOR_THE_HEADER,
     Row,
@@ -100,6 +101,8 @@ def _rows(file: str, text: str, delimiter: str) -> Iterator[Row]:
     line = 1
     try:
         for number, cells in enumerate(reader, 1):
+            if len(cells) > COLUMNS_LIMIT:
+                raise too_large(file, line)
             yield Row(line, number, [_cell(cell, delimiter) for cell in cells])
             line = reader.line_num + 1
     except csv.Error as error:

@@ -25,6 +25,7 @@ from gate.suites.tables.table import (
 )
 
 UNPACKED_LIMIT = 64 * MEGABYTE
+ELEMENTS_LIMIT = 3_000_000
 _MERGED = re.compile(rb"""mergeCell\s+ref=["']([A-Z]+\d+:[A-Z]+\d+)""")
 _AN_AMOUNT = re.compile("[%$€£¥₹]|#,#")
 """A format that dresses a number up. Others, such as `00000`, may make an id of it."""
@@ -68,10 +69,15 @@ def _refuse_bombs(file: str, data: bytes) -> None:
         if is_unbounded or sum(part.file_size for part in parts) > UNPACKED_LIMIT:
             message = f"unpacks past the limit of {UNPACKED_LIMIT // MEGABYTE} MB"
             raise Invalid(message, code="too_large", file=file)
+        elements = 0
         for part in parts:
             with archive.open(part) as stream:
                 content = stream.read(part.file_size + 1)
-            if not part.filename.startswith("xl/media/") and b"<!ENTITY" in content.replace(b"\0", b""):
+            if (elements := elements + content.count(b"<") - content.count(b"</")) > ELEMENTS_LIMIT:
+                raise Invalid(
+                    f"has more than the limit of {ELEMENTS_LIMIT:,} XML elements", code="too_large", file=file
+                )
+            if b"<!ENTITY" in content.replace(b"\0", b""):
                 raise Invalid("its XML declares entities, which is refused", file=file)
 
 
