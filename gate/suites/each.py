@@ -51,7 +51,9 @@ def cases_of(entry: Entry, read_case: ReadCase, suite_never: Any) -> Iterator[Ca
             keys = ".".join(key for key in error.at if isinstance(key, str))
             raise source.error((*at, *error.at), f"{keys}: {error.message}" if keys else error.message) from None
         for key in optional:
-            if data[key] in ("", None) or (key == "skip" and _means_no(data[key])):
+            if isinstance(data[key], list):
+                data[key] = [item for item in data[key] if item != ""]
+            elif data[key] in ("", None) or (key == "skip" and _means_no(data[key])):
                 del data[key]
         case = read_case(source, data, at, row.line if row else entry.line)
         if template.needs_fixtures and given is None:

@@ -131,6 +131,11 @@ def test_cells_fill_any_key_and_an_empty_one_leaves_an_optional_key_out():
     )
 
 
+def test_an_empty_cell_in_a_list_of_tags_is_no_tag():
+    [case] = cases_of(PRICE | {"each": [{"plan": "a", "unit_price": 1, "tag": None}], "tags": ["x", "{{ tag }}"]})
+    assert case.tags == ("x",)
+
+
 def test_json_lines_keep_their_types_and_may_nest():
     write("t.jsonl", '{"id": 1, "zip": "12345", "calls": [{"name": "f", "args": {"n": 7, "on": true}}]}\n')
     [case] = cases_of({"each": "t.jsonl", "inputs": {"zip": "{{ zip }}"}, "expect": {"tools": "{{ calls }}"}})
