@@ -18,7 +18,7 @@ def served(*args):
 
 
 def test_the_guide_works_from_top_to_bottom(gate):
-    blocks = re.findall(r"```(\w+)\n(.*?)```", (ROOT / "docs/harness.md").read_text(encoding="utf-8"), re.DOTALL)
+    blocks = re.findall(r"```(sh|json)\n(.*?)```", (ROOT / "docs/harness.md").read_text(encoding="utf-8"), re.DOTALL)
     results = {}
     with served(*shlex.split(blocks[0][1])[1:]):
         assert json.loads(Path("gate.allow.json").read_text()) == {"agents": {"nursery-test": {"granted": ["talk"]}}}
