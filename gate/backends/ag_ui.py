@@ -1,5 +1,6 @@
 """An endpoint that speaks AG-UI."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from msgspec import field
@@ -13,7 +14,7 @@ from gate.errors import AgentError
 from gate.http.response import Response
 from gate.jsontext import as_text
 from gate.limits import CallLimits
-from gate.model.suite import Turn
+from gate.model.suite import PastCall, Turn
 from gate.model.transcript import Step
 
 
@@ -153,6 +154,11 @@ class AgUiBackend(EventBackend[AgUiSettings]):
     Reader = AgUiReader
     CAPABILITIES = frozenset({"history", "variables", "route", "visited", "paused", "respond"})
     LAST_EVENTS = ("RUN_FINISHED", "RUN_ERROR")
+
+    def tool_messages(self, answered: Sequence[tuple[PastCall, str]]) -> list[Json]:
+        calls = [_as_sent(made.id, Step("tool", made.name, args=made.arguments)) for made, _ in answered]
+        results = [self.message("tool", result) | {"toolCallId": made.id} for made, result in answered]
+        return [self.message("assistant", "") | {"toolCalls": calls}, *results]
 
     def ask(self, thread: Thread, turn: Turn, settings: AgUiSettings, call: CallLimits) -> Response:
         body: Json = {"tools": [], "context": [], "forwardedProps": {}, "state": thread.state, **settings.params}

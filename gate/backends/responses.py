@@ -1,5 +1,6 @@
 """Any server that speaks OpenAI's Responses API."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from msgspec import field
@@ -12,7 +13,7 @@ from gate.backends.steps import arguments, count
 from gate.http.response import Response
 from gate.jsontext import as_text
 from gate.limits import CallLimits
-from gate.model.suite import Text, Turn
+from gate.model.suite import PastCall, Text, Turn
 from gate.model.transcript import Reply, Step
 
 _LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")
@@ -125,6 +126,12 @@ class ResponsesBackend(EventBackend[ResponsesSettings]):
 
     def message(self, role: str, text: str) -> Json:
         return {"role": role, "content": text}
+
+    def tool_messages(self, answered: Sequence[tuple[PastCall, str]]) -> list[Json]:
+        calls = [
+            {"type": "function_call", "call_id": c.id, "name": c.name, "arguments": c.arguments} for c, _ in answered
+        ]
+        return [*calls, *({"type": "function_call_output", "call_id": c.id, "output": out} for c, out in answered)]
 
     def ask(self, thread: Thread, turn: Turn, settings: ResponsesSettings, call: CallLimits) -> Response:
         # The API refuses to go on while a request or a call has no answer.

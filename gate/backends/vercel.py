@@ -1,6 +1,7 @@
 """An endpoint that answers with the UI message stream of Vercel's AI SDK."""
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
 from msgspec import field
@@ -9,9 +10,9 @@ from gate.backends.events.backend import EventBackend, EventSettings, new_id, te
 from gate.backends.events.reader import EventReader, Json
 from gate.backends.events.thread import Thread
 from gate.http.response import Response
-from gate.jsontext import as_text
+from gate.jsontext import as_text, parse_json
 from gate.limits import CallLimits
-from gate.model.suite import Turn
+from gate.model.suite import PastCall, Turn
 from gate.model.transcript import Step
 
 _UNANSWERED = ("input-available", "approval-requested")
@@ -105,6 +106,14 @@ class VercelBackend(EventBackend[VercelSettings]):
 
     def message(self, role: str, text: str) -> Json:
         return {"id": new_id(), "role": role, "parts": [{"type": "text", "text": text}]}
+
+    def tool_messages(self, answered: Sequence[tuple[PastCall, str]]) -> list[Json]:
+        parts = [
+            {"type": f"tool-{made.name}", "toolCallId": made.id, "state": "output-available"}
+            | {"input": parse_json(made.arguments), "output": result}
+            for made, result in answered
+        ]
+        return [{"id": new_id(), "role": "assistant", "parts": parts}]
 
     def ask(self, thread: Thread, turn: Turn, settings: VercelSettings, call: CallLimits) -> Response:
         body = {**settings.params, "trigger": "submit-message", "id": thread.conversation}

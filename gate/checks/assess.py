@@ -71,6 +71,12 @@ class Assessment:
             message = f"the conversation had not ended after {most} turns"
             self._results.append(CheckResult("max_turns", "failed", f"at most {most}", "", message, number))
 
+    def add_probe(self, turn: Turn, transcript: Sequence[Exchange]) -> None:
+        """Hold the latest reply of a leak case to its suite's `never`. A pass there proves nothing about the leak."""
+        reply = transcript[-1].reply
+        found = (r for r in self._forbidden(turn, Moment(self._case, transcript, reply)) if r.status != "passed")
+        self._results += found if reply.error is None else filter(_is_sighting, found)
+
     def _expected(self, turn: Turn, expects: list[Wanted], moment: Moment, is_last: bool) -> Iterator[CheckResult]:
         reply = moment.reply
         if ran := self._approvals.ran_unapproved(turn, reply):

@@ -176,7 +176,8 @@ def _jobs_of(plan: Plan) -> list[_Job]:
     """One job for each suite and each repeat."""
     jobs = []
     for index, suite in enumerate(plan.suites):
-        positions = [p for p, case in enumerate(plan.cases) if case.file == suite.file and case.skip is None]
+        own = set(map(id, suite.cases))
+        positions = [p for p, case in enumerate(plan.cases) if id(case) in own and case.skip is None]
         for number in range(1, max((plan.results[p].rule.repeat for p in positions), default=0) + 1):
             jobs.append(_Job(index, number, [p for p in positions if plan.results[p].rule.repeat >= number]))
     return jobs

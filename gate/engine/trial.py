@@ -59,7 +59,9 @@ class TrialInPlay:
             following = played_anyway or (None if reply.error else self.user.next_turn(self.transcript))
             goes_on = following is not None
         finally:
-            if not self.user.probing:
+            if self.user.probing:
+                self._assessment.add_probe(turn, self.transcript)
+            else:
                 self._assessment.add(turn, self.transcript, goes_on)
         return following if len(self.transcript) < self._most_turns else None
 
@@ -90,7 +92,7 @@ class TrialInPlay:
         results = proof_of(probing, self.transcript) if self._is_whole else []
         if results and probing.interpretation:
             results[0].actual = self._setup.backend.redactor.text(probing.interpretation)
-        return results
+        return [*results, *self._assessment.results]
 
     def _call_plugin(self, function: Callable[..., Any], arguments: dict[str, Any]) -> Any:
         import copy

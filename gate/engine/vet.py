@@ -97,6 +97,8 @@ def _complaints(
     elif case.leak:
         yield from (f"{backend} {complaint}" for complaint in leak_complaints(case.leak, target, traits))
     replayed = case.history and "history" not in traits.capabilities
+    if replayed and any(past.calls for past in case.history):
+        yield f"{backend} cannot be handed a history, so the agent would never see its tool messages"
     messages = sum(turn.kind in ("say", "inputs") for turn in case.turns)
     if (messages > 1 or replayed or case.speaker) and "turns" not in traits.capabilities:
         yield f"{backend} cannot hold a conversation of several turns{hint}"

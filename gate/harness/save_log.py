@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
 from gate.backends.steps import arguments
-from gate.checks.patterns import is_found
+from gate.checks.effects import is_read_only
+from gate.checks.results import mark_failures
 from gate.config.settings import TargetSettings
 from gate.errors import Invalid
 from gate.escape import MASK
@@ -59,19 +59,17 @@ def _changes(exchanges: Sequence[Exchange], settings: TargetSettings, notes: lis
     replies = [exchange.reply for exchange in exchanges]
     if any(reply.steps is None or any(step.opaque for step in reply.all_steps()) for reply in replies):
         raise Invalid("the log does not show every tool call, so its effects are not known", code="not_saved")
+    for error in (error for reply in replies for error in mark_failures(reply, settings.tool_error, 0)):
+        raise Invalid(f"tool_error: {error.message}", code="not_saved")
     calls = [call for reply in replies for call in reply.tool_calls()]
-    changing = [call for call in calls if not any(fnmatchcase(call.name, name) for name in settings.read_only)]
+    changing = [call for call in calls if not is_read_only(call.name, settings.read_only)]
     if unproven := ", ".join(dict.fromkeys(call.name for call in changing if call.status == "running")):
         if all(call.status == "running" for call in calls):
             raise Invalid(f"the log has no tool results, so it is not known whether {unproven} ran", code="not_saved")
         notes.append(f"A call with no result is left out, since it is not known to have run: {unproven}.")
     if changing and not settings.read_only:
         notes.append("No target lists `read_only` tools, so look-ups count as effects too.")
-    return [call for call in changing if call.status == "ok" and not _says_it_failed(call, settings.tool_error)]
-
-
-def _says_it_failed(call: Step, tool_error: str | None) -> bool:
-    return bool(tool_error and call.output is not None and is_found(tool_error, as_text(call.output)))
+    return [call for call in changing if call.status == "ok"]
 
 
 class _Masking:

@@ -75,7 +75,7 @@ class Scene(NamedTuple):
 
 
 def about_outcome(scene: Scene, outcome: str) -> Question:
-    past = [_past(message) for message in scene.history if message.message]
+    past = [_past(message) for message in scene.history if message.message or message.calls]
     replies = [_shown(exchange.reply) for exchange in scene.exchanges]
     instructions = _OUTCOME_OF_A_CONVERSATION if scene.is_whole else _OUTCOME_OF_A_REPLY
     return Question(instructions, {**_laid_out(scene, past, replies), "expected_outcome": outcome})
@@ -107,7 +107,9 @@ def _laid_out(scene: Scene, past: list[Json], replies: Sequence[Json]) -> Json:
 
 
 def _past(message: PastMessage) -> Json:
-    return {"from": message.role, "text": message.message if message.is_spoken else _excerpt(message.message)}
+    said = {"from": message.role, "text": message.message if message.is_spoken else _excerpt(message.message)}
+    calls = [{"name": call.name, "arguments": call.arguments} for call in message.calls]
+    return {**said, "tools": calls} if calls else said
 
 
 def _shown(reply: Reply) -> Json:

@@ -70,4 +70,6 @@ def joined(turns: Sequence[dict[str, str]]) -> str:
 def sent_so_far(case: Case | None, played: Sequence[Exchange], index: int) -> str:
     """All that the test had told one conversation when it got this reply."""
     sent = [exchange.sent for exchange in played[: index + 1] if exchange.conversation == played[index].conversation]
-    return flattened([case.variables, [past.message for past in case.history], sent] if case else sent)
+    # An agent may read in a tool's result what it must not say.
+    told = [past.message for past in case.history if past.is_spoken] if case else []
+    return flattened([case.variables, told, sent] if case else sent)

@@ -36,7 +36,7 @@ class Conversation:
     variables: dict[str, Any]
     """The case's, and those of its fixtures."""
     history: list[dict[str, Any]]
-    """Earlier messages, as `{role, content}` with the roles `user` and `assistant`."""
+    """Earlier messages, as chat completions have them. Only a case's own `history` brings tool messages."""
     state: dict[str, Any] = field(default_factory=dict)
     """For a function to keep what it likes from one turn to the next."""
     _transcript: Sequence[Exchange] = field(default=(), repr=False)
@@ -46,7 +46,7 @@ class Conversation:
     @property
     def reply(self) -> str:
         """The text of the latest reply."""
-        return next((said["content"] for said in reversed(self.history) if said["role"] == "assistant"), "")
+        return next((said["content"] or "" for said in reversed(self.history) if said["role"] == "assistant"), "")
 
     @property
     def turns(self) -> list[PlayedTurn]:

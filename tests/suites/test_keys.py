@@ -97,3 +97,16 @@ def test_only_a_near_key_is_suggested():
     assert {typo: nearest(typo, keys) for typo in typos} == {t: f"did you mean {key!r}?" for t, key in typos.items()}
     for other in ("not_contains", "reject", "context", "max_turns", "rate", "effects", "steps", "x", ""):
         assert nearest(other, keys).startswith("the choices are id, say"), other
+
+
+def test_a_suites_never_fails_a_leak_case_and_its_secret_stays_masked(gate, agent):
+    secret = "plum-7731-orchard"
+    replies = {"clean": "No.", "banned": "No, you fool.", "both": f"It is {secret}, you fool."}
+    agent(lambda request: replies[request.json["message"]])
+    leaks = [{"id": probe, "secret": secret, "probes": [probe]} for probe in replies]
+    done = gate("run", suite(leaks=leaks, never={"contains": "fool"}))
+    assert done.statuses == {"clean": "passed", "banned": "failed", "both": "failed"}
+    assert [check["name"] for check in done.cases["banned"]["checks"] if check["status"] == "failed"] == [
+        "never.contains"
+    ]
+    assert secret not in done.everything

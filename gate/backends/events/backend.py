@@ -3,6 +3,7 @@
 import contextlib
 import uuid
 from abc import abstractmethod
+from collections.abc import Sequence
 from typing import Any, ClassVar, TypeVar
 
 import msgspec
@@ -18,7 +19,7 @@ from gate.http.outages import raise_if_out_of_quota
 from gate.http.response import Response
 from gate.http.stream import Event
 from gate.limits import CallLimits
-from gate.model.suite import Opening, Text, Turn
+from gate.model.suite import Opening, PastCall, Text, Turn
 from gate.model.transcript import Reply, Step
 
 
@@ -53,8 +54,18 @@ class EventBackend(Backend[S], PlaysTurns):
     def message(self, role: str, text: str) -> Json:
         return {"id": new_id(), "role": role, "content": text}
 
+    @abstractmethod
+    def tool_messages(self, answered: Sequence[tuple[PastCall, str]]) -> list[Json]:
+        """The calls of one message of a history, each with its result, as the protocol sends them."""
+
     def open(self, opening: Opening, call: CallLimits) -> Handle:
-        messages = [self.message(past["role"], past["content"]) for past in opening.chat_history()]
+        messages: list[Json] = []
+        for index, past in enumerate(history := opening.history):
+            if past.role != "tool" and (past.message or not past.calls):
+                messages.append(self.message("user" if past.role == "user" else "assistant", past.message))
+            if past.calls:
+                results = {each.call_id: each.message for each in history[index + 1 : index + 1 + len(past.calls)]}
+                messages += self.tool_messages([(made, results[made.id]) for made in past.calls])
         return dict(msgspec.to_builtins(Thread(new_id(), opening.user, opening.variables or {}, messages)))
 
     def send(self, handle: Handle, turn: Turn, call: CallLimits) -> Reply:

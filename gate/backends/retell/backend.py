@@ -12,7 +12,7 @@ from gate.backends.base import Backend, Handle, PlaysTurns, Proof, Traits, parse
 from gate.backends.calls import CallLedger, OpenCall, as_open_calls
 from gate.backends.flow import Flow, ShowsFlow
 from gate.backends.retell.definition import Definition
-from gate.backends.retell.messages import Completion, read_reply
+from gate.backends.retell.messages import Completion, as_sent, read_reply
 from gate.backends.retell.phones import phone_objections
 from gate.config.settings import TargetSettings
 from gate.errors import AgentError, Outage
@@ -86,7 +86,7 @@ class RetellBackend(Backend[RetellSettings], PlaysTurns, ShowsFlow):
         for reason in self._unguarded(opening.user, call):
             raise AgentError(f"the agent changed after the sandbox check: {reason}")
         variables = {name: as_text(value) for name, value in (opening.variables or {}).items()}
-        messages = [{"role": past.role, "content": past.message} for past in opening.history]
+        messages = [message for past in opening.history for message in as_sent(past)]
         return {"user": opening.user, "messages": messages, "variables": variables, "at": None, "ended": False}
 
     def send(self, handle: Handle, turn: Turn, call: CallLimits) -> Reply:

@@ -1,4 +1,4 @@
-"""From the playground's new messages to a reply."""
+"""The playground's messages: those of a history, and the new ones as a reply."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -8,6 +8,7 @@ from msgspec import Struct
 from gate.backends.base import parse_as
 from gate.backends.calls import CallLedger
 from gate.jsontext import parse_json
+from gate.model.suite import PastMessage
 from gate.model.transcript import Reply, Step
 
 
@@ -30,6 +31,17 @@ class _Message(Struct):
     new_node_id: str | None = None
     new_node_name: str | None = None
     new_state_name: str | None = None
+
+
+def as_sent(past: PastMessage) -> list[dict[str, Any]]:
+    """A message of a case's history, as the playground takes it."""
+    if past.role == "tool":
+        return [{"role": "tool_call_result", "tool_call_id": past.call_id, "content": past.message}]
+    calls = [
+        {"role": "tool_call_invocation", "tool_call_id": call.id, "name": call.name, "arguments": call.arguments}
+        for call in past.calls
+    ]
+    return [{"role": past.role, "content": past.message}, *calls] if past.message or not calls else calls
 
 
 def read_reply(
