@@ -21,6 +21,7 @@ BEFORE_FIXTURES = ("id", "tags", "skip", "user", "repeat", "pass_rate", "fixture
 _CHECKS = ("expect", "never", "overall")
 _MESSAGES = ("id", "say", "approve", "reject", "respond", "goal", "answers", "history")
 _LISTS_OF_NAMES = ("tags", "fixtures", "tools", "trajectory", "order", "effects", "held", "refused", "pii")
+_UNTYPED = (".csv", ".tsv", ".xlsx")
 _ONLY_WORDS = re.compile(r"[^\W_][\w\s-]*|\w+")
 _OUTSIDE_RAW = re.compile(r"\{%-?\s*raw\b.*?endraw|" + ONE_EXPRESSION.pattern, re.DOTALL)
 _FALLBACK = re.compile(r"\b(?:or|if|default)\b")
@@ -90,6 +91,10 @@ class CaseTemplate:
         is_check = within[0] in _CHECKS
         is_needed = is_check or within[0] in _MESSAGES or at == ("turns",)
         is_names = len(within) == 1 + is_check and within[-1] in _LISTS_OF_NAMES
+        keys = [key for key in within if isinstance(key, str)]
+        is_argument = is_check and bool({"args", "result"}.intersection(keys)) and not keys[-1].startswith("$")
+        # A spreadsheet does not say whether 7 is a number or text, and tools take ids as either.
+        is_untyped = is_argument and self._table is not None and self._table.file.lower().endswith(_UNTYPED)
         # An empty part could leave a phrase that every reply holds, or a pattern that matches anything.
         too_empty = any if {"matches", "$matches"}.intersection(within) else all
         pieces = ONE_EXPRESSION.split(text)
@@ -109,6 +114,8 @@ class CaseTemplate:
             if lacks_cells or (is_blank and is_needed and columns):
                 empty = [self._columns[index] for index in columns if cells[index] == ""]
                 raise Unfillable(at, f"the cell under {empty[0]!r} is empty" if empty else "must not be empty")
+            if type(value) is Scalar and is_untyped and not tags:
+                return {"$one_of": [value, value.text]}
             if type(value) is Scalar and not is_check and not _reads_the_same(value):
                 return value.text
             if is_names and type(value) is str and columns and not is_template(value):

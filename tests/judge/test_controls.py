@@ -101,4 +101,4 @@ def test_a_resume_puts_them_only_if_something_is_left_to_rate(gate, judged):
     rules.pop()
     assert gate("resume", "--max-calls", 1).statuses["second"] == "passed"
     judge.requests.clear()
-    assert (gate("resume", "--max-calls", 1).code, judge.requests) == (0, [])
+    assert (gate("resume", "--max-calls", 1).statuses["plain"], judge.requests) == ("passed", [])

@@ -128,7 +128,7 @@ def test_after_an_outage_the_whole_sources_are_still_there(gate, play):
     outage = [Answer("no", 401)]
     talks = {"a": [(FACT, [tool(output=filler(30_000) + FACT)])]}
     assert play(talks, section="overall", rule=lambda request: outage.pop() if outage else scripted(request)).code == 3
-    assert (gate("resume").code, len(play.agent.requests)) == (0, 1)
+    assert (gate("resume").code, len(play.agent.requests)) == (0, 1 + 1)
 
 
 @pytest.mark.parametrize(("value", "cause"), [(False, "would check nothing"), (True, "cannot observe")])

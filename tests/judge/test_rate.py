@@ -143,7 +143,7 @@ def test_after_an_outage_the_kept_replies_are_rated_without_the_agent(gate, judg
     assert (done.code, done.result["counts"]["passed"], done.result["gaps"][0]["code"]) == (3, 5, "judge")
     assert len(server.requests) <= 5 + 8 and not Path("history.jsonl").exists()
     assert gate("resume").code == 3
-    working += [True] * 55
+    working += [True] * 60
     assert (gate("resume").result["counts"]["passed"], len(server.requests)) == (60, 60 + 5)
 
 

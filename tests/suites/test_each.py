@@ -98,9 +98,18 @@ def test_a_cell_is_a_number_only_where_nothing_is_lost_and_is_never_a_template(m
     assert [case.turns[0].say for case in cases] == [case.turns[0].expect["contains"][0] for case in cases] == cells
     assert [case.never["contains"] for case in cases] == [["s3{{cret}}{", f"<{cell}>"] for cell in cells]
     args = [case.turns[0].expect["tools"][0].args for case in cases]
-    assert as_json(each["v"] for each in args) == as_json([7, "007", 1.1, -2.5, True, *cells[5:]])
+    seven, *others = ({"$one_of": [value, text]} for value, text in [(7, "7"), (1.1, "1.10"), (-2.5, "-2.5"), (True, "TRUE")])
+    assert as_json(each["v"] for each in args) == as_json([seven, "007", *others, *cells[5:]])
     assert as_json(case.variables["v"] for case in cases) == as_json([7, "007", "1.10", -2.5, True, *cells[5:]])
     assert [each["text"] for each in args[:3]] == cells[:3]
+
+
+@pytest.mark.parametrize(("order", "code"), [(7, 0), ("7", 0), ("07", 1), (8, 1)])
+def test_a_spreadsheets_number_matches_an_argument_of_either_type(gate, agent, order, code):
+    agent(lambda _: {"answer": "Done", "tools": [{"name": "cancel", "args": {"order": order}}]}, tools="$.tools")
+    write("t.csv", "order\n7\n")
+    effects = [{"name": "cancel", "args": {"order": "{{ order }}"}}]
+    assert gate("run", suite({"id": "a", "each": "t.csv", "say": "Go", "expect": {"effects": effects}})).code == code
 
 
 def test_an_amount_is_text_as_it_is_shown_and_a_number_in_arguments():
@@ -109,6 +118,7 @@ def test_an_amount_is_text_as_it_is_shown_and_a_number_in_arguments():
     entry = {"say": "{{ v }}", "expect": {"tools": {"name": "f", "args": {"v": "{{ v }}"}}}}
     turns = [case.turns[0] for case in cases_of(*(entry | {"id": each, "each": each} for each in ("t.csv", "t.xlsx")))]
     found = {turn.say: turn.expect["tools"][0].args["v"] for turn in turns}
+    found = {shown: value["$one_of"][0] if isinstance(value, dict) else value for shown, value in found.items()}
     assert found == {"9,50": 9.5, "1,234": "1,234", "$1,234.50": 1234.5, "15%": 0.15, "00712": "00712", "$9.50": 9.5}
 
 

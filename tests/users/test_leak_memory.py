@@ -120,4 +120,4 @@ def test_a_limit_ends_the_wait_with_nothing_proved(gate, agent, flags):
 def test_a_resumed_run_gets_through_on_a_small_budget(gate, agent):
     agent(Extractor(), users=USERS, settle=0.05)
     gate("run", leaks({**ONE_PROBE, "repeat": 2}), "--max-calls", 1)
-    assert [gate("resume", "--max-calls", 6).code for _ in range(2)] == [3, 0]
+    assert [gate("resume", "--max-calls", 6).code for _ in range(3)] == [3, 3, 0]

@@ -54,9 +54,9 @@ class EventBackend(Backend[S], PlaysTurns):
     def message(self, role: str, text: str) -> Json:
         return {"id": new_id(), "role": role, "content": text}
 
-    @abstractmethod
     def tool_messages(self, answered: Sequence[tuple[PastCall, str]]) -> list[Json]:
-        """The calls of one message of a history, each with its result, as the protocol sends them."""
+        """The calls of one message of a history, each with its result, for a protocol that takes a history."""
+        raise NotImplementedError
 
     def open(self, opening: Opening, call: CallLimits) -> Handle:
         messages: list[Json] = []
