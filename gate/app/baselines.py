@@ -12,6 +12,7 @@ from gate.model.baseline import DETECT, BaselineUse
 from gate.model.result import CaseResult, Run
 from gate.reports.explain import name_of
 from gate.verdict.baseline.measure import is_about_leaks
+from gate.verdict.changes import renamings
 
 
 def baseline_path(context: Context) -> Path:
@@ -39,7 +40,10 @@ def hold_to_file(
         case.before = entry.measured if entry and not is_edited(entry, case) else None
         if not case.before:
             (use.edited if entry else use.new).append(name_of(case))
-    use.removed = [entry.name for entry in entries_gone(baseline, index, all_cases)]
+    gone = entries_gone(baseline, index, all_cases)
+    use.removed = [entry.name for entry in gone]
+    added = {name_of(case): case.mark for case in (all_cases if gone else ()) if not index.find(case)}
+    use.renamed = renamings({entry.name: entry.mark for entry in gone}, added)
     return use
 
 

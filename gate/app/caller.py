@@ -10,6 +10,7 @@ from typing import Any
 from gate.engine.events import Emit, Message
 from gate.errors import GateError, Invalid, Stopped
 from gate.limits import RunLimits
+from gate.model.result import CiJob
 from gate.secrets.in_settings import credentials_in_environment
 from gate.secrets.redact import Redactor
 
@@ -36,6 +37,8 @@ class Caller:
     """Variables for the history branch's git calls alone."""
     empty_history: str = "no earlier run is recorded."
     """Why history may be empty."""
+    ci: CiJob | None = None
+    """The job that the reports link to."""
 
     def log(self, text: str) -> None:
         self.emit(Message(text))

@@ -8,15 +8,18 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from gate.app.branch import branch_in_ci, branch_of_checkout
 from gate.app.caller import Caller, as_gate_error
 from gate.app.context import Context
 from gate.app.folder import ReportFolder
 from gate.app.options import Options
 from gate.app.provenance import actor, now
+from gate.app.rerun import add_rerun_commands
 from gate.errors import GateError, Invalid
 from gate.escape import cut, one_line
-from gate.model.result import Override, Problem, Run
+from gate.model.result import Override, Problem, Run, RunIdentity
 from gate.secrets.redact import Redactor
+from gate.verdict.changes import reason_with_absences
 from gate.verdict.decide import Decision, decide
 from gate.verdict.grade import Grader
 from gate.verdict.run import grade_run
@@ -54,11 +57,12 @@ def run_and_report(options: Options, caller: Caller, gather: Gather) -> Outcome:
             grader = context.grader if evidence.cases else Grader()
         folder.keep_others_files()
         graded = grade_run(evidence, grader, in_place=True)
-        decision = _decision(context, _masked(replace(graded, notes=[*graded.notes, *folder.notes]), caller.redactor))
+        add_rerun_commands(context, graded)
+        graded = replace(graded, notes=[*graded.notes, *folder.notes], tested=_on_branch(graded, options), ci=caller.ci)
+        decision = _decision(context, _masked(graded, caller.redactor))
         warnings = [cut(caller.redactor.text(text), _TEXT_LIMIT) for text in decision.warnings]
-        run = replace(
-            decision.run, notes=[*decision.run.notes, *warnings], seconds=round(time.monotonic() - started, 3)
-        )
+        notes, seconds = [*decision.run.notes, *warnings], round(time.monotonic() - started, 3)
+        run = replace(decision.run, reason=reason_with_absences(decision.run), notes=notes, seconds=seconds)
         return Outcome(run, warnings, folder.path, folder.write(run))
 
 
@@ -74,6 +78,14 @@ def report_failure(out: str | None, caller: Caller, failure: GateError) -> Outco
     except GateError as also:
         first, *others = [*failure.problems, *also.problems]
         raise Invalid(first.message, code=first.code, file=first.file, line=first.line, others=others) from None
+
+
+def _on_branch(run: Run, options: Options) -> RunIdentity:
+    """The run's identity with its branch. A stored result keeps its own, and git is asked only for history's sake."""
+    if run.tested.branch or not run.cases:
+        return run.tested
+    branch = branch_in_ci() or (branch_of_checkout() if options.history or options.history_branch else None)
+    return replace(run.tested, branch=branch.name, is_off_default=branch.is_off_default) if branch else run.tested
 
 
 def _decision(context: Context, graded: Run) -> Decision:

@@ -53,9 +53,9 @@ def decide_with_history(context: Context, graded: Run, override: Override | None
             except (Invalid, OSError) as error:
                 warnings.append(f"{_PREFIX}cannot be written, so this run is not recorded: {_why(store, error)}")
                 decision = decided(past._replace(can_be_written=False))
-    return decision._replace(
-        run=replace(decision.run, trends=comparison.trends(_as_decided(record, decision.run, time)))
-    )
+    # An earlier run's names may hold what has become a secret since.
+    trends = context.redactor.record(comparison.trends(_as_decided(record, decision.run, time)))
+    return decision._replace(run=replace(decision.run, trends=trends))
 
 
 def _part_of_a_run(run: Run) -> str:

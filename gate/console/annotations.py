@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from gate.escape import cut, for_log
-from gate.model.result import Run
+from gate.model.result import CaseResult, Run
 from gate.reports.explain import details, name_of
+from gate.reports.news import news_of
 
 _MOST_ERRORS = 9
 """GitHub keeps ten for a step, and a non-zero exit adds one of its own."""
@@ -14,13 +15,22 @@ _MOST_ERRORS = 9
 
 def annotations(run: Run) -> Iterator[str]:
     problems = [*run.errors, *run.refusals, *run.gaps][:_MOST_ERRORS]
-    failures = [case for case in run.cases if case.status in ("failed", "errored")][: _MOST_ERRORS - len(problems)]
+    failures = _telling_failures(run)[: _MOST_ERRORS - len(problems)]
     for problem in problems:
         yield command("error", problem.message, f"Agent Gate: {run.verdict}", problem.file, problem.line)
     for case in failures:
         yield command("error", details(case), f"{name_of(case)} {case.status}", case.file, case.line)
     if run.exit_code and not problems and not failures:
         yield command("error", run.reason, f"Agent Gate: {run.verdict}")
+
+
+def _telling_failures(run: Run) -> list[CaseResult]:
+    """What is new comes first, and in it one case of each cause before a second of any."""
+    news = news_of(run)
+    ordered = []
+    for entries in (news.new, news.already_failing):
+        ordered += [entry.example for entry in entries] + [case for entry in entries for case in entry.cases[1:]]
+    return [case for case in ordered if case.status in ("failed", "errored")]
 
 
 def command(level: str, message: str, title: str, file: str = "", line: int = 0) -> str:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from gate.app.caller import Caller, as_gate_error, new_redactor
 from gate.console.console import Console
+from gate.console.job import job_in_environment
 from gate.console.progress import Progress
 from gate.escape import cut, for_log
 from gate.limits import RunLimits
@@ -27,9 +28,10 @@ class Terminal:
         self.command = command
         self.redactor = new_redactor()
         self.console = Console(self.redactor, json)
+        self.ci = job_in_environment()
 
     def caller(self, **more: Any) -> Caller:
-        more = {"emit": Progress(self.console).show} | more
+        more = {"emit": Progress(self.console).show, "ci": self.ci} | more
         return Caller(redactor=self.redactor, stoppable=_stopping_on_signals, **more)
 
     def guard(self, command: Callable[[], int | None]) -> int:

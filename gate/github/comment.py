@@ -3,7 +3,7 @@
 import contextlib
 import hashlib
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,22 +11,25 @@ import msgspec
 
 from gate.console.annotations import command
 from gate.console.console import Console
+from gate.console.job import job_in_environment
 from gate.errors import AgentError, GateError
 from gate.escape import cut
 from gate.http.client import HttpClient
 from gate.jsontext import parse_json
 from gate.limits import CallLimits, RunLimits
 from gate.model.result import Run
-from gate.reports import sections, trends
-from gate.reports.explain import headline, name_of
-from gate.reports.markdown import markdown, opening
-from gate.reports.sections import Foreign
+from gate.model.words import counted
+from gate.reports.baseline import comparison
+from gate.reports.markdown import bullets, link, opening
+from gate.reports.news import Entry, News, cases_in, news_of, other_changes
+from gate.reports.sections import Line
 from gate.secrets.redact import Redactor
 
 _SECONDS = 30.0
 _PAGE_SIZE = 100
 _MOST_PAGES = 30
 _MOST_LINES = 5
+_MOST_NAMES = 3
 _BYTE_LIMIT = 60_000
 """GitHub refuses a comment of over 65,536 characters."""
 
@@ -59,24 +62,33 @@ def post_comment(run: Run, token: str, key: str, console: Console) -> None:
 
 def render_comment(run: Run) -> str:
     problems = [cut(str(problem), 300) for problem in [*run.errors, *run.refusals, *run.gaps][:_MOST_LINES]]
-    blocks, room = [], _BYTE_LIMIT
-    for block in (opening(run, problems), "\n".join(f"- {markdown(line)}" for line in _news(run))):
-        if block and (room := room - len(block.encode())) > 0:
+    news, blocks, room = news_of(run), [], _BYTE_LIMIT
+    for block in (opening(run, news, problems, is_beside_the_page=False), *_groups(run, news)):
+        if (room := room - len(block.encode())) > 0:
             blocks.append(block)
-    server, repository, run_id = (os.environ.get(f"GITHUB_{name}") for name in ("SERVER_URL", "REPOSITORY", "RUN_ID"))
-    if run_id:
-        blocks.append(f"[The full summary]({server or ''}/{repository}/actions/runs/{run_id})")
+    if job := job_in_environment():
+        blocks.append(link("The full summary", job.url))
     return "\n\n".join(blocks) + "\n"
 
 
-def _news(run: Run) -> Iterator[sections.Line]:
-    failures = sections.with_status(run, "failed", "errored")
-    for case in failures[:_MOST_LINES]:
-        yield [f"{case.status} ", Foreign(name_of(case), 120), ": ", Foreign(headline(case), 120)]
-    if len(failures) > _MOST_LINES:
-        yield [f"and {len(failures) - _MOST_LINES:,} more"]
-    for trend in trends.leading_trends(run)[:_MOST_LINES]:
-        yield from ([Foreign(trend.suite, 60), ": ", *line] for line in trends.changes(trend, _MOST_LINES))
+def _groups(run: Run, news: News) -> Iterator[str]:
+    """The places go to what is new. What was already failing gets those that are left."""
+    new = [*_causes(news.new, _MOST_LINES), *comparison(run), *other_changes(run, _MOST_LINES)]
+    groups = {
+        news.title_of_new: new,
+        "Already failing": list(_causes(news.already_failing, max(0, _MOST_LINES - len(news.new)))),
+        "No longer tested": list(news.untested_lines(_MOST_LINES)),
+    }
+    yield from (f"**{title}**\n\n{bullets(lines)}" for title, lines in groups.items() if lines)
+
+
+def _causes(entries: Sequence[Entry], most: int) -> Iterator[Line]:
+    for entry in entries[:most]:
+        count = f"{len(entry.cases):,} cases, " * (len(entry.cases) > 1)
+        since: Line = [", ", *entry.since] if entry.since else []
+        yield [f"{entry.example.status} {count}", *entry.names(_MOST_NAMES), ": ", entry.cause, *since]
+    if rest := cases_in(entries[most:]):
+        yield [f"and {rest:,} more" if most else f"{counted(rest, 'case')}, in the full summary"]
 
 
 def _pull_request() -> int | None:

@@ -16,7 +16,7 @@ from gate.github.history import writes_history
 from gate.github.identity import Identity, attempt, scratch
 from gate.github.inputs import Inputs
 from gate.github.outputs import verdict_outputs, write_outputs
-from gate.model.result import EXIT_CODES
+from gate.model.result import EXIT_CODES, CiJob
 
 
 class Step(msgspec.Struct):
@@ -26,6 +26,7 @@ class Step(msgspec.Struct):
     out: str
     resumable: bool = False
     writes_history: bool = False
+    artifact: str = ""
 
     @classmethod
     def take_from_environment(cls) -> "Step":
@@ -46,7 +47,7 @@ def prepare() -> int:
     step = Step(identity.step, os.path.abspath(start / inputs.out))
     outputs = {"python": sys.executable}
     with contextlib.suppress(Invalid):
-        outputs["artifact"] = identity.artifact(inputs.artifact())
+        outputs["artifact"] = step.artifact = identity.artifact(inputs.artifact())
         step.resumable = inputs.command() in ("run", "leak", "baseline") and not inputs["results"]
         step.writes_history = writes_history(inputs)
         if step.resumable:
@@ -65,10 +66,12 @@ def gate() -> int:
     # These stand if the process is killed.
     write_outputs({**verdict_outputs(EXIT_CODES["incomplete"], None, out), "continues": "true"})
     terminal = GateStep(inputs, step.history_file, step.writes_history)
+    fails_fast = inputs["fail-fast"].lower() == "true"
+    terminal.ci = CiJob(terminal.ci.url if terminal.ci else "", step.artifact, step.resumable, fails_fast)
     exit_code = terminal.guard(lambda: terminal.carry_out(out))
     run = terminal.run
     # Resumed, a run that `fail-fast` ended would only stop again, so it counts as finished.
-    continues = not (exit_code == EXIT_CODES["fail"] and inputs.switch("fail-fast"))
+    continues = not (exit_code == EXIT_CODES["fail"] and fails_fast)
     flags = {"continues": continues, "history-grew": cache.has_grown(step.history_file)}
     write_outputs(verdict_outputs(exit_code, run, out) | {name: str(flag).lower() for name, flag in flags.items()})
     if run and run.resume and step.resumable and continues:

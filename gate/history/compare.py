@@ -2,9 +2,10 @@
 
 import contextlib
 import math
+import os
 from array import array
-from collections import Counter, deque
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 
 import msgspec
@@ -12,43 +13,44 @@ import msgspec
 from gate.history.lines import Lines
 from gate.history.record import Cases, Record, older_rubrics
 from gate.history.series import Series
+from gate.history.statuses import CaseStatuses
 from gate.model.result import CaseResult
-from gate.model.trend import Drop, Trend, Unsteady
+from gate.model.trend import Drop, Trend
+from gate.verdict.changes import renamings
 from gate.verdict.drops import FALSE_ALARMS, Scores, has_dropped
 from gate.verdict.reference import Reference
 
 WINDOW = 30
 """How many earlier runs of a suite its trend shows."""
-_MOST_UNSTEADY = 10
-_LEAST_FLIPS = 3
-"""Two flips are one break and its fix."""
-_PASSES = {"passed": True, "flaky": True, "failed": False, "errored": False, "waived": False}
 
 
 class Comparison:
-    """Goes through the history twice, so that only one earlier run's cases are in memory at a time."""
+    """Goes through the history again and again, so that only one earlier run's cases are in memory at a time."""
 
     def __init__(self, record: Record, cases: Sequence[CaseResult], history: Lines) -> None:
         self._suites = {name: _Suite(name, record, cases) for name in record.suites}
         self.first_recorded: str | None = None
         """When this same run was recorded before. It is then compared with the runs before that."""
+        is_comparable, files, last_whole = _comparable_with(record, history), _files_of(record), None
         for number, earlier in history:
             if earlier.is_same_run(record):
                 self.first_recorded = self.first_recorded or earlier.time
-            elif earlier.target == record.target and not self.first_recorded:
-                for name in earlier.suites.keys() & self._suites.keys():
-                    self._suites[name].series.add(earlier)
-                    self._suites[name].lines.append(number)
+            elif earlier.target == record.target and not self.first_recorded and is_comparable(earlier):
+                shared = earlier.suites.keys() & self._suites.keys()
+                if not earlier.left_out and (shared or files & _files_of(earlier)):
+                    last_whole = earlier
+                for name in shared:
+                    self._suites[name].add_line(number, earlier)
                     if earlier.judge == record.judge:
                         with contextlib.suppress(msgspec.ValidationError):
                             self._suites[name].add_scores(earlier)
         for number, earlier in history.only({number for suite in self._suites.values() for number in suite.lines}):
             for name in earlier.suites.keys() & self._suites.keys():
-                if number in self._suites[name].lines:
-                    with contextlib.suppress(msgspec.ValidationError):
-                        self._suites[name].follow(earlier.suites[name].each_case().statuses)
+                with contextlib.suppress(msgspec.ValidationError):
+                    self._suites[name].follow(number, earlier)
         false_alarms = FALSE_ALARMS / max(1, sum(len(suite.metrics) for suite in self._suites.values()))
-        self._trends = [suite.trend(record.target, false_alarms) for suite in self._suites.values()]
+        self._trends = [suite.trend(record, false_alarms) for suite in self._suites.values()]
+        self._absent = list(_absent_suites(last_whole, record)) if last_whole else []
 
     @property
     def compared_anything(self) -> bool:
@@ -69,7 +71,7 @@ class Comparison:
             series = self._suites[trend.suite].series
             series.add(final)
             trend.points = list(series.points)
-        return self._trends
+        return [*self._trends, *self._absent]
 
 
 class _Metric:
@@ -102,13 +104,26 @@ class _Metric:
 class _Suite:
     def __init__(self, name: str, record: Record, cases: Sequence[CaseResult]) -> None:
         self.series = Series(name, WINDOW)
-        self.lines: deque[int] = deque(maxlen=WINDOW)
+        self._latest: deque[int] = deque(maxlen=WINDOW)
+        self._last_whole: set[int] = set()
         self._now = record.suites[name].each_case()
         self.metrics = {metric: _Metric(metric, name, self._now, cases) for metric in sorted(self._now.scores)}
-        self._statuses: dict[str, str] = {}
-        """Each case as it was last decided, or else last seen."""
-        self._flaky: Counter[str] = Counter()
-        self._flips: Counter[str] = Counter()
+        self._statuses = CaseStatuses(name)
+
+    @property
+    def lines(self) -> set[int]:
+        """Those whose cases are followed. However many partial runs came since, the last whole one is among them."""
+        return {*self._latest, *self._last_whole}
+
+    def add_line(self, number: int, earlier: Record) -> None:
+        self.series.add(earlier)
+        self._latest.append(number)
+        self._last_whole = self._last_whole if earlier.suites[self.series.suite].is_partial else {number}
+
+    def follow(self, number: int, earlier: Record) -> None:
+        if number in (lines := self.lines):
+            has_unread_past = self.series.points[-1].number > len(lines)
+            self._statuses.follow(earlier, earlier.suites[self.series.suite].each_case(), has_unread_past)
 
     def add_scores(self, earlier: Record) -> None:
         """Add a run to each metric's reference, unless it dropped and no override accepted that."""
@@ -120,29 +135,58 @@ class _Suite:
             if accepted or metric not in own.drops:
                 self.metrics[metric].reference.add(self.metrics[metric].in_order(cases), accepted)
 
-    def trend(self, target: str, false_alarms: float) -> Trend:
-        trend = Trend(self.series.suite, target)
-        for case, status in self._now.statuses.items() if self.lines else ():
-            before = self._statuses.get(case)
-            if before is None:
-                trend.new.append(case)
-            elif status in ("failed", "errored") and _PASSES.get(before, True):
-                trend.newly_failing.append(case)
-            elif _PASSES.get(status) and not _PASSES.get(before, True):
-                trend.fixed.append(case)
-        self.follow(self._now.statuses)
-        unsteady = self._flaky.keys() | {case for case, flips in self._flips.items() if flips >= _LEAST_FLIPS}
-        ranked = sorted(unsteady & self._now.statuses.keys(), key=lambda c: (-self._flaky[c] - self._flips[c], c))
-        trend.flakiest = [Unsteady(case, self._flaky[case], self._flips[case]) for case in ranked[:_MOST_UNSTEADY]]
+    def trend(self, record: Record, false_alarms: float) -> Trend:
+        trend = Trend(self.series.suite, record.target)
+        self._statuses.fill_in(trend, record, self._now)
+        trend.renamed = {old: f"{trend.suite} / {new}" for old, new in trend.renamed.items()}
         trend.baselines = [each.reference.compare(name, each.now, false_alarms) for name, each in self.metrics.items()]
+        dropped = {found.metric for found in trend.baselines if has_dropped(found)}
+        trend.down_since = {metric: since for metric, since in self.series.down_since.items() if metric in dropped}
         return trend
 
-    def follow(self, statuses: dict[str, str]) -> None:
-        known = self._statuses
-        for case, status in statuses.items():
-            before = known.setdefault(case, status)
-            if status == "flaky":
-                self._flaky[case] += 1
-            if before != status and status in _PASSES:
-                self._flips[case] += _PASSES.get(before, _PASSES[status]) != _PASSES[status]
-                known[case] = status
+
+def _comparable_with(record: Record, history: Lines) -> Callable[[Record], bool]:
+    """Which runs count: those of the default branch, and those that name no branch.
+
+    Where the default branch has none for this target, another branch falls back on its own, and then on any.
+    """
+    has_its_own = False
+    for _, earlier in history if record.is_off_default else ():
+        if earlier.is_same_run(record):
+            break
+        if earlier.target == record.target and earlier.branch:
+            if not earlier.is_off_default:
+                return lambda earlier: not earlier.is_off_default
+            has_its_own |= earlier.branch == record.branch
+    if has_its_own:
+        return lambda earlier: earlier.branch in ("", record.branch)
+    return lambda earlier: record.is_off_default or not earlier.is_off_default
+
+
+def _files_of(record: Record) -> set[str]:
+    return {file for suite in record.suites.values() for file in suite.files}
+
+
+def _absent_suites(earlier: Record, record: Record) -> Iterator[Trend]:
+    """A trend with no points for each suite of the earlier run that this one lacks."""
+    absent = [name for name in earlier.suites if name not in record.suites]
+    files, left_out = _files_of(record), set(record.left_out)
+    added = {
+        f"{name} / {case}": mark
+        for name, suite in (record.suites.items() if absent else ())
+        if name not in earlier.suites
+        for case, mark in suite.each_case().mark_of_each().items()
+    }
+    for name in absent:
+        suite, trend = earlier.suites[name], Trend(name, record.target)
+        with contextlib.suppress(msgspec.ValidationError):
+            cases = suite.each_case()
+            gone = dict.fromkeys(case for case in cases.statuses if f"{name}/{case}" not in left_out)
+            is_read = len(gone) < len(cases.statuses) or files.intersection(suite.files)
+            if not is_read and any(map(os.path.isfile, suite.files)):
+                trend.not_read = list(gone)
+            else:
+                trend.renamed = renamings({c: mark for c, mark in cases.mark_of_each().items() if c in gone}, added)
+                trend.removed = [case for case in gone if case not in trend.renamed]
+            if gone:
+                yield trend

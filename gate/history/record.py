@@ -11,10 +11,13 @@ import msgspec
 from msgspec import Struct, field
 
 from gate.model.result import CaseResult, Override, Run
+from gate.verdict.changes import distinct_ids
+from gate.verdict.grade import is_sighting
 from gate.verdict.ratings import case_ratings
 
 HISTORY_FORMAT = 1
 _DIGITS = 4
+_MARK_LENGTH = 8
 _USUAL_REPEATS = (*range(2, 11), 12, 15, 16, 20, 25, 30, 50, 100)
 
 
@@ -24,6 +27,13 @@ class Cases(Struct, omit_defaults=True):
     """By metric and case: the score, and a hash of what was rated. Only equal hashes are compared."""
     repeats: dict[str, int] = field(default_factory=dict)
     """The trials behind the scores of each case that had more than one."""
+    marks: str = ""
+    """For each of `statuses`, the start of a hash of the case as it was written, by which a new name is told."""
+    forbidden: list[str] = field(default_factory=list)
+    """The cases that did what must not happen."""
+
+    def mark_of_each(self) -> dict[str, str]:
+        return dict(zip(self.statuses, self.marks.split(","), strict=False)) if self.marks else {}
 
 
 class SuiteRecord(Struct, omit_defaults=True):
@@ -35,6 +45,9 @@ class SuiteRecord(Struct, omit_defaults=True):
     ratings: dict[str, float] = field(default_factory=dict)
     raw_ratings: dict[str, float] = field(default_factory=dict)
     drops: list[str] = field(default_factory=list)
+    files: list[str] = field(default_factory=list)
+    """Where its cases were written, if the gate played them."""
+    is_partial: bool = False
     cases: msgspec.Raw = msgspec.Raw(b"{}")
     """`Cases`, which are most of a line and are decoded only for the latest runs."""
 
@@ -56,6 +69,9 @@ class Record(Struct, omit_defaults=True):
     judge: str = ""
     override: Override | None = None
     suites: dict[str, SuiteRecord] = field(default_factory=dict)
+    branch: str = ""
+    is_off_default: bool = False
+    left_out: list[str] = field(default_factory=list)
 
     def is_same_run(self, other: "Record") -> bool:
         return (self.run_id, self.target) == (other.run_id, other.target)
@@ -66,22 +82,30 @@ def record_of(run: Run, time: str) -> Record:
     for case in run.cases:
         by_suite.setdefault(case.suite, []).append(case)
     suites = {name: _suite_record(cases) for name, cases in by_suite.items()}
+    # SUITE/ID does not say at which of its slashes the suite's name ends.
+    partial = {name[:at] for name in run.left_out for at, letter in enumerate(name) if letter == "/"}
+    for name, cases in by_suite.items():
+        suites[name].is_partial = name in partial
+        suites[name].files = sorted({case.file for case in cases}) if run.tested.backend else []
     for drop in run.drops:
         if drop.suite in suites:
             suites[drop.suite].drops.append(drop.metric)
     tested = run.tested
     what = (tested.commit, tested.agent_version, tested.fingerprint, tested.judge)
-    return Record(HISTORY_FORMAT, run.run_id, time, tested.target, run.verdict, run.counts, *what, run.override, suites)
+    outcome = (run.verdict, run.counts, *what, run.override, suites)
+    where = (tested.branch, tested.is_off_default, run.left_out)
+    return Record(HISTORY_FORMAT, run.run_id, time, tested.target, *outcome, *where)
 
 
 def _suite_record(cases: Sequence[CaseResult]) -> SuiteRecord:
     each = Cases()
     unscaled: dict[str, list[float]] = {}
-    seen_ids: Counter[str] = Counter()
     seen_rubrics: Counter[str] = Counter()
-    for case in cases:
-        name = _numbered(case.id, seen_ids) if case.id in each.statuses else case.id
-        each.statuses[name] = case.status
+    marks = {}
+    for case, name in zip(cases, distinct_ids(cases), strict=True):
+        each.statuses[name], marks[name] = case.status, case.mark[:_MARK_LENGTH]
+        if case.status in ("failed", "waived") and any(map(is_sighting, case.attempts)):
+            each.forbidden.append(name)
         for metric, (score, raw) in case_ratings(case).items():
             if score is not None:
                 rubric = _rubric(metric, case.title or case.id, 1, _sentences(case, metric), seen_rubrics)
@@ -89,6 +113,7 @@ def _suite_record(cases: Sequence[CaseResult]) -> SuiteRecord:
                 each.scores.setdefault(metric, {})[name] = (round(score, _DIGITS), rubric)
             elif raw is not None:
                 unscaled.setdefault(metric, []).append(raw)
+    each.marks = ",".join(marks.values()) if any(marks.values()) else ""
     trials = [trial for case in cases for trial in case.attempts]
     seconds = [trial.seconds for trial in trials if trial.status != "errored"]
     return SuiteRecord(

@@ -3,13 +3,15 @@
 from collections import deque
 
 from gate.history.record import Record
-from gate.model.trend import Point
+from gate.model.trend import Point, Streak
 
 
 class Series:
     def __init__(self, suite: str, most: int | None = None) -> None:
         self.suite = suite
         self.points: deque[Point] = deque(maxlen=most)
+        self.down_since: dict[str, Streak] = {}
+        """The metrics whose drop has neither passed nor been accepted."""
         self._count = 0
         self._last_known: dict[str, str] = {}
 
@@ -22,7 +24,19 @@ class Series:
                 self._last_known[what] = value
         marks += [f"drop in {metric}" for metric in own.drops]
         marks += [f"overridden by {record.override.by}: {record.override.reason}"] if record.override else []
+        marks += [f"on {record.branch}"] if record.is_off_default else []
+        marks += ["some cases left out"] if own.is_partial else []
+        self._follow_drops(record)
         self._count += 1
         run = (record.run_id, record.time, record.commit, record.agent_version, record.verdict)
         spent = (own.calls, own.tokens, own.latency)
-        self.points.append(Point(self._count, *run, own.counts, *spent, own.ratings, own.raw_ratings, marks))
+        scope = (record.branch, record.is_off_default, own.is_partial)
+        self.points.append(Point(self._count, *run, own.counts, *spent, own.ratings, own.raw_ratings, marks, *scope))
+
+    def _follow_drops(self, record: Record) -> None:
+        own, accepted = record.suites[self.suite], record.override.drops if record.override else ()
+        for metric in own.ratings:
+            if metric in own.drops and f"{self.suite} / {metric}" not in accepted:
+                self.down_since.setdefault(metric, Streak(record.time, record.commit))
+            elif metric in own.drops or not own.is_partial:
+                self.down_since.pop(metric, None)

@@ -85,3 +85,5 @@ class BaselineUse(Struct):
     loosened: list[str] = field(default_factory=list)
     """The cases of which a pull request's own change to the file asks less."""
     findings: Findings | None = None
+    renamed: dict[str, str] = field(default_factory=dict)
+    """From one of `removed` to the one of `new` that is otherwise the same."""

@@ -109,6 +109,8 @@ class CaseResult(Struct, omit_defaults=True, gc=False):
     """The suite gives it a `pass_rate`, which no baseline loosens."""
     before: Measured | None = None
     """Its trials in the baseline."""
+    rerun: str = ""
+    """For a case that failed a trial, the shell command that runs it alone, if there is one."""
 
     @classmethod
     def unjudged(cls, suite: str, id: str, attempts: Sequence[Trial] = (), **details: Any) -> "CaseResult":
@@ -134,6 +136,8 @@ class RunIdentity(Struct):
     """Cases in all shards together."""
     simulator: str = ""
     branch: str = ""
+    is_off_default: bool = False
+    """`branch` is a pull request, a tag, or any branch but the default one."""
     uncommitted: str = ""
     """A hash of the changes to tracked files that `commit` lacks; empty if there are none."""
     version_is_read: bool = False
@@ -181,6 +185,18 @@ class Rating(Struct):
     raw_mean: float | None
 
 
+class CiJob(Struct, frozen=True):
+    """The CI job that wrote the reports."""
+
+    url: str = ""
+    artifact: str = ""
+    """The name under which it uploads them."""
+    continues_on_rerun: bool = False
+    """Running the job again continues an unfinished run."""
+    fails_fast: bool = False
+    """But after a failure it starts afresh."""
+
+
 class Run(Struct):
     """Commands and readers fill in the evidence; the verdict fills in the first five fields and the ratings."""
 
@@ -210,6 +226,7 @@ class Run(Struct):
     """Some of its trials come from an earlier attempt."""
     left_out: list[str] = field(default_factory=list)
     """The suites' cases that `--only`, `--tag` or `--failed` did not select, each as SUITE/ID."""
+    ci: CiJob | None = None
     calls: int = 0
     tokens: int = 0
     spent: list[Spend] = field(default_factory=list)

@@ -12,6 +12,15 @@ class Drop(Struct):
     baseline: float
 
 
+class Streak(Struct, frozen=True):
+    """The first of the runs in a row that had the same trouble."""
+
+    time: str
+    commit: str = ""
+    or_earlier: bool = False
+    """The runs before it were not looked at."""
+
+
 class Point(Struct, gc=False):
     """One suite in one recorded run."""
 
@@ -32,6 +41,10 @@ class Point(Struct, gc=False):
     """Means of the metrics that have no such scale."""
     marks: Sequence[str] = ()
     """What sets this run apart, such as a changed flow."""
+    branch: str = ""
+    is_off_default: bool = False
+    is_partial: bool = False
+    """Some of the suite's cases were left out."""
 
     @property
     def passed(self) -> int:
@@ -61,6 +74,11 @@ class Unsteady(Struct):
     """Changes between passing and failing from one run to the next."""
 
 
+class FailingCases(Struct):
+    since: Streak
+    cases: list[str]
+
+
 class Trend(Struct):
     suite: str
     target: str
@@ -71,3 +89,11 @@ class Trend(Struct):
     fixed: list[str] = field(default_factory=list)
     new: list[str] = field(default_factory=list)
     flakiest: list[Unsteady] = field(default_factory=list)
+    already_failing: list[FailingCases] = field(default_factory=list)
+    removed: list[str] = field(default_factory=list)
+    renamed: dict[str, str] = field(default_factory=dict)
+    """From old name to new, for cases that are otherwise the same."""
+    not_read: list[str] = field(default_factory=list)
+    """The cases of a suite that the last run had, and whose file is still there but was not given."""
+    down_since: dict[str, Streak] = field(default_factory=dict)
+    """The metrics that had dropped before this run, and still have."""

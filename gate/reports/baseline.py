@@ -13,7 +13,7 @@ _COSTS = {"tokens": "Tokens rose from {:,.0f} to {:,.0f}", "seconds": "Latency r
 
 
 def comparison(run: Run) -> list[Line]:
-    """Before and now, and then what got worse, is new, was removed and improved."""
+    """Before and now, and then what got worse, is new and improved."""
     use = run.baseline
     return list(_lines(run, use, use.findings)) if use and use.findings else []
 
@@ -37,7 +37,7 @@ def _lines(run: Run, use: BaselineUse, found: Findings) -> Iterator[Line]:
         "New, so held to the repeat rule": use.new,
         "Edited or judged otherwise, so held to the repeat rule": use.edited,
     }
-    for label, names in (groups | {"Removed": use.removed}).items():
+    for label, names in groups.items():
         yield from [[f"{label} ({len(names):,}): ", *listed(names, _MOST_CHANGES)]] if names else []
     yield from _changes("Improved enough to measure again", found.improved)
     yield from (

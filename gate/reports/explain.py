@@ -6,14 +6,26 @@ from itertools import islice
 from gate.escape import cut
 from gate.jsontext import as_text
 from gate.model.result import CaseResult, CheckResult, Run, Trial
-from gate.model.transcript import Step
+from gate.model.transcript import Exchange, Step, TurnKind
 from gate.model.words import counted
+from gate.reports.excerpt import around
 from gate.verdict.grade import telling_trial
 
 _VALUE_LIMIT = 600
 _MOST_CHECKS = 10
 _MOST_STEPS = 30
 _MOST_TURNS = 20
+_FIRST_TURNS, _LAST_TURNS = 2, 4
+_MESSAGE_LIMIT = 2000
+_CUT_ALREADY = 2 * _VALUE_LIMIT
+NOTE_LIMIT = 4000
+_SENT: dict[TurnKind, str] = {
+    "say": "sent",
+    "inputs": "inputs",
+    "approve": "approved the tool",
+    "reject": "rejected the tool",
+    "respond": "answered the pause",
+}
 
 
 def name_of(case: CaseResult) -> str:
@@ -25,6 +37,8 @@ def place_of(case: CaseResult) -> str:
 
 
 def counts_line(run: Run) -> str:
+    if run.refusals and run.cases and not any(case.attempts for case in run.cases):
+        return f"{counted(len(run.cases), 'case')} not run"
     return ", ".join(f"{count} {status}" for status, count in run.counts.items() if count) or "no cases"
 
 
@@ -44,47 +58,119 @@ def faults(case: CaseResult) -> list[CheckResult]:
     return blocking or [check for check in case.checks if check.status == "waived"]
 
 
+def deciding_check(case: CaseResult) -> CheckResult | None:
+    """The check that best explains the case. None where an error does, or nothing is wrong."""
+    found = faults(case)
+    if found and (found[0].status == "failed" or not (case.attempts and telling_trial(case.attempts).error)):
+        return found[0]
+    return None
+
+
 def headline(case: CaseResult) -> str:
     """Why the case has its status, in a line that is never empty."""
+    if check := deciding_check(case):
+        return cut(f"{check.name}: {check.message or check.status}", _VALUE_LIMIT)
     error = telling_trial(case.attempts).error if case.attempts else None
-    found = faults(case)
-    if found and (found[0].status == "failed" or not error):
-        return cut(f"{found[0].name}: {found[0].message or found[0].status}", _VALUE_LIMIT)
     return cut(error or case.skip or case.note or case.status, _VALUE_LIMIT)
 
 
+def exchange_of(trial: Trial, check: CheckResult | None) -> Exchange | None:
+    """The turn that a check is about, or with no check the one that broke off. For a whole conversation, its last."""
+    number = _turn_of(trial, check)
+    return trial.exchanges[number - 1] if trial.exchanges else None
+
+
+def said_in(case: CaseResult, limit: int) -> tuple[str, str]:
+    """The message and the reply of the turn that decided the case, each cut to about `limit`."""
+    check = deciding_check(case)
+    exchange = exchange_of(telling_trial(case.attempts), check) if case.attempts else None
+    if exchange is None:
+        return "", ""
+    label = "" if exchange.kind == "say" else f"{_SENT[exchange.kind]}: "
+    return label + around(exchange.sent, limit), around(exchange.reply.text, limit, check)
+
+
 def details(case: CaseResult) -> str:
-    """What was sent, expected and seen in the trial that explains the case."""
+    """What is wrong in the trial that explains the case. Each turn's faults are followed by what was said in it."""
     if not case.attempts:
         return headline(case)
-    trial = telling_trial(case.attempts)
-    lines = [_labelled("error", trial.error)] if trial.error else []
-    found = faults(case)
+    trial, found = telling_trial(case.attempts), faults(case)
+    by_turn: dict[int, list[CheckResult]] = {}
     for check in found[:_MOST_CHECKS]:
-        turn = f" (turn {check.turn})" if check.turn and len(trial.exchanges) > 1 else ""
-        lines.append(_labelled(f"{check.name}{turn}", check.message or check.status))
-        values = (("  expected", check.expected), ("  actual", check.actual))
-        lines += [_labelled(label, value) for label, value in values if value]
+        by_turn.setdefault(_turn_of(trial, check), []).append(check)
+    broken = _turn_of(trial, None) if trial.error or not found else None
+    if broken is not None:
+        by_turn = by_turn | {broken: by_turn.get(broken, [])} if deciding_check(case) else {broken: []} | by_turn
+    lines = []
+    for number, checks in by_turn.items():
+        where = "" if len(trial.exchanges) < 2 else f" (turn {number})" if number else " (whole conversation)"
+        lines += [_labelled(f"error{where}", trial.error)] if trial.error and number == broken else []
+        for check in checks:
+            lines += _check_lines(check, where, trial)
+        lines += _turn_lines(trial, number, checks)
     if len(found) > _MOST_CHECKS:
         lines.append(f"and {len(found) - _MOST_CHECKS} more checks")
-    if trial.exchanges:
-        turn_number = min(found[0].turn, len(trial.exchanges)) if found else 0
-        exchange = trial.exchanges[turn_number - 1]
-        calls = ", ".join(map(_call, exchange.reply.tool_calls())) or "none"
-        seen = [("sent", exchange.sent), ("route", exchange.reply.route)]
-        seen.append(("tool calls", None if exchange.reply.steps is None else calls))
-        lines += [_labelled(label, value) for label, value in seen if value]
+    if case.note and not case.before and any(check.name == "leak" for check in case.checks):
+        lines.append(_labelled("note", case.note, NOTE_LIMIT))
     return "\n".join(lines)
+
+
+def _turn_of(trial: Trial, check: CheckResult | None) -> int:
+    """A turn's number, or 0 for the whole of a conversation of several."""
+    count = len(trial.exchanges)
+    if check is None:
+        return next((n for n, exchange in enumerate(trial.exchanges, 1) if exchange.reply.error is not None), count)
+    return 1 if count == 1 else max(0, min(check.turn, count))
+
+
+def _check_lines(check: CheckResult, where: str, trial: Trial) -> Iterator[str]:
+    yield _labelled(f"{check.name}{where}", check.message or check.status, _MESSAGE_LIMIT)
+    if check.expected:
+        yield _labelled("  expected", around(check.expected, _VALUE_LIMIT, _turned_round(check)), _CUT_ALREADY)
+    exchange = exchange_of(trial, check)
+    if check.actual and not (exchange and check.actual == exchange.reply.text):
+        yield _labelled("  actual", around(check.actual, _VALUE_LIMIT, check), _CUT_ALREADY)
+
+
+def _turned_round(check: CheckResult) -> CheckResult | None:
+    """For two texts that should be equal, so that both are cut where they part."""
+    return CheckResult(check.name, check.status, check.actual) if check.name == "equals" else None
+
+
+def _turn_lines(trial: Trial, number: int, checks: Sequence[CheckResult]) -> Iterator[str]:
+    count = len(trial.exchanges)
+    numbers = [number] if number else range(1, count + 1)
+    for each in numbers:
+        if number or each <= _FIRST_TURNS or each > count - _LAST_TURNS:
+            limit = _VALUE_LIMIT if number else _VALUE_LIMIT // 3
+            yield from _exchange_lines(trial.exchanges[each - 1], f" (turn {each})" * (count > 1), limit, checks)
+        elif each == _FIRST_TURNS + 1:
+            yield f"and {counted(count - _FIRST_TURNS - _LAST_TURNS, 'turn')} between"
+
+
+def _exchange_lines(exchange: Exchange, where: str, limit: int, checks: Sequence[CheckResult]) -> Iterator[str]:
+    reply = exchange.reply
+    speaker = f" by {exchange.user}" if exchange.user else ""
+    yield _labelled(f"{_SENT[exchange.kind]}{speaker}{where}", around(exchange.sent, limit), _CUT_ALREADY)
+    if reply.text or reply.error is None:
+        check = next((check for check in checks if check.actual == reply.text), checks[0] if checks else None)
+        yield _labelled(f"reply{where}", around(reply.text, limit, check) or "[no text]", _CUT_ALREADY)
+    if reply.route:
+        yield _labelled("  route", reply.route)
+    if reply.steps is not None:
+        calls = (_call(step) + f" [{step.status}]" * (step.status != "ok") for step in reply.tool_calls())
+        yield _labelled("  tool calls", ", ".join(calls) or "none", limit)
 
 
 def transcript(trial: Trial) -> str:
     lines = []
     several = any(exchange.conversation for exchange in trial.exchanges)
-    for exchange in trial.exchanges[:_MOST_TURNS]:
+    for number, exchange in enumerate(trial.exchanges[:_MOST_TURNS], 1):
         reply = exchange.reply
         speaker = exchange.user or "user"
         speaker += f" (conversation {exchange.conversation + 1})" if several else ""
-        lines.append(_labelled(speaker if exchange.kind == "say" else f"{speaker} {exchange.kind}", exchange.sent))
+        speaker += "" if exchange.kind == "say" else f" {_SENT[exchange.kind]}"
+        lines.append(_labelled(f"{number}. {speaker}" if len(trial.exchanges) > 1 else speaker, exchange.sent))
         lines += islice(_step_lines(reply.steps or (), "  "), _MOST_STEPS)
         if (more := sum(1 for _ in reply.all_steps()) - _MOST_STEPS) > 0:
             lines.append(f"  and {more} more steps")
@@ -113,4 +199,4 @@ def _call(step: Step) -> str:
 
 
 def _labelled(label: str, value: str, limit: int = _VALUE_LIMIT) -> str:
-    return f"{cut(label, 200)}: " + "\n    | ".join(cut(value, limit).splitlines())
+    return f"{cut(label, 200)}: " + "\n    | ".join(line for line in cut(value, limit).splitlines() if line.strip())

@@ -25,12 +25,12 @@ def render_csv(found: Sequence[Trend]) -> str:
     metrics = _metrics([point for trend in found for point in trend.points])
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    about = ("suite", "target", "run_id", "commit", "agent_version", "verdict", "notes")
+    about = ("suite", "target", "run_id", "commit", "agent_version", "verdict", "notes", "branch")
     writer.writerow(["time", *about, *CASE_STATUSES, "calls", "tokens", "trial_seconds", *map(_as_text, metrics)])
     for trend in found:
         for point in trend.points:
             run = (point.run_id, point.commit, point.agent_version, point.verdict, "; ".join(point.marks))
-            words = map(_as_text, (point.time, trend.suite, trend.target, *run))
+            words = map(_as_text, (point.time, trend.suite, trend.target, *run, point.branch))
             counts = (point.counts.get(status, 0) for status in CASE_STATUSES)
             writer.writerow([*words, *counts, point.calls, point.tokens, point.latency, *_scores(point, metrics)])
     return text.getvalue().removesuffix("\n")
@@ -40,8 +40,10 @@ def _trend(trend: Trend) -> Iterator[str]:
     from tabulate import tabulate
 
     yield plain(trends.heading(trend))
-    for chart in trends.charts(trend):
-        bars = "".join(_BARS[round(min(max(value / chart.top, 0), 1) * 7)] for value in chart.values[-_MOST_BARS:])
+    of_default = [point for point in trend.points if not point.is_off_default] or trend.points
+    for chart in trends.charts(Trend(trend.suite, trend.target, of_default)):
+        low, high = chart.range
+        bars = "".join(_BARS[round((value - low) / (high - low) * 7)] for value in chart.values[-_MOST_BARS:])
         yield f"  {bars} {one_line(chart.metric)}: {number(chart.values[0])} first, {number(chart.values[-1])} last"
     metrics = _metrics(trend.points)
     rows = []

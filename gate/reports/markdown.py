@@ -1,20 +1,34 @@
 """Markdown in which foreign text appears only in code spans and fences."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
+from urllib.parse import quote
 
 from markupsafe import Markup
 
-from gate.escape import cell, code, fenced
+from gate.escape import cell, code, fenced, one_line
 from gate.model.result import Run
 from gate.reports import sections
-from gate.reports.baseline import comparison
+from gate.reports.news import News
 from gate.reports.sections import Line, Table
 from gate.reports.templating import environment
 
 
 def markdown(line: Line) -> str:
     return "".join(piece if isinstance(piece, str) else code(*piece) for piece in line)
+
+
+def bullets(lines: Iterable[Line]) -> str:
+    return "\n".join(f"- {markdown(line)}" for line in lines)
+
+
+def shell(commands: str) -> str:
+    """A fence with a button that copies it. A code span would change backticks and spaces."""
+    return fenced(commands).replace("text\n", "sh\n", 1)
+
+
+def link(text: str, url: str) -> str:
+    return f"[{text}]({quote(url, safe=':/#?=&%')})"
 
 
 def markdown_table(table: Table) -> str:
@@ -35,16 +49,48 @@ def render(template: str, **values: Any) -> str:
     return _ENVIRONMENT.get_template(template).render(values).rstrip("\n")
 
 
-def opening(run: Run, problems: Sequence[str]) -> str:
+def opening(run: Run, news: News, problems: Sequence[str], is_beside_the_page: bool = True) -> str:
     """The verdict, and what a reader must not miss."""
-    facts = {"alerts": sections.alerts(run), "facts": sections.facts(run), "single_trials": sections.SINGLE_TRIALS}
-    return render("opening.md", run=run, problems=problems, comparison=comparison(run), marks=sections.MARKS, **facts)
+    return render(
+        "opening.md",
+        run=run,
+        problems=problems,
+        tally=news.tally(),
+        marks=sections.MARKS,
+        alerts=sections.alerts(run),
+        way_on=sections.way_on(run),
+        facts=sections.facts(run),
+        spending=bullets(sections.spending(run)),
+        single_trials=sections.SINGLE_TRIALS,
+        link=_link_to_the_page(run) if run.cases and (run.ci or is_beside_the_page) else "",
+    )
+
+
+def _link_to_the_page(run: Run) -> str:
+    """An artifact has no address of its own until it is uploaded, which is after the summary is written."""
+    if not run.ci:
+        return f"Every trial is in {link('report.html', 'report.html')}."
+    if not run.ci.artifact:
+        where = f" of {link('this run', run.ci.url)}" if run.ci.url else ""
+        return f"Every trial is in `report.html`, among the reports{where}."
+    artifact = f"the artifact {code(run.ci.artifact)}"
+    return (
+        f"Every trial is in `report.html`, in {link(artifact, f'{run.ci.url}#artifacts') if run.ci.url else artifact}."
+    )
+
+
+def _tag(text: str, limit: int) -> Markup:
+    """Foreign text inside `<summary>`, where Markdown is not read."""
+    return Markup("<code>{}</code>").format(one_line(text, limit))
 
 
 _ENVIRONMENT = environment(
     lambda value: value if isinstance(value, Markup | int) else Markup(code(str(value))),
     code=lambda text, limit: Markup(code(text, limit)),
     fenced=lambda text: Markup(fenced(text)),
+    shell=lambda text: Markup(shell(text)),
+    tag=_tag,
+    html_line=lambda line: Markup().join(piece if isinstance(piece, str) else _tag(*piece) for piece in line),
     line=lambda line: Markup(markdown(line)),
     table=lambda table: Markup(markdown_table(table)),
 )

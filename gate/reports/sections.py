@@ -1,13 +1,16 @@
 """What the summary, the page and the comment all say about a run. Each of them escapes it in its own way."""
 
+import datetime
+import math
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import NamedTuple, TypeVar
 
 from gate.escape import one_line
 from gate.model.result import CaseResult, Run
+from gate.model.trend import Streak
 from gate.model.words import counted
-from gate.reports.explain import counts_line, headline, name_of, trials_line
+from gate.reports.explain import NOTE_LIMIT, counts_line, headline, name_of, trials_line
 
 MOST_ROWS = 200
 MARKS = {"pass": "✅", "fail": "❌", "invalid": "⚠️", "incomplete": "⏳", "refused": "⛔"}
@@ -44,13 +47,43 @@ def plain(line: Line) -> str:
     return "".join(piece if isinstance(piece, str) else one_line(*piece) for piece in line)
 
 
-def listed(names: Sequence[str], most: int = _MOST_NAMES) -> Line:
+def listed(names: Sequence[str], most: int = _MOST_NAMES, total: int = 0) -> Line:
+    """Name up to `most`, and count the rest. `total` is for names that are only the first of so many."""
     pieces = [piece for name in names[:most] for piece in (", ", Foreign(name, 120))][1:]
-    return [*pieces, f" and {len(names) - most:,} more"] if len(names) > most else pieces
+    more = (total or len(names)) - most
+    return [*pieces, f" and {more:,} more"] if more > 0 else pieces
 
 
 def number(value: float | None) -> str:
     return "" if value is None else f"{value:.2f}"
+
+
+def in_utc(time: str) -> datetime.datetime | None:
+    """A stored time. One without a zone is in UTC, and None is text that is no time."""
+    try:
+        parsed = datetime.datetime.fromisoformat(time.replace("Z", "+00:00"))
+        return parsed.astimezone(datetime.timezone.utc) if parsed.tzinfo else parsed
+    except (ValueError, OverflowError):
+        return None
+
+
+def when(time: str) -> str:
+    return f"{parsed:%Y-%m-%d %H:%M} UTC" if (parsed := in_utc(time)) else "an unknown time"
+
+
+def which_run(time: str, commit: str) -> Line:
+    return [when(time), " at ", Foreign(commit[:7])] if commit else [when(time)]
+
+
+def since(streak: Streak) -> Line:
+    return ["since ", *which_run(streak.time, streak.commit), " or earlier" * streak.or_earlier]
+
+
+def duration(seconds: float) -> str:
+    minutes, rest = divmod(round(seconds), 60)
+    if minutes >= 60:
+        return f"{minutes // 60} h {minutes % 60} min"
+    return f"{minutes} min {rest} s" if minutes else f"{seconds:.1f} s"
 
 
 def with_status(run: Run, *statuses: str) -> list[CaseResult]:
@@ -63,20 +96,70 @@ def leaks_not_seen(run: Run) -> list[CaseResult]:
 
 
 def facts(run: Run) -> Line:
+    """The counts, what was tested, and what that took."""
     tested = run.tested
     known = {
-        "target": tested.target,
-        "agent version": tested.agent_version,
-        "flow": tested.fingerprint[:12],
-        "judge": tested.judge,
-        "commit": tested.commit[:12],
-        "shard": tested.shard,
-        "job": ", ".join(run.jobs),
+        "target": (tested.target, ""),
+        "flow": (tested.fingerprint[:12], ""),
+        "judge": (tested.judge, ""),
+        "simulator": (tested.simulator, ""),
+        "branch": (tested.branch, ""),
+        "commit": (tested.commit[:12], " with uncommitted changes" * bool(tested.uncommitted)),
+        "shard": (tested.shard, ""),
+        "job": (", ".join(run.jobs), ""),
     }
-    named = (piece for key, value in known.items() if value for piece in (f" · {key} ", Foreign(value)))
+    named = (piece for key, (value, end) in known.items() if value for piece in (f" · {key} ", Foreign(value), end))
+    return [counts_line(run), *named, *how_it_ran(run)]
+
+
+def how_it_ran(run: Run) -> Line:
+    """The agent's version, and what the run took. Each part opens with a separator."""
+    tested = run.tested
+    source = " (read from the agent)" if tested.version_is_read else " (a label, not read from the agent)"
+    version: Line = [" · agent version ", Foreign(tested.agent_version), source] if tested.agent_version else []
     amounts = {"call": run.calls, "token": run.tokens}
-    spent = (f" · {amount:,} {what}{'s' * (amount > 1)}" for what, amount in amounts.items() if amount)
-    return [counts_line(run), *named, *spent]
+    parts = [f"{amount:,} {what}{'s' * (amount > 1)}" for what, amount in amounts.items() if amount]
+    # `gate check` knows only how long it took to read the results.
+    if run.calls and not run.sources:
+        parts.append(f"took {duration(run.seconds)}{' this time' * run.resumed}")
+    parts += ["resumed, so some trials are from an earlier attempt"] * run.resumed
+    if costs := [spend.cost for spend in run.spent if spend.cost is not None]:
+        parts.append(f"cost {_money(sum(costs))}" + " where a price is set" * (not _is_all_priced(run)))
+    return [*version, *(f" · {part}" for part in parts)]
+
+
+def spending(run: Run) -> list[Line]:
+    """A line each for the judge and the simulator, and for the agent if it has a price."""
+    total = sum(spend.cost or 0.0 for spend in run.spent)
+    of_what = "the cost" if _is_all_priced(run) else "the known cost"
+    lines: list[Line] = []
+    for spend in run.spent:
+        parts = [f"{spend.calls:,} call{'s' * (spend.calls != 1)}", *[f"{spend.tokens:,} tokens"] * bool(spend.tokens)]
+        if spend.cost is not None:
+            parts.append(f"cost {_money(spend.cost)}" + (f" ({spend.cost / total:.0%} of {of_what})" if total else ""))
+        if spend.who != "agent" or spend.cost is not None:
+            lines.append([f"{spend.who.capitalize()}: {', '.join(parts)}"])
+    return lines
+
+
+def _is_all_priced(run: Run) -> bool:
+    return any(spend.who == "agent" for spend in run.spent) and all(spend.cost is not None for spend in run.spent)
+
+
+def _money(amount: float) -> str:
+    """Two decimals, or more where those would not show two digits. A `price` names no currency."""
+    return f"{amount:,.{2 if not 0 < amount < 0.1 else min(1 - math.floor(math.log10(amount)), 8)}f}"
+
+
+def way_on(run: Run) -> Line:
+    """How to continue an unfinished run."""
+    if not run.resume:
+        return []
+    if not (run.ci and run.ci.continues_on_rerun):
+        return ["Continue with ", Foreign(run.resume, 1000)]
+    if run.ci.fails_fast and run.verdict == "fail":
+        return ['With `fail-fast`, "Re-run failed jobs" starts this run afresh.']
+    return ['To continue this run from where it stopped, choose "Re-run failed jobs".']
 
 
 def alerts(run: Run) -> Iterator[Line]:
@@ -95,14 +178,22 @@ def alerts(run: Run) -> Iterator[Line]:
             *listed(loosened),
             ".",
         ]
+    down_since = {(trend.suite, metric): streak for trend in run.trends for metric, streak in trend.down_since.items()}
     for drop in run.drops[:_MOST_DROPS]:
         scores = f": {drop.score:.2f}, against a baseline of {drop.baseline:.2f}."
-        yield ["Drop in ", Foreign(drop.metric), " of ", Foreign(drop.suite), scores]
+        streak = down_since.get((drop.suite, drop.metric))
+        still: Line = [" It has been down ", *since(streak), "."] if streak else []
+        yield ["Drop in ", Foreign(drop.metric), " of ", Foreign(drop.suite), scores, *still]
     if len(run.drops) > _MOST_DROPS:
         yield [f"And {len(run.drops) - _MOST_DROPS} more drops, listed in result.json."]
 
 
-def tables(run: Run) -> list[Table]:
+def tables(run: Run, without: Collection[str] = ()) -> list[Table]:
+    """The cases that neither passed nor failed, and other lists. `without` are statuses that are shown elsewhere."""
+
+    def cases(*statuses: str) -> list[CaseResult]:
+        return with_status(run, *(status for status in statuses if status not in without))
+
     states = {"applied": "waived {}", "unused": "matched nothing", "expired": "expired, no longer applies"}
     found = [
         table_of(
@@ -114,10 +205,15 @@ def tables(run: Run) -> list[Table]:
         table_of(
             "Known",
             ("Case", "Trials", "A failed trial"),
-            with_status(run, "known"),
+            cases("known"),
             lambda case: (_name(case), trials_line(case), Foreign(headline(case), 120)),
         )._replace(is_folded=True),
-        table_of("Leak cases", ("Case", "Result"), leaks_not_seen(run), lambda case: (_name(case), Foreign(case.note))),
+        table_of(
+            "Leak cases",
+            ("Case", "Result"),
+            leaks_not_seen(run),
+            lambda case: (_name(case), Foreign(case.note, NOTE_LIMIT)),
+        ),
         table_of(
             "Waived",
             ("Case", "Failure"),
@@ -140,7 +236,7 @@ def tables(run: Run) -> list[Table]:
         table_of(
             "Not decided",
             ("Case", "Status", "Why"),
-            with_status(run, "pending", "skipped"),
+            [] if run.refusals else cases("pending", "skipped"),
             lambda case: (_name(case), case.status, Foreign(case.skip or case.note, 120)),
         ),
     ]

@@ -1,41 +1,53 @@
 """`summary.md`, the job summary."""
 
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from typing import Any, NamedTuple
 
 from gate.escape import cut, fenced
 from gate.model.result import CaseResult, Run
 from gate.reports import sections, trends
-from gate.reports.explain import transcript
-from gate.reports.markdown import markdown_table, opening, render
+from gate.reports.baseline import comparison
+from gate.reports.explain import headline, name_of, said_in, transcript
+from gate.reports.markdown import bullets, markdown_table, opening, render
+from gate.reports.news import Entry, News, cases_in, news_of, other_changes
+from gate.reports.sections import Foreign, Table
 from gate.verdict.grade import telling_trial
 
 BYTE_BUDGET = 1_000_000
 """GitHub discards a summary over 1,048,576 bytes."""
 _ROOM_FOR_THE_NOTICE = 2_000
+_MOST_UNFOLDED = 5
+_MOST_OF_A_CAUSE = 50
+_MOST_NAMES = 20
+_MOST_UNTESTED = 50
 
 
 class Section(NamedTuple):
     title: str
     blocks: Iterable[str]
     size: int
-    """How many things it has to show; 0 leaves it out."""
+    """How many blocks it has; 0 leaves it out."""
     share: float = 1.0
     """How much of the remaining room it may take."""
+    cases: int = 0
+    """The number beside its title."""
 
 
 def render_summary(run: Run, budget: int = BYTE_BUDGET) -> str:
     """Fill the budget with sections in order of importance. What does not fit is left out, and a notice says so."""
     problems = [cut(str(problem), 1000) for problem in [*run.errors, *run.refusals, *run.gaps][:30]]
-    parts = [opening(run, problems)]
+    news = news_of(run)
+    parts = [opening(run, news, problems)]
     room = budget - _ROOM_FOR_THE_NOTICE - len(parts[0].encode())
     left_out = []
-    for section in _sections(run):
+    for section in _sections(run, news):
         if not section.size:
             continue
         kept_for_others = room * (1 - section.share)
+        heading = f"### {section.title}" + f" ({section.cases:,})" * bool(section.cases)
         for shown, block in enumerate(section.blocks):
-            text = block if shown else f"### {section.title}\n\n{block}"
+            text = block if shown else f"{heading}\n\n{block}"
             if (size := len(text.encode()) + 2) > room - kept_for_others:
                 left_out.append(f"{section.size - shown} under “{section.title}”")
                 break
@@ -47,20 +59,43 @@ def render_summary(run: Run, budget: int = BYTE_BUDGET) -> str:
     return "\n\n".join(parts) + "\n"
 
 
-def _sections(run: Run) -> Iterator[Section]:
-    failures = sections.with_status(run, "failed", "errored")
-    yield Section("Failures", map(_failure, failures), len(failures), share=0.75)
-    for table in sections.tables(run):
-        size = len(table.rows) + table.left_out
-        yield Section(
-            table.title, [render("folded.md", it=table, size=size) if table.is_folded else markdown_table(table)], size
-        )
-    blocks = [render("trend.md", trend=trend) for trend in trends.leading_trends(run)]
-    if len(run.trends) > trends.MOST_TRENDS:
-        blocks.append(f"`gate history` shows the other {len(run.trends) - trends.MOST_TRENDS:,} suites.")
-    yield Section("Trends", blocks, len(blocks), share=0.9)
+def _sections(run: Run, news: News) -> Iterator[Section]:
+    findings = [text] if (text := bullets([*comparison(run), *other_changes(run, _MOST_NAMES)])) else []
+    new = (_entry(entry, is_folded=place >= _MOST_UNFOLDED) for place, entry in enumerate(news.new))
+    yield Section(news.title_of_new, chain(findings, new), len(findings) + len(news.new), 0.7, cases_in(news.new))
+    old = news.already_failing
+    yield Section("Already failing", (_entry(entry, is_folded=True) for entry in old), len(old), 0.5, cases_in(old))
+    untested = [bullets(news.untested_lines(_MOST_UNTESTED))]
+    yield Section("No longer tested", untested, bool(news.untested), cases=len(news.untested))
+    rest = list(_the_rest(run))
+    yield Section("Details", rest, len(rest), share=0.9)
     yield Section("Notes", (fenced(cut(note, 1000)) for note in run.notes), len(run.notes))
 
 
-def _failure(case: CaseResult) -> str:
-    return render("failure.md", case=case, said=transcript(telling_trial(case.attempts)) if case.attempts else "")
+def _the_rest(run: Run) -> Iterator[str]:
+    for trend in trends.leading_trends(run):
+        yield render("trend.md", trend=trend)
+    if (others := sum(bool(trend.points) for trend in run.trends) - trends.MOST_TRENDS) > 0:
+        yield f"`gate history` shows the other {others:,} suites."
+    for table in sections.tables(run, without=("known", "skipped")):
+        yield render("folded.md", title=table.title, size=len(table.rows) + table.left_out, text=markdown_table(table))
+
+
+def _entry(entry: Entry, is_folded: bool) -> str:
+    case = entry.example
+    trial = telling_trial(case.attempts) if case.attempts else None
+    said = (
+        transcript(trial) if trial and (len(trial.exchanges) > 1 or any(e.reply.steps for e in trial.exchanges)) else ""
+    )
+    return render("failure.md", entry=entry, case=case, said=said, is_folded=is_folded, **_all_of(entry.cases))
+
+
+def _all_of(cases: Sequence[CaseResult]) -> dict[str, Any]:
+    """A row and a command for each case of a cause."""
+    shown = cases[:_MOST_OF_A_CAUSE] if len(cases) > 1 else ()
+    rows = [
+        (Foreign(name_of(case), 120), *(Foreign(text, 200) for text in said_in(case, 80)), Foreign(headline(case), 100))
+        for case in shown
+    ]
+    table = Table("", ("Case", "Sent", "Reply", "Why"), rows, len(cases) - len(shown))
+    return {"table": table, "commands": "\n".join(case.rerun for case in shown if case.rerun)}

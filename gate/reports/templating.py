@@ -23,5 +23,7 @@ def environment(finalize: Callable[[Any], Any], **filters: Callable[..., Any]) -
     )
     made.filters |= {"grouped": "{:,}".format, **filters}
     words = (cut, one_line, sections.number, explain.details, explain.headline, explain.name_of, explain.place_of)
-    made.globals.update({function.__name__: function for function in (*words, explain.trials_line)}, trends=trends)
+    made.globals.update(
+        {function.__name__: function for function in (*words, explain.trials_line, sections.when)}, trends=trends
+    )
     return made

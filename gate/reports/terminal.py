@@ -6,44 +6,79 @@ from textwrap import indent
 from gate.escape import cut, one_line
 from gate.model.result import Run
 from gate.reports.baseline import comparison
-from gate.reports.explain import counts_line, details, headline, name_of, place_of, trials_line
-from gate.reports.sections import alerts, leaks_not_seen, plain
-from gate.reports.trends import changes
+from gate.reports.explain import NOTE_LIMIT, counts_line, details, headline, name_of, place_of, trials_line
+from gate.reports.news import Entry, News, cases_in, news_of, other_changes
+from gate.reports.sections import alerts, how_it_ran, leaks_not_seen, plain, spending, way_on
 
 _MOST_FAILURES = 25
 _MOST_OTHERS = 10
 
 
 def render_terminal(run: Run, already_said: Sequence[str] = (), brief: bool = False) -> str:
-    """`brief` leaves out the cases."""
-    return "\n".join([*(() if brief else _cases(run)), *_lines(run, already_said)])
+    """`brief` leaves out the cases. The verdict is the last line, where the eye is, and it opens a list of them too."""
+    news = news_of(run)
+    groups = [] if brief else list(_groups(run, news))
+    opening = [f"Agent Gate: {run.verdict}. {run.reason}\n"] if groups and (news.new or news.already_failing) else []
+    return "\n".join([*opening, *groups, *(() if brief else _other_cases(run)), *_lines(run, news, already_said)])
 
 
-def _cases(run: Run) -> Iterator[str]:
-    failures = [case for case in run.cases if case.status in ("failed", "errored")]
-    for case in failures[:_MOST_FAILURES]:
-        yield f"{case.status.upper()} {one_line(name_of(case))} ({place_of(case)}), {trials_line(case)}"
-        yield indent(details(case), "  ") + "\n"
-    if len(failures) > _MOST_FAILURES:
-        yield f"The reports show {len(failures) - _MOST_FAILURES} more failures."
+def _groups(run: Run, news: News) -> Iterator[str]:
+    if news.new:
+        yield f"{news.title_of_new} ({cases_in(news.new):,})"
+        yield from (text for entry in news.new[:_MOST_FAILURES] for text in _in_full(entry))
+        yield from _more(news.new[_MOST_FAILURES:])
+    if old := news.already_failing:
+        yield f"Already failing ({cases_in(old):,})"
+        blocking = [entry for entry in old if entry.example.status != "known"][:_MOST_OTHERS]
+        yield from (text for entry in blocking for text in _in_full(entry))
+        known = [entry for entry in old if entry.example.status == "known"][: _MOST_OTHERS - len(blocking)]
+        yield from (plain(["KNOWN ", *entry.names(3), ": ", entry.cause]) for entry in known)
+        shown = {id(entry) for entry in (*blocking, *known)}
+        yield from _more([entry for entry in old if id(entry) not in shown]) or [""] * bool(known)
+    if news.untested:
+        yield f"No longer tested ({len(news.untested):,})"
+        yield "\n".join(f"  {plain(line)}" for line in news.untested_lines(_MOST_OTHERS)) + "\n"
+
+
+def _in_full(entry: Entry) -> Iterator[str]:
+    case, status = entry.example, entry.example.status.upper()
+    example = f"{one_line(name_of(case))} ({one_line(place_of(case), 1000)}), {trials_line(case)}"
+    lines = [f"failing {plain(entry.since)}"] if entry.since else []
+    if len(entry.cases) > 1:
+        yield f"{status} {len(entry.cases):,} cases: {plain([entry.cause])}"
+        lines += [f"cases: {plain(entry.names(_MOST_OTHERS))}", f"for example {example}"]
+    else:
+        yield f"{status} {example}"
+    lines += [details(case), *([f"run it again: {case.rerun}"] if case.rerun else [])]
+    yield indent("\n".join(lines), "  ") + "\n"
+
+
+def _more(entries: Sequence[Entry]) -> list[str]:
+    return [f"The reports show {cases_in(entries):,} more failures.\n"] if entries else []
+
+
+def _other_cases(run: Run) -> Iterator[str]:
     for case in [case for case in run.cases if case.status in ("flaky", "waived")][:_MOST_OTHERS]:
         why = trials_line(case) if case.status == "flaky" else one_line(headline(case))
         yield f"{case.status.upper()} {one_line(name_of(case))}: {why}"
-    yield from (one_line(f"{name_of(case)}: {case.note}") for case in leaks_not_seen(run)[:_MOST_FAILURES])
+    for case in leaks_not_seen(run)[:_MOST_FAILURES]:
+        yield f"{one_line(name_of(case))}: {one_line(case.note, NOTE_LIMIT)}"
 
 
-def _lines(run: Run, already_said: Sequence[str]) -> Iterator[str]:
+def _lines(run: Run, news: News, already_said: Sequence[str]) -> Iterator[str]:
     for use in run.ignores:
         if use.state != "applied":
             yield f"Ignore rule {'expired' if use.state == 'expired' else 'matched nothing'}: {use.rule}"
     yield from (cut(note, 1000) for note in run.notes[:_MOST_FAILURES] if note not in already_said)
-    for trend in run.trends[:_MOST_OTHERS]:
-        yield from (f"{one_line(trend.suite)}: {plain(line)}" for line in changes(trend, _MOST_OTHERS))
-    yield from map(plain, (*comparison(run), *alerts(run)))
+    yield from map(plain, (*other_changes(run, _MOST_OTHERS), *comparison(run), *alerts(run), *spending(run)))
     if run.jobs:
         yield f"Job: {', '.join(run.jobs)}"
-    if run.resume:
-        yield f"Continue with: {run.resume}"
+    if run.cases and (how := plain(how_it_ran(run)).removeprefix(" · ")):
+        yield how[0].upper() + how[1:]
+    if advice := way_on(run):
+        yield plain(advice) if run.ci and run.ci.continues_on_rerun else f"Continue with: {run.resume}"
+    if tally := news.tally():
+        yield plain(tally)
     yield f"{run.verdict.upper()} (exit {run.exit_code}): {run.reason}" + (
-        f" [{counts_line(run)}]" if run.cases else ""
+        f" [{counts_line(run)}]" if run.cases and not run.refusals else ""
     )

@@ -1,47 +1,31 @@
 """What the reports say about a suite over time."""
 
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator
 
 from gate.model.result import Run
 from gate.model.trend import Baseline, Point, Trend
 from gate.model.words import counted
-from gate.reports.sections import Foreign, Line, Table, listed, number, table_of
+from gate.reports.charts import Chart, run_cells
+from gate.reports.sections import Foreign, Line, Table, listed, number, table_of, when
 from gate.verdict.drops import has_dropped
 
 MOST_TRENDS = 10
-RUN_HEADERS = ("Run", "Date", "Commit", "Version", "Verdict", "Passed", "Calls", "Tokens", "Latency", "Notes")
+RUN_HEADERS = ("Run", "Time", "Commit", "Version", "Verdict", "Passed", "Calls", "Tokens", "Latency", "Notes")
 _MOST_CHARTS = 12
 _RUNS_IN_A_TABLE = 10
-
-
-class Chart(NamedTuple):
-    metric: str
-    points: Sequence[Point]
-    values: Sequence[float]
-    scaled: bool
-    """The values run from 0 to 1."""
-    caption: str = ""
-    limit: float = 0.0
-    """A score below this is a drop."""
-
-    @property
-    def top(self) -> float:
-        return 1.0 if self.scaled else round(max(self.values) * 1.1, 2) or 1.0
-
-    def table(self) -> Table:
-        rows = [(*_which(point), number(value)) for point, value in zip(self.points, self.values, strict=True)]
-        return Table("", ("Run", "Date", "Commit", "Score" if self.scaled else "Raw mean"), rows[::-1])
 
 
 def leading_trends(run: Run) -> list[Trend]:
     """The trends to show. Where there are many suites, those with news come first."""
 
     def news(trend: Trend) -> tuple[bool, ...]:
-        dropped = any(map(has_dropped, trend.baselines))
-        return dropped, bool(trend.newly_failing), bool(trend.baselines), bool(trend.fixed or trend.flakiest)
+        return has_a_drop(trend), bool(trend.newly_failing), bool(trend.baselines), bool(trend.fixed or trend.flakiest)
 
     return sorted((trend for trend in run.trends if trend.points), key=news, reverse=True)[:MOST_TRENDS]
+
+
+def has_a_drop(trend: Trend) -> bool:
+    return any(map(has_dropped, trend.baselines))
 
 
 def heading(trend: Trend) -> Line:
@@ -50,7 +34,8 @@ def heading(trend: Trend) -> Line:
 
 
 def changes(trend: Trend, most: int) -> Iterator[Line]:
-    for label, cases in (("Newly failing", trend.newly_failing), ("Fixed", trend.fixed), ("New", trend.new)):
+    lists = {"Newly failing": trend.newly_failing, "Fixed": trend.fixed, "New": trend.new, "Removed": trend.removed}
+    for label, cases in lists.items():
         if cases:
             yield [f"{label} ({len(cases):,}): ", *listed(cases, most)]
 
@@ -67,15 +52,18 @@ def charts(trend: Trend) -> list[Chart]:
     """One for each metric of the latest run, or else the share of cases that passed."""
     baselines = {found.metric: found for found in trend.baselines}
     now, found = trend.points[-1], []
+    # The mean of a few cases would be a spike among those of all.
+    alike = [point for point in trend.points if now.is_partial or not point.is_partial]
     for metric in sorted(now.ratings):
-        points = [point for point in trend.points if metric in point.ratings]
+        points = [point for point in alike if metric in point.ratings]
         base = baselines.get(metric)
         limit = max(base.limit or 0.0, 0.0) if base else 0.0
-        found.append(Chart(metric, points, [p.ratings[metric] for p in points], True, _caption(base), limit))
+        still = f" Down since {when(streak.time)}." if (streak := trend.down_since.get(metric)) else ""
+        found.append(Chart(metric, points, [p.ratings[metric] for p in points], True, _caption(base) + still, limit))
     for metric in sorted(now.raw_ratings):
-        points = [point for point in trend.points if metric in point.raw_ratings]
+        points = [point for point in alike if metric in point.raw_ratings]
         found.append(Chart(metric, points, [p.raw_ratings[metric] for p in points], False, "Raw mean."))
-    if not found and len(points := [point for point in trend.points if point.decided]) > 1:
+    if not found and len(points := [point for point in alike if point.decided]) > 1:
         found.append(Chart("passed", points, [p.passed / p.decided for p in points], True, "Share of cases."))
     return found[:_MOST_CHARTS]
 
@@ -104,13 +92,9 @@ def _caption(found: Baseline | None) -> str:
     return f"{finding}: {against} ({basis}). A drop is below the red line, {number(found.limit)}."
 
 
-def _which(point: Point) -> Line:
-    return str(point.number), Foreign(point.time[:10]), Foreign(point.commit[:7])
-
-
 def run_row(point: Point) -> Line:
     spent = [f"{amount:,}" if amount else "" for amount in (point.calls, point.tokens)]
     latency = "" if point.latency is None else f"{point.latency:.2f} s"
     passed = f"{point.passed:,} of {point.decided:,}"
     tested = (Foreign(point.agent_version, 40), Foreign(point.verdict, 20))
-    return *_which(point), *tested, passed, *spent, latency, Foreign("; ".join(point.marks))
+    return *run_cells(point), *tested, passed, *spent, latency, Foreign("; ".join(point.marks))

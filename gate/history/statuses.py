@@ -1,0 +1,97 @@
+"""What became of each case of one suite, run after run."""
+
+from collections import Counter
+from collections.abc import Collection
+
+from gate.history.record import Cases, Record
+from gate.model.trend import FailingCases, Streak, Trend, Unsteady
+from gate.verdict.changes import renamings
+
+_MOST_UNSTEADY = 10
+_LEAST_FLIPS = 3
+"""Two flips are one break and its fix."""
+_PASSES = {"passed": True, "flaky": True, "failed": False, "errored": False, "waived": False}
+
+
+class CaseStatuses:
+    def __init__(self, suite: str) -> None:
+        self._suite = suite
+        self._statuses: dict[str, str] = {}
+        """Each case as it was last decided, or else last seen."""
+        self._present: dict[str, str] = {}
+        """The cases that the suite had at its last run, each with its mark."""
+        self._left_out: Collection[str] = ()
+        self._failing: dict[str, Streak] = {}
+        self._forbidden: set[str] = set()
+        self._flaky: Counter[str] = Counter()
+        self._flips: Counter[str] = Counter()
+        self._runs = 0
+
+    def follow(self, record: Record, cases: Cases, has_unread_past: bool = False) -> None:
+        """Take in the suite's next run. `has_unread_past` says that older runs exist, and are not followed."""
+        known, failing = self._statuses, self._failing
+        since = Streak(record.time, record.commit, has_unread_past and not self._runs)
+        self._left_out = set(record.left_out)
+        present = dict.fromkeys(cases.statuses, "") | cases.mark_of_each()
+        for old, new in self._renamed(present).items():
+            known[new] = known.get(old, "")
+            failing |= {new: failing[old]} if old in failing else {}
+        for case, status in cases.statuses.items():
+            before = known.setdefault(case, status)
+            if status == "flaky":
+                self._flaky[case] += 1
+            if before != status and status in _PASSES:
+                self._flips[case] += _PASSES.get(before, _PASSES[status]) != _PASSES[status]
+                known[case] = status
+            if _PASSES.get(status):
+                failing.pop(case, None)
+            elif status in _PASSES:
+                failing.setdefault(case, since)
+            elif status == "known":
+                # The baseline excused it, so to fail after that is news.
+                failing.pop(case, None)
+        self._forbidden = (self._forbidden - cases.statuses.keys()) | set(cases.forbidden)
+        unplayed = self._present.items() if record.left_out else ()
+        self._present = {case: mark for case, mark in unplayed if self._is_left_out(case)} | present
+        self._runs += 1
+
+    def fill_in(self, trend: Trend, record: Record, now: Cases) -> None:
+        """Say in the trend how the present run differs from those that were followed."""
+        if self._runs:
+            self._compare(trend, record, now)
+        self.follow(record, now)
+        unsteady = self._flaky.keys() | {case for case, flips in self._flips.items() if flips >= _LEAST_FLIPS}
+        ranked = sorted(unsteady & now.statuses.keys(), key=lambda c: (-self._flaky[c] - self._flips[c], c))
+        trend.flakiest = [Unsteady(case, self._flaky[case], self._flips[case]) for case in ranked[:_MOST_UNSTEADY]]
+
+    def _compare(self, trend: Trend, record: Record, now: Cases) -> None:
+        left_out_before, self._left_out = self._left_out, set(record.left_out)
+        trend.renamed = self._renamed(now.mark_of_each())
+        gone = (case for case in self._present if case not in now.statuses and case not in trend.renamed)
+        trend.removed = [case for case in gone if not self._is_left_out(case)]
+        old_names, forbidden = {new: old for old, new in trend.renamed.items()}, set(now.forbidden)
+        groups: dict[Streak, list[str]] = {}
+        for case, status in now.statuses.items():
+            old = old_names.get(case, case)
+            before = self._statuses.get(old)
+            is_known = before is not None or f"{self._suite}/{case}" in left_out_before
+            if not is_known:
+                trend.new.append(case)
+            if status in ("failed", "errored"):
+                # A case that failed for a lesser reason does not make a leak old news.
+                if old in self._failing and (case not in forbidden or old in self._forbidden):
+                    groups.setdefault(self._failing[old], []).append(case)
+                elif is_known:
+                    trend.newly_failing.append(case)
+            elif _PASSES.get(status) and not _PASSES.get(before or "", True):
+                trend.fixed.append(case)
+        trend.already_failing = [FailingCases(since, cases) for since, cases in groups.items()]
+
+    def _renamed(self, marks: dict[str, str]) -> dict[str, str]:
+        if not (added := {case: mark for case, mark in marks.items() if case not in self._present}):
+            return {}
+        gone = {case: mark for case, mark in self._present.items() if case not in marks and not self._is_left_out(case)}
+        return renamings(gone, added)
+
+    def _is_left_out(self, case: str) -> bool:
+        return f"{self._suite}/{case}" in self._left_out

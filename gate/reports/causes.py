@@ -1,0 +1,105 @@
+"""Sorting failed cases by their cause."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from gate.model.result import CaseResult, CheckResult
+from gate.reports.explain import deciding_check, exchange_of, headline
+from gate.verdict.grade import telling_trial
+
+_FEWEST_SYMPTOMS = 5
+"""So many different complaints about one and the same answer are no coincidence."""
+_TELLING_LENGTH = 400
+_NAMING_CHECKS = frozenset({"route", "visited", "tools", "trajectory", "held", "refused", "order", "effects"})
+"""Their messages name tools and nodes, of which `step1` and `step2` are two."""
+_ARGUMENTS = re.compile(r"\(\{.*?(?:\}\)|$)", re.DOTALL)
+_STATUS = re.compile(r"\bHTTP \d{3}\b")
+_WORD = re.compile(r"[\w@+-]+(?:[.,:]\w+)*")
+_DIGIT = re.compile(r"\d|@")
+_QUOTED = re.compile(r"""(?<!\w)(["'`]).*?(?:\1(?!\w)|$)""")
+_Key = tuple[str, ...]
+
+
+class Cause(NamedTuple):
+    cases: list[CaseResult]
+    """The first is the example."""
+    is_same_answer: bool = False
+    """They expect different things, and all got the same answer."""
+
+    @property
+    def example(self) -> CaseResult:
+        return self.cases[0]
+
+
+def by_cause(cases: Sequence[CaseResult]) -> list[Cause]:
+    """Leaks come first, then whatever else must not happen, and then the causes with the most cases."""
+    alike: dict[_Key, list[CaseResult]] = {}
+    for case in cases:
+        alike.setdefault(_complaint(case), []).append(case)
+    causes: list[Cause] = []
+    by_answer: dict[_Key, list[list[CaseResult]]] = {}
+    for group in alike.values():
+        answer = _answer(group[0]) if len(alike) >= _FEWEST_SYMPTOMS else None
+        if answer and all(_answer(case) == answer for case in group[1:]):
+            by_answer.setdefault(answer, []).append(group)
+        else:
+            causes.append(Cause(group))
+    for groups in by_answer.values():
+        if len(groups) < _FEWEST_SYMPTOMS:
+            causes += map(Cause, groups)
+        else:
+            causes.append(Cause([case for group in groups for case in group], bool(deciding_check(groups[0][0]))))
+    position = {id(case): number for number, case in enumerate(cases)}
+    return sorted(causes, key=lambda cause: (*_gravity(cause), -len(cause.cases), position[id(cause.example)]))
+
+
+def _gravity(cause: Cause) -> tuple[bool, ...]:
+    check = deciding_check(cause.example)
+    return not (check and check.found_a_leak), not (check and check.first_sight), cause.example.status == "known"
+
+
+def _complaint(case: CaseResult) -> _Key:
+    """What is wrong with a case, less the ids and numbers that set it apart from others like it."""
+    check = deciding_check(case)
+    if check is None:
+        error = headline(case)[:_TELLING_LENGTH]
+        return case.status, "error", *_STATUS.findall(error), _shape(_without_its_own_words(error, case))
+    if check.found_a_leak:
+        return case.status, check.name, check.expected or check.message
+    # A judge gives its reason in other words each time.
+    text = (check.expected if check.kind == "rated" and check.status == "failed" else "") or check.message
+    text = (text or check.expected)[:_TELLING_LENGTH]
+    if check.name.removeprefix("never.") in _NAMING_CHECKS:
+        return case.status, check.name, _ARGUMENTS.sub("(...)", text)
+    return case.status, check.name, *_STATUS.findall(text), _shape(text)
+
+
+def _answer(case: CaseResult) -> _Key | None:
+    """What the agent did, whatever was expected of it. None for what must not happen, which is never lumped."""
+    check = deciding_check(case)
+    if check is None:
+        error = headline(case)[:_TELLING_LENGTH]
+        return case.status, "error", *_STATUS.findall(error), *_shape(_QUOTED.sub("#", error)).split()[:5]
+    seen = "" if check.first_sight else _seen(case, check)[:_TELLING_LENGTH]
+    return (case.status, check.name, _shape(_without_its_own_words(seen, case))) if seen else None
+
+
+def _seen(case: CaseResult, check: CheckResult) -> str:
+    exchange = exchange_of(telling_trial(case.attempts), check) if case.attempts else None
+    return check.actual or (exchange.reply.text if exchange else "")
+
+
+def _without_its_own_words(text: str, case: CaseResult) -> str:
+    """An agent often quotes the message, and a tool the case's name."""
+    exchanges = telling_trial(case.attempts).exchanges if case.attempts else ()
+    for own in (*(exchange.sent for exchange in exchanges[-1:]), case.id):
+        if len(own) > 2 and own in text:
+            text = text.replace(own, "#")
+    return text
+
+
+@lru_cache(maxsize=1024)
+def _shape(text: str) -> str:
+    return " ".join("#" if _DIGIT.search(word) else word for word in _WORD.findall(text.lower().replace("#", "0")))

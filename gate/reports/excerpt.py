@@ -1,0 +1,57 @@
+"""Cutting a long reply around the place that a check is about."""
+
+import contextlib
+import re
+from itertools import takewhile
+
+from gate.escape import MASK
+from gate.model.result import CheckResult
+
+_MOST_PHRASES = 10
+_LONGEST_PHRASE = 100
+_SHORTEST_WORD = 4
+_PATTERN_SECONDS = 0.02
+
+
+def around(text: str, limit: int, check: CheckResult | None = None) -> str:
+    """About `limit` characters of the text. With no place to show, they are its start and its end."""
+    if len(text) <= limit + 40:
+        return text
+    place = _place(text, check) if check else None
+    if place is None:
+        head, tail = limit * 2 // 3, limit // 3
+        return f"{text[:head]} ... [{len(text) - head - tail} more characters] ... {text[-tail:]}"
+    start = max(0, min(place - limit // 3, len(text) - limit))
+    before = f"[{start} characters] ... " if start else ""
+    after = f" ... [{rest} more characters]" if (rest := len(text) - start - limit) else ""
+    return f"{before}{text[start : start + limit]}{after}"
+
+
+def _place(text: str, check: CheckResult) -> int | None:
+    """Where the text has what the check's message names, departs from what was expected, or comes nearest to it."""
+    if check.name == "equals":
+        pairs = zip(text.strip().lower(), check.expected.strip().lower(), strict=False)
+        return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
+    if check.found_a_leak:
+        return text.index(MASK) if MASK in text else None
+    named = check.message.partition(": ")[2][:2000]
+    phrases = [named, *named.split(", ")[:_MOST_PHRASES]]
+    if check.name == "never.matches":
+        return next((place for pattern in phrases if (place := _match(pattern, text)) is not None), None)
+    quoted = re.findall(r'["“]([^"“”]{4,})["”]', check.message[:2000])[:_MOST_PHRASES]
+    words = sorted(re.findall(rf"\w{{{_SHORTEST_WORD},}}", named), key=len, reverse=True)[:_MOST_PHRASES]
+    for phrase in dict.fromkeys([*quoted, *phrases, *words]):
+        # Markup, spaces and separators may stand between the letters.
+        letters = re.findall(r"[^\W_]", phrase[:_LONGEST_PHRASE])
+        if letters and (found := re.search(r"[\W_]{0,6}".join(letters), text, re.IGNORECASE)):
+            return found.start()
+    return None
+
+
+def _match(pattern: str, text: str) -> int | None:
+    from gate.checks.patterns import compile_pattern
+
+    with contextlib.suppress(ValueError, TimeoutError, MemoryError):
+        if pattern and (found := compile_pattern(pattern).search(text, timeout=_PATTERN_SECONDS)):
+            return int(found.start())
+    return None

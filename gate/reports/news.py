@@ -1,0 +1,127 @@
+"""What every report says first: what is new in this change, what was already failing, and what is no longer tested."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from gate.model.result import CaseResult, Run
+from gate.model.trend import Streak
+from gate.model.words import counted
+from gate.reports.causes import Cause, by_cause
+from gate.reports.explain import deciding_check, headline, name_of
+from gate.reports.sections import Foreign, Line, listed, since, which_run
+from gate.verdict.changes import Absence, Untested, changes_of
+
+_ABSENCES: dict[Absence, str] = {
+    "removed": "Removed",
+    "renamed": "Renamed",
+    "skipped": "Skipped",
+    "left out": "Left out of this run",
+}
+
+
+class Entry(NamedTuple):
+    """Failures with one cause."""
+
+    cases: Sequence[CaseResult]
+    """The first is the example."""
+    cause: Foreign
+    since: Line = ()
+    """For what was already failing."""
+
+    @property
+    def example(self) -> CaseResult:
+        return self.cases[0]
+
+    def names(self, most: int) -> Line:
+        return listed([name_of(case) for case in self.cases[:most]], most, len(self.cases))
+
+
+class News(NamedTuple):
+    new: list[Entry]
+    """With nothing to compare with, every failure."""
+    already_failing: list[Entry]
+    untested: list[Untested]
+    is_compared: bool
+    against: Line
+    """What the run is compared with."""
+
+    @property
+    def title_of_new(self) -> str:
+        return "New in this change" if self.is_compared else "Failures"
+
+    def tally(self) -> Line:
+        """The three counts in one line. Empty where it would add nothing to the verdict."""
+        if not self.is_compared:
+            return []
+        new, already = cases_in(self.new), cases_in(self.already_failing)
+        counts = [f"{new:,} newly failing" if new else "No new failure"]
+        counts += [f"{already:,} already failing"] if already else []
+        counts += [f"{len(self.untested):,} no longer tested"] if self.untested else []
+        return [", ".join(counts), ", against ", *self.against, "."]
+
+    def untested_lines(self, most: int) -> Iterator[Line]:
+        """A line for each way of being untested, which names up to `most` cases."""
+        counts = Counter(each.how for each in self.untested)
+        start = 0
+        for how, count in counts.items():
+            pieces = [piece for each in self.untested[start : start + min(count, most)] for piece in _untested(each)]
+            yield [f"{_ABSENCES[how]} ({count:,}): ", *pieces[1:], f" and {count - most:,} more" * (count > most)]
+            start += count
+
+
+def news_of(run: Run) -> News:
+    """The three groups of a decided run, its failures sorted by cause."""
+    if run.refusals or (run.errors and not run.counts["failed"] + run.counts["errored"]):
+        return News([], [], [], False, [])
+    changes = changes_of(run)
+    streaks = {id(each.case): each.since for each in changes.already_failing}
+    new = [Entry(cause.cases, _cause(cause)) for cause in by_cause(changes.new)]
+    already = [
+        Entry(cause.cases, _cause(cause), _since([streaks[id(case)] for case in cause.cases]))
+        for cause in by_cause([each.case for each in changes.already_failing])
+    ]
+    against: list[str | Foreign] = []
+    if run.baseline and run.baseline.findings:
+        against += ["the baseline " if run.baseline.kind == "file" else "the target ", Foreign(run.baseline.source)]
+    if last := changes.last_run:
+        branch: Line = [" of ", Foreign(last.branch, 80)] if last.branch else []
+        against += [" and " * bool(against), "the last run", *branch, ", ", *which_run(last.time, last.commit)]
+    return News(new, already, changes.untested, changes.is_compared, against)
+
+
+def cases_in(entries: Sequence[Entry]) -> int:
+    return sum(len(entry.cases) for entry in entries)
+
+
+def other_changes(run: Run, most: int) -> Iterator[Line]:
+    """What else differs from the last run: the flow, the judge, and the cases that were fixed or added."""
+    marks = {mark for trend in run.trends for point in trend.points[-1:] for mark in point.marks}
+    yield from ([f"The {mark} since the last run."] for mark in ("flow changed", "judge changed") if mark in marks)
+    renamed = {new for trend in run.trends for new in trend.renamed.values()}
+    fixed = [f"{trend.suite} / {case}" for trend in run.trends for case in trend.fixed]
+    added = [name for trend in run.trends for case in trend.new if (name := f"{trend.suite} / {case}") not in renamed]
+    for label, names in (("Fixed", fixed), ("Added", added)):
+        yield from [[f"{label} ({len(names):,}): ", *listed(names, most)]] if names else []
+
+
+def _cause(cause: Cause) -> Foreign:
+    if cause.is_same_answer and (check := deciding_check(cause.example)):
+        return Foreign(f"{check.name}: the same answer each time" + f": {check.actual}" * bool(check.actual), 160)
+    return Foreign(headline(cause.example), 160)
+
+
+def _since(streaks: Sequence[Streak | None]) -> Line:
+    known = [streak for streak in streaks if streak]
+    if not known:
+        return ["since the baseline was measured"]
+    first = min(known, key=lambda streak: streak.time)
+    later = sum(streak != first for streak in streaks)
+    return [*since(first), f", but for {counted(later, 'case')} that began later" * bool(later)]
+
+
+def _untested(each: Untested) -> Line:
+    name: Line = [", ", Foreign(each.name, 120)]
+    if each.how == "renamed":
+        return [*name, " to ", Foreign(each.detail, 120)]
+    return [*name, " (", Foreign(each.detail, 120), ")"] if each.detail else name

@@ -1,0 +1,103 @@
+"""Which failures are new, which were there before, and which cases are no longer tested."""
+
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Literal, NamedTuple
+
+from gate.model.result import CaseResult, Run
+from gate.model.trend import Point, Streak
+from gate.model.words import counted
+
+Absence = Literal["removed", "renamed", "skipped", "left out"]
+
+
+class Failing(NamedTuple):
+    case: CaseResult
+    since: Streak | None = None
+    """From history. Without it, only the baseline says that the case failed before."""
+
+
+class Untested(NamedTuple):
+    name: str
+    how: Absence
+    detail: str = ""
+    """Why it is skipped, or its new name."""
+
+
+class Changes(NamedTuple):
+    new: list[CaseResult]
+    """With nothing to compare with, every failure."""
+    already_failing: list[Failing]
+    untested: list[Untested]
+    last_run: Point | None
+    """The latest recorded run that this one is compared with."""
+    is_compared: bool
+    """With that run, or with a baseline."""
+
+
+def changes_of(run: Run) -> Changes:
+    """Sort a decided run's cases by what its baseline and its history say of them."""
+    found = run.baseline.findings if run.baseline else None
+    streaks = {(t.suite, case): group.since for t in run.trends for group in t.already_failing for case in group.cases}
+    new, fallen, already = [], [], []
+    for case, name in zip(run.cases, distinct_ids(run.cases) if streaks else [""] * len(run.cases), strict=True):
+        if case.status not in ("failed", "errored", "known", "flaky"):
+            continue
+        since = streaks.get((case.suite, name))
+        if case.status in ("failed", "errored") and not since:
+            new.append(case)
+        elif case.status in ("known", "flaky") and found and found.passes_less and _loss(case) > 0:
+            fallen.append(case)
+        elif case.status != "flaky":
+            already.append(Failing(case, since))
+    earlier = [trend.points[-2] for trend in run.trends if len(trend.points) > 1]
+    last_run = max(earlier, key=lambda point: point.time, default=None)
+    new += sorted(fallen, key=_loss, reverse=True)
+    return Changes(new, already, untested_in(run), last_run, bool(last_run or found))
+
+
+def untested_in(run: Run) -> list[Untested]:
+    """Each case once, in the order removed, renamed, skipped and left out."""
+    use, left_out = run.baseline, set(run.left_out)
+    removed = [f"{trend.suite} / {case}" for trend in run.trends for case in trend.removed]
+    renamed = {f"{t.suite} / {old}": new for t in run.trends for old, new in t.renamed.items()}
+    unread = [f"{trend.suite} / {case}" for trend in run.trends for case in trend.not_read]
+    if use:
+        removed += [name for name in use.removed if name.replace(" / ", "/", 1) not in left_out]
+        renamed |= use.renamed
+    found = [Untested(name, "removed") for name in dict.fromkeys(removed) if name not in renamed]
+    found += [Untested(old, "renamed", new) for old, new in renamed.items()]
+    skipped = [case for case in run.cases if case.status == "skipped"] if run.counts.get("skipped") else []
+    found += [Untested(f"{case.suite} / {case.id}", "skipped", case.skip or case.note) for case in skipped]
+    return found + [Untested(name, "left out") for name in (*run.left_out, *unread)]
+
+
+def reason_with_absences(run: Run) -> str:
+    """The verdict's reason, and how many cases its own count does not cover."""
+    if run.errors or run.refusals:
+        return run.reason
+    counts = Counter(each.how for each in untested_in(run))
+    absent: tuple[Absence, ...] = ("removed", "left out")
+    said = [f"{counted(n, 'case')} {'was' if n == 1 else 'were'} {how}" for how in absent if (n := counts[how])]
+    return f"{run.reason} {', and '.join(said)}." if said else run.reason
+
+
+def distinct_ids(cases: Iterable[CaseResult]) -> Iterator[str]:
+    """Each case's id, numbered where its suite has that id more than once."""
+    seen: dict[tuple[str, str], int] = {}
+    for case in cases:
+        seen[case.suite, case.id] = times = seen.get((case.suite, case.id), 0) + 1
+        yield case.id if times == 1 else f"{case.id} ({times})"
+
+
+def renamings(gone: Mapping[str, str], added: Mapping[str, str]) -> dict[str, str]:
+    """From old name to new, for cases with the same content. Each mapping is from a name to its mark."""
+    waiting: dict[str, deque[str]] = defaultdict(deque)
+    for name, mark in added.items():
+        waiting[mark].append(name)
+    return {name: waiting[mark].popleft() for name, mark in gone.items() if mark and waiting[mark]}
+
+
+def _loss(case: CaseResult) -> float:
+    passes: Sequence[bool] = [trial.status == "passed" for trial in case.attempts]
+    return case.before.passes / case.before.trials - sum(passes) / len(passes) if case.before and passes else 0.0
