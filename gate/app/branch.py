@@ -25,7 +25,7 @@ def branch_in_ci() -> Branch | None:
         if name.startswith("refs/"):
             return Branch(name.removeprefix("refs/"), True)
         # A schedule always runs on the default branch, and its event may not name that branch.
-        return Branch(name) if variable("GITHUB_EVENT_NAME") == "schedule" else _against(name, _default_on_github())
+        return Branch(name) if variable("GITHUB_EVENT_NAME") == "schedule" else _on_github(name)
     if tag := variable("CI_COMMIT_TAG"):
         return Branch(f"tags/{tag}", True)
     if name := variable("CI_COMMIT_BRANCH") or variable("CI_COMMIT_REF_NAME") or "":
@@ -53,12 +53,17 @@ def _against(name: str, default: str) -> Branch:
     return Branch(name, name != default if default else name not in _USUAL_DEFAULTS)
 
 
-def _default_on_github() -> str:
+def _on_github(name: str) -> Branch:
+    """Some events have the default branch as their ref while they test another."""
     with contextlib.suppress(KeyError, OSError, ValueError):
         match parse_json(Path(os.environ["GITHUB_EVENT_PATH"]).read_bytes()):
-            case {"repository": {"default_branch": str(name)}}:
-                return name
-    return ""
+            case {"issue": {"number": int(number), "pull_request": _}}:
+                return Branch(f"pull/{number}", True)
+            case {"workflow_run": {"head_branch": str(head), "event": str(event)}}:
+                return Branch(head, head != name or event.startswith("pull_request"))
+            case {"repository": {"default_branch": str(default)}}:
+                return _against(name, default)
+    return _against(name, "")
 
 
 def _git(*arguments: str) -> str:

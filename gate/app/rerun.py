@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from gate.app.context import Context
 from gate.app.options import Options
 from gate.model.result import CaseResult, Run
+from gate.secrets.redact import Redactor
 
 _OF_THE_TARGET = ("config", "allowlist", "target", "target_org", "runner", "api_name", "no_deploy")
 _OF_THE_VERDICT = ("repeat", "pass_rate", "rated", "empty_actions", "exact_actions")
@@ -30,10 +31,12 @@ def add_rerun_commands(context: Context, run: Run) -> None:
     names.update(name[slash.end() :] for name in run.left_out for slash in re.finditer("^|/", name))
     verdict = list(_flags(options, *(() if options.measure else _OF_THE_VERDICT)))
     verdict += [word for check in options.ignore for word in ("--ignore", check)]
-    flags = shlex.join([*(_flags(options, "broken") if options.demo else _flags(options, *_OF_THE_TARGET)), *verdict])
+    words = [*(_flags(options, "broken") if options.demo else _flags(options, *_OF_THE_TARGET)), *verdict]
+    flags = shlex.join(words)
     # A baseline would excuse the failure, or refuse a file that it does not cover.
     plainly = "--no-baseline" if run.baseline or options.no_baseline else ""
-    for case in cases:
+    # Once quoted, a secret might no longer be recognised, and a masked command would not run.
+    for case in (case for case in cases if _is_public([case.suite, case.id, case.file, *words], context.redactor)):
         if options.demo:
             start, last = "gate demo", ""
         elif options.leak and case.suite == SUITE_NAME:
@@ -41,6 +44,10 @@ def add_rerun_commands(context: Context, run: Run) -> None:
         else:
             start, last = f"gate run {shlex.quote('./' * case.file.startswith('-') + case.file)}", plainly
         case.rerun = " ".join(filter(None, (start, "--only", shlex.quote(_pattern(case, names)), flags, last)))
+
+
+def _is_public(texts: list[str], redactor: Redactor) -> bool:
+    return redactor.record(texts) == texts
 
 
 def _flags(options: Options, *names: str) -> Iterator[str]:

@@ -92,7 +92,7 @@ class Trend(Struct):
     already_failing: list[FailingCases] = field(default_factory=list)
     removed: list[str] = field(default_factory=list)
     renamed: dict[str, str] = field(default_factory=dict)
-    """From old name to new, for cases that are otherwise the same."""
+    """From the old id to the new `SUITE / ID`, for cases that are otherwise the same."""
     not_read: list[str] = field(default_factory=list)
     """The cases of a suite that the last run had, and whose file is still there but was not given."""
     down_since: dict[str, Streak] = field(default_factory=dict)

@@ -2,13 +2,12 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from gate.model.trend import Point
 from gate.reports.sections import Foreign, Table, in_utc, number, when
 
-_MOST_LABELS = 6
 _NARROWEST = 0.1
 """The least that a range spans, as a share of the scale, so that noise does not look like a cliff."""
 _COMMIT = re.compile("[0-9a-f]{7}")
@@ -16,8 +15,8 @@ _COMMIT = re.compile("[0-9a-f]{7}")
 
 class Axis(NamedTuple):
     title: str
-    labels: Sequence[str]
-    """One for each point, and empty where there is no room. They hold only letters, digits, spaces and colons."""
+    labels: Mapping[int, str]
+    """By the place of a point. No two are alike, and none holds foreign text."""
 
 
 class Chart(NamedTuple):
@@ -41,26 +40,32 @@ class Chart(NamedTuple):
         bottom, top = math.floor((low - margin) / step) * step, math.ceil((high + margin) / step) * step
         return max(bottom, 0.0) if low >= 0 else bottom, min(top, 1.0) if self.scaled and high <= 1 else top
 
-    @property
-    def axis(self) -> Axis:
-        """Dates where they tell the runs apart, or else commits, or else times."""
-        count = len(self.points)
-        places = range(count - 1, -1, -math.ceil(count / _MOST_LABELS))
-        times = [in_utc(self.points[place].time) for place in places]
-        commits = [self.points[place].commit[:7] for place in places]
-        title, labels = "Date (UTC)", [f"{time:%b} {time.day}" if time else "" for time in times]
-        if len(set(labels)) < len(labels):
-            if len(set(commits)) == len(commits) and all(map(_COMMIT.fullmatch, commits)):
-                title, labels = "Commit", commits
-            else:
-                title, labels = "Time (UTC)", [f"{time:%b} {time.day} {time:%H:%M}" if time else "" for time in times]
-        by_place = dict(zip(places, labels, strict=True))
-        return Axis(title, [by_place.get(place, "") for place in range(count)])
+    def spread(self, most: int) -> list[int]:
+        """The places of up to `most` points, evenly apart, with the first and the last."""
+        last, steps = len(self.points) - 1, min(most, len(self.points)) - 1
+        return [round(last * step / steps) for step in range(steps + 1)] if steps else [0]
+
+    def values_at(self, places: Iterable[int]) -> list[float]:
+        return [self.values[place] for place in places]
+
+    def axis(self, most: int) -> Axis:
+        """Labels for up to `most` points: dates where they tell the runs apart, or else commits, or else dates with numbers."""
+        points = {place: self.points[place] for place in self.spread(most)}
+        dates = {place: _day(point) for place, point in points.items()}
+        commits = {place: point.commit[:7] for place, point in points.items() if _COMMIT.match(point.commit)}
+        for title, labels in (("Date (UTC)", dates), ("Commit", commits)):
+            if len(set(labels.values())) == len(points):
+                return Axis(title, labels)
+        return Axis("Date (UTC) and run", {place: f"{day} ({points[place].number})" for place, day in dates.items()})
 
     def table(self) -> Table:
         rows = [(*run_cells(point), number(value)) for point, value in zip(self.points, self.values, strict=True)]
         headers = ("Run", "Time", "Commit", "Score" if self.scaled else "Raw mean")
         return Table("The chart's numbers", headers, rows[::-1], is_folded=True)
+
+
+def _day(point: Point) -> str:
+    return f"{time:%b} {time.day}" if (time := in_utc(point.time)) else "unknown"
 
 
 def run_cells(point: Point) -> tuple[str, str, Foreign]:

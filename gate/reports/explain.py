@@ -94,7 +94,8 @@ def details(case: CaseResult) -> str:
     """What is wrong in the trial that explains the case. Each turn's faults are followed by what was said in it."""
     if not case.attempts:
         return headline(case)
-    trial, found = telling_trial(case.attempts), faults(case)
+    trial = telling_trial(case.attempts)
+    found, repeated = _without_repeats(faults(case))
     by_turn: dict[int, list[CheckResult]] = {}
     for check in found[:_MOST_CHECKS]:
         by_turn.setdefault(_turn_of(trial, check), []).append(check)
@@ -108,11 +109,26 @@ def details(case: CaseResult) -> str:
         for check in checks:
             lines += _check_lines(check, where, trial)
         lines += _turn_lines(trial, number, checks)
+    for name, turns in repeated.items():
+        lines.append(_labelled(name, f"again in turn{'s' * (len(turns) > 1)} {', '.join(map(str, sorted(turns)))}"))
     if len(found) > _MOST_CHECKS:
         lines.append(f"and {len(found) - _MOST_CHECKS} more checks")
     if case.note and not case.before and any(check.name == "leak" for check in case.checks):
         lines.append(_labelled("note", case.note, NOTE_LIMIT))
     return "\n".join(lines)
+
+
+def _without_repeats(found: Sequence[CheckResult]) -> tuple[list[CheckResult], dict[str, set[int]]]:
+    """Something forbidden is shown in one turn. Also gives the other turns that did the same, by the check's name."""
+    kept, first_turns = [], dict[tuple[str, str], int]()
+    repeated: dict[str, set[int]] = {}
+    for check in found:
+        what = (check.name, check.expected if check.found_a_leak else check.message)
+        if check.first_sight and check.turn and first_turns.setdefault(what, check.turn) != check.turn:
+            repeated.setdefault(check.name, set()).add(check.turn)
+        else:
+            kept.append(check)
+    return kept, repeated
 
 
 def _turn_of(trial: Trial, check: CheckResult | None) -> int:
@@ -155,7 +171,7 @@ def _exchange_lines(exchange: Exchange, where: str, limit: int, checks: Sequence
     if reply.text or reply.error is None:
         check = next((check for check in checks if check.actual == reply.text), checks[0] if checks else None)
         yield _labelled(f"reply{where}", around(reply.text, limit, check) or "[no text]", _CUT_ALREADY)
-    if reply.route:
+    if reply.route and all(check.actual != reply.route for check in checks):
         yield _labelled("  route", reply.route)
     if reply.steps is not None:
         calls = (_call(step) + f" [{step.status}]" * (step.status != "ok") for step in reply.tool_calls())

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from gate.model.baseline import BaselineUse
 from gate.model.result import CaseResult, Run
 from gate.model.trend import Streak
-from gate.model.words import counted
 from gate.reports.causes import Cause, by_cause
 from gate.reports.explain import deciding_check, headline, name_of
 from gate.reports.sections import Foreign, Line, listed, since, which_run
@@ -78,7 +78,7 @@ def news_of(run: Run) -> News:
     streaks = {id(each.case): each.since for each in changes.already_failing}
     new = [Entry(cause.cases, _cause(cause)) for cause in by_cause(changes.new)]
     already = [
-        Entry(cause.cases, _cause(cause), _since([streaks[id(case)] for case in cause.cases]))
+        Entry(cause.cases, _cause(cause), _since([streaks[id(case)] for case in cause.cases], run.baseline))
         for cause in by_cause([each.case for each in changes.already_failing])
     ]
     against: list[str | Foreign] = []
@@ -111,13 +111,21 @@ def _cause(cause: Cause) -> Foreign:
     return Foreign(headline(cause.example), 160)
 
 
-def _since(streaks: Sequence[Streak | None]) -> Line:
+def _since(streaks: Sequence[Streak | None], baseline: BaselineUse | None) -> Line:
     known = [streak for streak in streaks if streak]
     if not known:
-        return ["since the baseline was measured"]
+        return _in_the_baseline(baseline)
     first = min(known, key=lambda streak: streak.time)
-    later = sum(streak != first for streak in streaks)
-    return [*since(first), f", but for {counted(later, 'case')} that began later" * bool(later)]
+    return [*since(first), " (the oldest of them)" * any(streak != first for streak in known)]
+
+
+def _in_the_baseline(baseline: BaselineUse | None) -> Line:
+    if baseline is None or baseline.kind == "measured":
+        return []
+    if baseline.kind == "target":
+        return ["on ", Foreign(baseline.source), " too"]
+    at: Line = [" at ", Foreign(baseline.commit[:7])] if baseline.commit else []
+    return ["since the baseline", *at, " or earlier"]
 
 
 def _untested(each: Untested) -> Line:

@@ -17,6 +17,7 @@ MARKS = {"pass": "✅", "fail": "❌", "invalid": "⚠️", "incomplete": "⏳",
 SINGLE_TRIALS = "These results are single trials: the gate could not re-try a chance failure."
 _MOST_NAMES = 20
 _MOST_DROPS = 10
+_MOST_LEAKS = 5
 T = TypeVar("T")
 
 
@@ -163,7 +164,9 @@ def way_on(run: Run) -> Line:
 
 
 def alerts(run: Run) -> Iterator[Line]:
-    """What a reader of a green run must not miss."""
+    """What a reader must not miss, of a green run above all."""
+    if leaked := [name_of(c) for c in with_status(run, "failed") if any(check.found_a_leak for check in c.checks)]:
+        yield [f"A leak was seen in {counted(len(leaked), 'case')}: ", *listed(leaked, _MOST_LEAKS), "."]
     if override := run.override:
         at: Line = [" at commit ", Foreign(override.commit)] if override.commit else []
         cases = [" Waived: ", *listed(override.cases), "."] if override.cases else []

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Any, NamedTuple
 
-from gate.escape import cut, fenced
+from gate.escape import cell, cut, fenced
 from gate.model.result import CaseResult, Run
 from gate.reports import sections, trends
 from gate.reports.baseline import comparison
@@ -20,6 +20,7 @@ _ROOM_FOR_THE_NOTICE = 2_000
 _MOST_UNFOLDED = 5
 _MOST_OF_A_CAUSE = 50
 _MOST_NAMES = 20
+_LONGEST_COMMAND = 500
 _MOST_UNTESTED = 50
 
 
@@ -60,9 +61,12 @@ def render_summary(run: Run, budget: int = BYTE_BUDGET) -> str:
 
 
 def _sections(run: Run, news: News) -> Iterator[Section]:
-    findings = [text] if (text := bullets([*comparison(run), *other_changes(run, _MOST_NAMES)])) else []
+    before, after = (
+        list(filter(None, [bullets(lines)])) for lines in (comparison(run), other_changes(run, _MOST_NAMES))
+    )
     new = (_entry(entry, is_folded=place >= _MOST_UNFOLDED) for place, entry in enumerate(news.new))
-    yield Section(news.title_of_new, chain(findings, new), len(findings) + len(news.new), 0.7, cases_in(news.new))
+    size = len(before) + len(news.new) + len(after)
+    yield Section(news.title_of_new, chain(before, new, after), size, 0.7, cases_in(news.new))
     old = news.already_failing
     yield Section("Already failing", (_entry(entry, is_folded=True) for entry in old), len(old), 0.5, cases_in(old))
     untested = [bullets(news.untested_lines(_MOST_UNTESTED))]
@@ -91,11 +95,18 @@ def _entry(entry: Entry, is_folded: bool) -> str:
 
 
 def _all_of(cases: Sequence[CaseResult]) -> dict[str, Any]:
-    """A row and a command for each case of a cause."""
+    """A row for each case of a cause. A command that a table's cell would change stands below it."""
     shown = cases[:_MOST_OF_A_CAUSE] if len(cases) > 1 else ()
-    rows = [
-        (Foreign(name_of(case), 120), *(Foreign(text, 200) for text in said_in(case, 80)), Foreign(headline(case), 100))
-        for case in shown
-    ]
-    table = Table("", ("Case", "Sent", "Reply", "Why"), rows, len(cases) - len(shown))
-    return {"table": table, "commands": "\n".join(case.rerun for case in shown if case.rerun)}
+    said, reasons = [said_in(case, 80) for case in shown], [headline(case) for case in shown]
+    fits = [cell(case.rerun, _LONGEST_COMMAND) == f"`{case.rerun}`" and "`" not in case.rerun for case in shown]
+    columns = {
+        "Case": [Foreign(name_of(case), 120) for case in shown],
+        "Sent": [Foreign(sent) for sent, _ in said],
+        "Reply": [Foreign(reply) for _, reply in said],
+        "Why": [Foreign(reason, 100) for reason in reasons] if len(set(reasons)) > 1 else [],
+        "Run it again": [Foreign(case.rerun * fit, _LONGEST_COMMAND) for case, fit in zip(shown, fits, strict=True)],
+    }
+    columns = {header: cells for header, cells in columns.items() if any(each.text for each in cells)}
+    table = Table("", list(columns), list(zip(*columns.values(), strict=True)), len(cases) - len(shown))
+    commands = (case.rerun for case, fit in zip(shown, fits, strict=True) if case.rerun and not fit)
+    return {"table": table, "commands": "\n".join(commands)}

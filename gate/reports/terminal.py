@@ -42,7 +42,8 @@ def _groups(run: Run, news: News) -> Iterator[str]:
 
 def _in_full(entry: Entry) -> Iterator[str]:
     case, status = entry.example, entry.example.status.upper()
-    example = f"{one_line(name_of(case))} ({one_line(place_of(case), 1000)}), {trials_line(case)}"
+    place = f" ({one_line(place_of(case), 1000)})" if case.file else ""
+    example = f"{one_line(name_of(case))}{place}, {trials_line(case)}"
     lines = [f"failing {plain(entry.since)}"] if entry.since else []
     if len(entry.cases) > 1:
         yield f"{status} {len(entry.cases):,} cases: {plain([entry.cause])}"

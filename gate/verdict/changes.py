@@ -39,6 +39,12 @@ def changes_of(run: Run) -> Changes:
     """Sort a decided run's cases by what its baseline and its history say of them."""
     found = run.baseline.findings if run.baseline else None
     streaks = {(t.suite, case): group.since for t in run.trends for group in t.already_failing for case in group.cases}
+    doubtful = {change.case for change in found.doubtful} if found else set()
+
+    def is_worse(case: CaseResult) -> bool:
+        """For a case that is not red by itself: it was reliable, or it is part of the suite's fall."""
+        return f"{case.suite} / {case.id}" in doubtful or bool(found and found.passes_less and _loss(case) > 0)
+
     new, fallen, already = [], [], []
     for case, name in zip(run.cases, distinct_ids(run.cases) if streaks else [""] * len(run.cases), strict=True):
         if case.status not in ("failed", "errored", "known", "flaky"):
@@ -46,7 +52,7 @@ def changes_of(run: Run) -> Changes:
         since = streaks.get((case.suite, name))
         if case.status in ("failed", "errored") and not since:
             new.append(case)
-        elif case.status in ("known", "flaky") and found and found.passes_less and _loss(case) > 0:
+        elif case.status in ("known", "flaky") and is_worse(case):
             fallen.append(case)
         elif case.status != "flaky":
             already.append(Failing(case, since))
