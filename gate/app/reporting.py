@@ -61,7 +61,8 @@ def run_and_report(options: Options, caller: Caller, gather: Gather) -> Outcome:
         graded = replace(graded, notes=[*graded.notes, *folder.notes], tested=_on_branch(graded, options), ci=caller.ci)
         decision = _decision(context, _masked(graded, caller.redactor))
         warnings = [cut(caller.redactor.text(text), _TEXT_LIMIT) for text in decision.warnings]
-        notes, seconds = [*decision.run.notes, *warnings], round(time.monotonic() - started, 3)
+        # The evidence has the seconds of earlier attempts, or of the runs whose results were read.
+        notes, seconds = [*decision.run.notes, *warnings], round(evidence.seconds + time.monotonic() - started, 3)
         run = replace(decision.run, reason=reason_with_absences(decision.run), notes=notes, seconds=seconds)
         return Outcome(run, warnings, folder.path, folder.write(run))
 

@@ -32,6 +32,7 @@ def add_rerun_commands(context: Context, run: Run) -> None:
     verdict = list(_flags(options, *(() if options.measure else _OF_THE_VERDICT)))
     verdict += [word for check in options.ignore for word in ("--ignore", check)]
     words = [*(_flags(options, "broken") if options.demo else _flags(options, *_OF_THE_TARGET)), *verdict]
+    words += ["--target", run.tested.target] if options.against and not options.target else []
     flags = shlex.join(words)
     # A baseline would excuse the failure, or refuse a file that it does not cover.
     plainly = "--no-baseline" if run.baseline or options.no_baseline else ""

@@ -16,9 +16,10 @@ _NAMING_CHECKS = frozenset({"route", "visited", "tools", "trajectory", "held", "
 """Their messages name tools and nodes, of which `step1` and `step2` are two."""
 _ARGUMENTS = re.compile(r"\(\{.*?(?:\}\)|$)", re.DOTALL)
 _STATUS = re.compile(r"\bHTTP \d{3}\b")
-_WORD = re.compile(r"[\w@+-]+(?:[.,:]\w+)*")
-_DIGIT = re.compile(r"\d|@")
-_QUOTED = re.compile(r"""(?<!\w)(["'`]).*?(?:\1(?!\w)|$)""")
+_WORD = re.compile(r"[\w@+-]+(?:[.,:]\w+)*", re.ASCII)
+_OF_AN_ID = re.compile(r"\d|@")
+_VALUE = re.compile(r'"[^"]*"|(?<!\w)\d[\w.-]*')
+_IN_SINGLE_QUOTES = re.compile(r"(?<!\w)'[^']*'")
 _Key = tuple[str, ...]
 
 
@@ -71,8 +72,8 @@ def _complaint(case: CaseResult) -> _Key:
     # A judge gives its reason in other words each time.
     text = (check.expected if check.kind == "rated" and check.status == "failed" else "") or check.message
     text = (text or check.expected)[:_TELLING_LENGTH]
-    if check.name.removeprefix("never.") in _NAMING_CHECKS:
-        return case.status, check.name, _ARGUMENTS.sub("(...)", text)
+    if check.name.rpartition(".")[2] in _NAMING_CHECKS:
+        return case.status, check.name, _VALUE.sub("#", _ARGUMENTS.sub("", text))
     return case.status, check.name, *_STATUS.findall(text), _shape(text)
 
 
@@ -81,7 +82,7 @@ def _answer(case: CaseResult) -> _Key | None:
     check = deciding_check(case)
     if check is None:
         error = headline(case)[:_TELLING_LENGTH]
-        return case.status, "error", *_STATUS.findall(error), *_shape(_QUOTED.sub("#", error)).split()[:5]
+        return case.status, "error", *_STATUS.findall(error), _shape(_IN_SINGLE_QUOTES.sub("#", error))
     seen = "" if check.first_sight else _seen(case, check)[:_TELLING_LENGTH]
     return (case.status, check.name, _shape(_without_its_own_words(seen, case))) if seen else None
 
@@ -102,4 +103,5 @@ def _without_its_own_words(text: str, case: CaseResult) -> str:
 
 @lru_cache(maxsize=1024)
 def _shape(text: str) -> str:
-    return " ".join("#" if _DIGIT.search(word) else word for word in _WORD.findall(text.lower().replace("#", "0")))
+    """The text with `#` for each number, id and address."""
+    return " ".join(_WORD.sub(lambda word: "#" if _OF_AN_ID.search(word[0]) else word[0], text.lower()).split())

@@ -49,7 +49,7 @@ class Chart(NamedTuple):
         return [self.values[place] for place in places]
 
     def axis(self, most: int) -> Axis:
-        """Labels for up to `most` points: dates where they tell the runs apart, or else commits, or else dates with numbers."""
+        """Labels for up to `most` points: dates or else commits, where those tell the runs apart."""
         points = {place: self.points[place] for place in self.spread(most)}
         dates = {place: _day(point) for place, point in points.items()}
         commits = {place: point.commit[:7] for place, point in points.items() if _COMMIT.match(point.commit)}

@@ -62,7 +62,7 @@ def opening(run: Run, news: News, problems: Sequence[str], is_beside_the_page: b
         facts=sections.facts(run),
         spending=bullets(sections.spending(run)),
         single_trials=sections.SINGLE_TRIALS,
-        link=_link_to_the_page(run) if run.cases and (run.ci or is_beside_the_page) else "",
+        link=_link_to_the_page(run) if run.cases and not run.refusals and (run.ci or is_beside_the_page) else "",
     )
 
 

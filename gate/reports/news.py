@@ -45,6 +45,8 @@ class News(NamedTuple):
     is_compared: bool
     against: Line
     """What the run is compared with."""
+    proviso: str = ""
+    """Why there may be more new failures than `new` has."""
 
     @property
     def title_of_new(self) -> str:
@@ -56,6 +58,7 @@ class News(NamedTuple):
             return []
         new, already = cases_in(self.new), cases_in(self.already_failing)
         counts = [f"{new:,} newly failing" if new else "No new failure"]
+        counts[0] += self.proviso
         counts += [f"{already:,} already failing"] if already else []
         counts += [f"{len(self.untested):,} no longer tested"] if self.untested else []
         return [", ".join(counts), ", against ", *self.against, "."]
@@ -87,7 +90,8 @@ def news_of(run: Run) -> News:
     if last := changes.last_run:
         branch: Line = [" of ", Foreign(last.branch, 80)] if last.branch else []
         against += [" and " * bool(against), "the last run", *branch, ", ", *which_run(last.time, last.commit)]
-    return News(new, already, changes.untested, changes.is_compared, against)
+    proviso = " so far" if run.counts["pending"] or run.gaps else " outside the override" if run.override else ""
+    return News(new, already, changes.untested, changes.is_compared, against, proviso)
 
 
 def cases_in(entries: Sequence[Entry]) -> int:

@@ -120,9 +120,9 @@ def how_it_ran(run: Run) -> Line:
     version: Line = [" · agent version ", Foreign(tested.agent_version), source] if tested.agent_version else []
     amounts = {"call": run.calls, "token": run.tokens}
     parts = [f"{amount:,} {what}{'s' * (amount > 1)}" for what, amount in amounts.items() if amount]
-    # `gate check` knows only how long it took to read the results.
-    if run.calls and not run.sources:
-        parts.append(f"took {duration(run.seconds)}{' this time' * run.resumed}")
+    # Of another tool's results, only the time to read them is known.
+    if run.calls and tested.backend:
+        parts.append(f"took {duration(run.seconds)}")
     parts += ["resumed, so some trials are from an earlier attempt"] * run.resumed
     if costs := [spend.cost for spend in run.spent if spend.cost is not None]:
         parts.append(f"cost {_money(sum(costs))}" + " where a price is set" * (not _is_all_priced(run)))
@@ -226,7 +226,7 @@ def tables(run: Run, without: Collection[str] = ()) -> list[Table]:
         table_of(
             "Ignore rules",
             ("Rule", "Reason", "Effect"),
-            run.ignores,
+            [] if run.refusals else run.ignores,
             lambda use: (Foreign(use.rule), Foreign(use.reason), states[use.state].format(use.matched)),
         ),
         *_set_aside(run),

@@ -67,7 +67,7 @@ def _other_cases(run: Run) -> Iterator[str]:
 
 
 def _lines(run: Run, news: News, already_said: Sequence[str]) -> Iterator[str]:
-    for use in run.ignores:
+    for use in () if run.refusals else run.ignores:
         if use.state != "applied":
             yield f"Ignore rule {'expired' if use.state == 'expired' else 'matched nothing'}: {use.rule}"
     yield from (cut(note, 1000) for note in run.notes[:_MOST_FAILURES] if note not in already_said)

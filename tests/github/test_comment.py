@@ -1,8 +1,10 @@
 import pytest
+from msgspec.structs import replace
 
 from gate.console.console import Console
-from gate.github.comment import post_comment
+from gate.github.comment import post_comment, render_comment
 from gate.model.result import Run
+from gate.model.trend import FailingCases, Point, Streak, Trend
 from gate.secrets.redact import Redactor
 from gate.verdict.grade import Grader
 from tests.history.runs import FAILED, PASSED, case
@@ -58,9 +60,21 @@ def test_each_step_keeps_one_comment_up_to_date(github):
 
 
 def test_the_comment_stays_short(github):
-    post(*(case(f"{'long ' * 500}{number}", FAILED) for number in range(1000)))
+    post(*(case(f"{'long ' * 500}{number}", replace(FAILED, name=f"check{number}")) for number in range(1000)))
     assert len(github.comments[0]) < 2000
     assert "and 995 more" in github.comments[0]
+
+
+def test_the_comments_places_go_to_what_is_new():
+    cases = [case(f"c{number}", replace(FAILED, name=f"check{number}")) for number in range(12)]
+    point = Point(1, "r", "2030-01-31T10:00:00+00:00", "a" * 40, "", "fail", {}, 0, 0, None, {}, {}, branch="main")
+    old = FailingCases(Streak(point.time), [f"c{number}" for number in range(8)])
+    trend = Trend("Suite", "", [point, point], already_failing=[old], removed=["gone"])
+    new, rest = render_comment(decided(Run(cases=cases, trends=[trend]), Grader())).split("**Already failing**")
+    assert "4 newly failing, 8 already failing, 1 no longer tested, against the last run of `main`" in new
+    assert [f"`Suite / c{number}`" in new for number in range(12)] == [False] * 8 + [True] * 4
+    for shown in ("`Suite / c0`", "since 2030-01-31 10:00 UTC", "and 7 more", "Removed (1): `Suite / gone`"):
+        assert shown in rest
 
 
 @pytest.mark.parametrize(

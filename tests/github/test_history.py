@@ -174,3 +174,10 @@ def test_each_step_keeps_one_comment_and_only_when_asked(job, serve, tmp_path):
             running.step(suite="suite.yaml", comment=True, artifact=False)
     assert ["/runs/3" in body for body in comments.values()] == [True, True]
     assert github.requests[0].headers["authorization"] == f"Bearer {TOKEN}"
+
+
+def test_the_summary_links_to_the_artifact_and_says_how_a_job_continues(job):
+    done = job(GITHUB_SERVER_URL="http://127.0.0.1:9", GITHUB_REPOSITORY="o/r").step(suite="suite.yaml", max_calls=0)
+    artifact = f"[the artifact `{done.outputs['artifact']}`](http://127.0.0.1:9/o/r/actions/runs/1#artifacts)"
+    assert f"`report.html`, in {artifact}" in done.summary
+    assert ('"Re-run failed jobs"' in done.summary, "gate resume" in done.summary + done.stdout) == (True, False)

@@ -69,13 +69,13 @@ def test_changes_and_the_flakiest_cases_are_named(gate):
     gate("check", result("partial", case("mends", FAILED)), *HISTORY)
     now = (case("breaks", FAILED), case("mends", PASSED), case("fresh", PASSED), case("swings", FAILED), flaky)
     done = gate("check", result("now", *now), *HISTORY)
-    for line in ("Newly failing (1): `breaks`", "Fixed (1): `mends`", "New (1): `fresh`"):
+    for line in ("(1)\n\n#### `Suite / breaks`", "Fixed (1): `Suite / mends`", "Added (1): `Suite / fresh`"):
         assert line in done.report("summary.md")
     assert done.result["trends"][0]["flakiest"] == [
         {"id": "shaky", "flaky_runs": 5, "flips": 0},
         {"id": "swings", "flaky_runs": 0, "flips": 3},
     ]
-    assert "Newly failing (1): breaks" in done.stdout
+    assert "New in this change (1)\nFAILED Suite / breaks" in done.stdout
 
 
 def test_suites_and_targets_are_kept_apart(gate):

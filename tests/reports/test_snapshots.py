@@ -13,7 +13,9 @@ from tests.support import Answer, suite, write
 SNAPSHOTS = Path(__file__).parent / "snapshots"
 SECRET = "Q7ZK2M9XW4TB8HRD5NCP"
 VARYING = {
-    r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d:\d\d(\+00:00)?)?": "DATE",
+    r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d)?(\+00:00)?)?": "DATE",
+    r"\b[A-Z][a-z]{2} \d\d?(?= \(\d\))": "DAY",
+    r"took [\d.]+ s": "took N s",
     r"127\.0\.0\.1:\d+": "HOST",
     r"\b[0-9a-f]{16}\b": "HASH",
     r',?\s*(\\?"|&quot;)(seconds|latency)\1: ?[\d.e-]+': "",

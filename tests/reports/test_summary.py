@@ -44,12 +44,12 @@ def test_each_rated_metric_has_a_chart_and_a_table(gate):
         done = gate("check", result(run, *cases, calls=12, tokens=3400), *HISTORY)
     html = rendered(done)
     charts = re.findall(r'<pre lang="mermaid"><code>(.*?)</code>', html, re.DOTALL)
-    assert [re.search(r"xychart.*x-axis .*\[1, 2, 3].*line \[(.*)]", chart, re.DOTALL)[1] for chart in charts] == [
+    assert [re.search(r"xychart.*x-axis .*\(1\).*\(3\).*line \[(.*)]", chart, re.DOTALL)[1] for chart in charts] == [
         "0.900, 0.800, 0.700",
         "0.450, 0.400, 0.350",
         "100.000, 200.000, 300.000",
     ]
-    assert len(re.findall(r"</summary>\n<table>", html)) == 3
+    assert len(re.findall(r"numbers</summary>\n<table>", html)) == 3
     assert "12 calls · 3,400 tokens" in html
     assert done.report("report.html").count("<polyline") == 3
 
@@ -78,12 +78,12 @@ def test_foreign_text_stays_text_in_the_summary_and_the_page(gate, monkeypatch):
 @pytest.mark.parametrize("letter", ["x", "🌱"])
 def test_a_huge_run_fits_githubs_limit_and_keeps_its_trend(gate, letter):
     failure = replace(FAILED, expected=letter * 600, actual=letter * 600)
-    cases = [case(str(number), failure) for number in range(1000)]
+    cases = [case(str(number), replace(failure, name=f"check{number}")) for number in range(1000)]
     done = gate("check", result(1, *cases, scored("rated", 0.5)), *HISTORY)
     assert 500_000 < len(done.report("summary.md").encode()) <= 1_000_000
     page = Page(rendered(done))
     left_out = int(re.search(r"leaves out (\d+) under “Failures”", page.prose)[1])
-    assert page.tags.count("h4") - 1 + left_out == 1000
+    assert page.prose.count("0 of 1 trial passed") + left_out == 1000
     assert 'lang="mermaid"' in rendered(done)
 
 
