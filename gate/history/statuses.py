@@ -11,6 +11,8 @@ _MOST_UNSTEADY = 10
 _LEAST_FLIPS = 3
 """Two flips are one break and its fix."""
 _PASSES = {"passed": True, "flaky": True, "failed": False, "errored": False, "waived": False}
+_FAILS = frozenset(status for status, passes in _PASSES.items() if not passes)
+"""A `known` case is not among them: its baseline excused it, so to fail after that is news."""
 
 
 class CaseStatuses:
@@ -32,8 +34,8 @@ class CaseStatuses:
         known, failing = self._statuses, self._failing
         since = Streak(record.time, record.commit, has_unread_past and not self._runs)
         self._left_out = set(record.left_out)
-        present = dict.fromkeys(cases.statuses, "") | cases.mark_of_each()
-        for old, new in self._renamed(present).items():
+        present = cases.mark_of_each() or dict.fromkeys(cases.statuses, "")
+        for old, new in self._renamed(present).items() if cases.marks else ():
             known[new] = known.get(old, "")
             failing |= {new: failing[old]} if old in failing else {}
         for case, status in cases.statuses.items():
@@ -43,16 +45,14 @@ class CaseStatuses:
             if before != status and status in _PASSES:
                 self._flips[case] += _PASSES.get(before, _PASSES[status]) != _PASSES[status]
                 known[case] = status
-            if _PASSES.get(status):
-                failing.pop(case, None)
-            elif status in _PASSES:
+            if status in _FAILS:
                 failing.setdefault(case, since)
-            elif status == "known":
-                # The baseline excused it, so to fail after that is news.
-                failing.pop(case, None)
+            elif case in failing and status != "skipped":
+                del failing[case]
         self._forbidden = (self._forbidden - cases.statuses.keys()) | set(cases.forbidden)
         unplayed = self._present.items() if record.left_out else ()
-        self._present = {case: mark for case, mark in unplayed if self._is_left_out(case)} | present
+        present |= {case: mark for case, mark in unplayed if self._is_left_out(case)}
+        self._present = present
         self._runs += 1
 
     def fill_in(self, trend: Trend, record: Record, now: Cases) -> None:

@@ -16,8 +16,7 @@ _NAMING_CHECKS = frozenset({"route", "visited", "tools", "trajectory", "held", "
 """Their messages name tools and nodes, of which `step1` and `step2` are two."""
 _ARGUMENTS = re.compile(r"\(\{.*?(?:\}\)|$)", re.DOTALL)
 _STATUS = re.compile(r"\bHTTP \d{3}\b")
-_WORD = re.compile(r"[\w@+-]+(?:[.,:]\w+)*", re.ASCII)
-_OF_AN_ID = re.compile(r"\d|@")
+_ID = re.compile(r"(?<![\w@+-])[a-z_+-]*[\d@][\w@+-]*(?:[.,:]\w+)*", re.ASCII)
 _VALUE = re.compile(r'"[^"]*"|(?<!\w)\d[\w.-]*')
 _IN_SINGLE_QUOTES = re.compile(r"(?<!\w)'[^']*'")
 _Key = tuple[str, ...]
@@ -104,4 +103,4 @@ def _without_its_own_words(text: str, case: CaseResult) -> str:
 @lru_cache(maxsize=1024)
 def _shape(text: str) -> str:
     """The text with `#` for each number, id and address."""
-    return " ".join(_WORD.sub(lambda word: "#" if _OF_AN_ID.search(word[0]) else word[0], text.lower()).split())
+    return " ".join(_ID.sub("#", text.lower()).split())

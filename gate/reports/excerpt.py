@@ -9,7 +9,8 @@ from gate.model.result import CheckResult
 
 _MOST_PHRASES = 10
 _LONGEST_PHRASE = 100
-_SHORTEST_WORD = 4
+_LONG_WORD = re.compile(r"\w{4,}")
+_QUOTED = re.compile(r'["“]([^"“”]{4,})["”]')
 _PATTERN_SECONDS = 0.02
 
 
@@ -38,14 +39,21 @@ def _place(text: str, check: CheckResult) -> int | None:
     phrases = [named, *named.split(", ")[:_MOST_PHRASES]]
     if check.name == "never.matches":
         return next((place for pattern in phrases if (place := _match(pattern, text)) is not None), None)
-    quoted = re.findall(r'["“]([^"“”]{4,})["”]', check.message[:2000])[:_MOST_PHRASES]
-    words = sorted(re.findall(rf"\w{{{_SHORTEST_WORD},}}", named), key=len, reverse=True)[:_MOST_PHRASES]
-    for phrase in dict.fromkeys([*quoted, *phrases, *words]):
-        # Markup, spaces and separators may stand between the letters.
-        letters = re.findall(r"[^\W_]", phrase[:_LONGEST_PHRASE])
-        if letters and (found := re.search(r"[\W_]{0,6}".join(letters), text, re.IGNORECASE)):
-            return found.start()
+    quoted = _QUOTED.findall(check.message[:2000])[:_MOST_PHRASES]
+    words = sorted(_LONG_WORD.findall(named), key=len, reverse=True)[:_MOST_PHRASES]
+    lower = text.lower()
+    for phrase in filter(None, dict.fromkeys([*quoted, *phrases, *words])):
+        if (place := lower.find(phrase.lower())) >= 0:
+            return place
+        if check.first_sight and (spelt := _spelt_out(phrase, text)):
+            return spelt.start()
     return None
+
+
+def _spelt_out(phrase: str, text: str) -> re.Match[str] | None:
+    """Find a forbidden phrase that has markup, spaces or separators between its letters."""
+    letters = re.findall(r"[^\W_]", phrase[:_LONGEST_PHRASE])
+    return re.search(r"[\W_]{0,6}".join(letters), text, re.IGNORECASE) if letters else None
 
 
 def _match(pattern: str, text: str) -> int | None:

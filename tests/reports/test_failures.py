@@ -94,7 +94,7 @@ def test_a_long_reply_is_cut_around_what_matters(gate, agent):
     checks = {
         "forbidden": {"never": {"contains": ["absent", "password"]}},
         "pattern": {"never": {"matches": r"\d\d-\d{2}"}},
-        "near": {"expect": {"contains": "password was reset"}},
+        "near": {"expect": {"contains": "word was reset"}},
         "equal": {"expect": {"equals": f"{start}Your name is Ann.{end}"}},
     }
     done = gate("run", suite(*({"id": id, "say": "Hi", **check} for id, check in checks.items())), "--pass-rate", 1)
