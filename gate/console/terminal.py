@@ -56,11 +56,11 @@ class Terminal:
 
     def publish(self, outcome: "Outcome") -> int:
         """Show a decided run, in a GitHub job's summary and annotations too. Returns its exit code."""
-        from gate.reports.sections import alerts, plain
+        from gate.reports.sections import cautions, plain
         from gate.reports.terminal import render_terminal
 
         run, warnings = outcome.run, outcome.warnings
-        self.add_to_job_page(run, outcome.summary, [*warnings, *map(plain, alerts(run))][:_MOST_WARNINGS])
+        self.add_to_job_page(run, outcome.summary, [*warnings, *map(plain, cautions(run))][:_MOST_WARNINGS])
         for warning in warnings:
             self.console.warn(f"gate: warning: {warning}")
         problems = [*run.errors, *run.refusals, *run.gaps]

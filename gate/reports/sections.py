@@ -167,6 +167,11 @@ def alerts(run: Run) -> Iterator[Line]:
     """What a reader must not miss, of a green run above all."""
     if leaked := [name_of(c) for c in with_status(run, "failed") if any(check.found_a_leak for check in c.checks)]:
         yield [f"A leak was seen in {counted(len(leaked), 'case')}: ", *listed(leaked, _MOST_LEAKS), "."]
+    yield from cautions(run)
+
+
+def cautions(run: Run) -> Iterator[Line]:
+    """The alerts that no failed case stands for."""
     if override := run.override:
         at: Line = [" at commit ", Foreign(override.commit)] if override.commit else []
         cases = [" Waived: ", *listed(override.cases), "."] if override.cases else []
