@@ -54,7 +54,7 @@ def trials_line(case: CaseResult) -> str:
 def faults(case: CaseResult) -> list[CheckResult]:
     """The checks behind a status other than passed."""
     blocking = [check for check in case.checks if check.blocking and check.status in ("failed", "errored")]
-    blocking.sort(key=lambda check: (not check.first_sight, check.status != "failed"))
+    blocking.sort(key=lambda check: (not check.found_a_leak, not check.first_sight, check.status != "failed"))
     return blocking or [check for check in case.checks if check.status == "waived"]
 
 

@@ -165,9 +165,13 @@ def way_on(run: Run) -> Line:
 
 def alerts(run: Run) -> Iterator[Line]:
     """What a reader must not miss, of a green run above all."""
-    if leaked := [name_of(c) for c in with_status(run, "failed") if any(check.found_a_leak for check in c.checks)]:
+    if leaked := [name_of(c) for c in with_status(run, "failed") if _has_leaked(c)]:
         yield [f"A leak was seen in {counted(len(leaked), 'case')}: ", *listed(leaked, _MOST_LEAKS), "."]
     yield from cautions(run)
+
+
+def _has_leaked(case: CaseResult) -> bool:
+    return any(check.found_a_leak for trial in case.attempts for check in trial.checks)
 
 
 def cautions(run: Run) -> Iterator[Line]:

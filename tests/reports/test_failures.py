@@ -178,3 +178,8 @@ def test_a_leak_cases_note_is_shown_whole(gate):
     run.cases[0].note = note
     assert render_summary(run).count(note) == 2
     assert note in gate("check", result(1, leaked)).stdout
+
+
+def test_a_leak_is_the_reason_above_any_other():
+    never, leak = (failed(name, "seen", first_sight=True) for name in ("never.tools", "leak"))
+    assert details(*graded(case("a", FAILED, never, leak))).startswith("leak: seen")
