@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from gate.app.caller import Caller, as_gate_error, new_redactor
 from gate.console.console import Console
+from gate.console.job import job_in_environment
 from gate.console.progress import Progress
 from gate.escape import cut, for_log
 from gate.limits import RunLimits
@@ -27,9 +28,10 @@ class Terminal:
         self.command = command
         self.redactor = new_redactor()
         self.console = Console(self.redactor, json)
+        self.ci = job_in_environment()
 
     def caller(self, **more: Any) -> Caller:
-        more = {"emit": Progress(self.console).show} | more
+        more = {"emit": Progress(self.console).show, "ci": self.ci} | more
         return Caller(redactor=self.redactor, stoppable=_stopping_on_signals, **more)
 
     def guard(self, command: Callable[[], int | None]) -> int:
@@ -54,11 +56,11 @@ class Terminal:
 
     def publish(self, outcome: "Outcome") -> int:
         """Show a decided run, in a GitHub job's summary and annotations too. Returns its exit code."""
-        from gate.reports.sections import alerts, plain
+        from gate.reports.sections import cautions, plain
         from gate.reports.terminal import render_terminal
 
         run, warnings = outcome.run, outcome.warnings
-        self.add_to_job_page(run, outcome.summary, [*warnings, *map(plain, alerts(run))][:_MOST_WARNINGS])
+        self.add_to_job_page(run, outcome.summary, [*warnings, *map(plain, cautions(run))][:_MOST_WARNINGS])
         for warning in warnings:
             self.console.warn(f"gate: warning: {warning}")
         problems = [*run.errors, *run.refusals, *run.gaps]
