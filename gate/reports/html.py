@@ -11,25 +11,30 @@ from gate.escape import cut, printable
 from gate.model.result import Run
 from gate.reports import sections, trends
 from gate.reports.baseline import comparison
+from gate.reports.news import news_of
 from gate.reports.page_cases import CaseExtras, CaseList, ExtrasOf, fragment_of
 from gate.reports.sections import MOST_ROWS, Foreign, Table
 from gate.reports.templating import TEMPLATES, environment
+from gate.verdict.changes import changes_of
 
+_MOST_UNTESTED = 20
 _SCRIPTS = ("report-search.js", "report-elements.js", "report-address.js", "report-case.js", "report.js")
 _ENVIRONMENT = environment(lambda value: printable(value) if type(value) is str else value)
 
 
 def render_html(run: Run, extras_of: ExtrasOf | None = None) -> Iterator[bytes]:
-    cases = CaseList(run.cases, extras_of or (lambda case: CaseExtras()))
+    cases, news = CaseList(run.cases, extras_of or _extras_in(run)), news_of(run)
+    findings = [news.tally(), *comparison(run), *news.untested_lines(_MOST_UNTESTED), sections.way_on(run)]
     notes = [sections.SINGLE_TRIALS, *run.notes] if run.single_trials and run.cases else run.notes
     pieces = _ENVIRONMENT.get_template("report.html").generate(
         _assets(),
         run=run,
         facts=sections.facts(run),
-        started=run.started.replace("T", " ").replace("+00:00", " UTC"),
+        started=run.started and sections.when(run.started),
         problems=[cut(str(problem), 4000) for problem in [*run.errors, *run.refusals, *run.gaps][:MOST_ROWS]],
         alerts=sections.alerts(run),
-        findings=comparison(run),
+        findings=filter(None, findings),
+        spending=sections.spending(run),
         notes=notes[:MOST_ROWS],
         cases=cases,
         leading_trends=trends.leading_trends(run),
@@ -38,6 +43,17 @@ def render_html(run: Run, extras_of: ExtrasOf | None = None) -> Iterator[bytes]:
         fragment_of=fragment_of,
     )
     return (piece.encode() for piece in pieces)
+
+
+def _extras_in(run: Run) -> ExtrasOf:
+    changes = changes_of(run)
+    labels = {id(case): "new" for case in changes.new if changes.is_compared}
+    old = {
+        id(case): f"failing {sections.plain(sections.since(streak))}" if streak else "already failing"
+        for case, streak in changes.already_failing
+    }
+    labels |= old
+    return lambda case: CaseExtras(labels.get(id(case), ""), case.rerun, id(case) in old)
 
 
 @cache

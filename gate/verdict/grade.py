@@ -167,7 +167,8 @@ def telling_trial(graded: Sequence[Trial]) -> Trial:
 
     def weight(trial: Trial) -> tuple[bool, ...]:
         waived = any(check.status == "waived" for check in trial.checks)
-        return is_sighting(trial), trial.status == "failed", trial.status == "errored", waived
+        leaked = any(check.found_a_leak for check in trial.checks)
+        return leaked, is_sighting(trial), trial.status == "failed", trial.status == "errored", waived
 
     return graded[0] if len(graded) == 1 else max(graded, key=weight)
 

@@ -80,7 +80,7 @@ def test_one_list_gives_the_reasons_and_a_leak_comes_first(browser):
     ]
     browser.follow("Suite / tells")
     assert (open_trials(browser), browser.texts(".agent .text")) == (["Trial 2 failed"], ["It is ***"])
-    assert browser.texts("time") == ["2026-03-01 09:30:00 UTC"]
+    assert browser.texts("time") == ["2026-03-01 09:30 UTC"]
     assert browser.texts(".table > summary") == ["Warnings 1", "Ratings 1"]
     shown = {}
     for chip in ("failed", "errored", "leak", "warning"):

@@ -98,7 +98,9 @@ def test_a_cell_is_a_number_only_where_nothing_is_lost_and_is_never_a_template(m
     assert [case.turns[0].say for case in cases] == [case.turns[0].expect["contains"][0] for case in cases] == cells
     assert [case.never["contains"] for case in cases] == [["s3{{cret}}{", f"<{cell}>"] for cell in cells]
     args = [case.turns[0].expect["tools"][0].args for case in cases]
-    seven, *others = ({"$one_of": [value, text]} for value, text in [(7, "7"), (1.1, "1.10"), (-2.5, "-2.5"), (True, "TRUE")])
+    seven, *others = (
+        {"$one_of": [value, text]} for value, text in [(7, "7"), (1.1, "1.10"), (-2.5, "-2.5"), (True, "TRUE")]
+    )
     assert as_json(each["v"] for each in args) == as_json([seven, "007", *others, *cells[5:]])
     assert as_json(case.variables["v"] for case in cases) == as_json([7, "007", "1.10", -2.5, True, *cells[5:]])
     assert [each["text"] for each in args[:3]] == cells[:3]
