@@ -37,6 +37,8 @@ bench-all: bench
 	$(BIN)/python benchmarks/streams.py
 	$(BIN)/python benchmarks/agentforce.py
 	$(BIN)/python benchmarks/readers.py
+	$(BIN)/python benchmarks/tables.py
+	$(BIN)/python benchmarks/reports.py
 	$(BIN)/python benchmarks/history.py
 	$(BIN)/python benchmarks/baseline_rates.py
 	$(BIN)/python -m benchmarks.leaks

@@ -174,10 +174,9 @@ class JobRunner:
 
 def _jobs_of(plan: Plan) -> list[_Job]:
     """One job for each suite and each repeat."""
-    jobs = []
+    jobs, planned = [], {(case.suite, case.id): p for p, case in enumerate(plan.cases) if case.skip is None}
     for index, suite in enumerate(plan.suites):
-        own = set(map(id, suite.cases))
-        positions = [p for p, case in enumerate(plan.cases) if id(case) in own and case.skip is None]
+        positions = [planned[name] for case in suite.cases if (name := (case.suite, case.id)) in planned]
         for number in range(1, max((plan.results[p].rule.repeat for p in positions), default=0) + 1):
             jobs.append(_Job(index, number, [p for p in positions if plan.results[p].rule.repeat >= number]))
     return jobs
