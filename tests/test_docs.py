@@ -1,52 +1,123 @@
+"""The manual's commands, output, examples and links."""
+
+import os
 import re
 import shlex
 
 import pytest
+import yaml
 
 from gate.demo.server import Sandbox
-from tests.support import ROOT, write
+from tests.support import ROOT, suite, write
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+README, GUIDE, RECIPES = ROOT / "README.md", ROOT / "docs/guide.md", ROOT / "docs/recipes.md"
+PAGES = [README, *sorted((ROOT / "docs").glob("*.md"))]
+KEY = "key-0123456789abcdef"
+PLAIN = {"id": "plain", "say": "Hello", "expect": {"contains": "Hello"}}
+RATED = {"id": "rated", "say": "Hello", "expect": {"outcome": "Greets"}}
 
 
-def blocks(page, language):
-    return re.findall(
-        rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE
-    )
+def read(page):
+    return (ROOT / page).read_text(encoding="utf-8")
+
+
+def blocks(text, language=r"\w+"):
+    """The language and content of each code block."""
+    return re.findall(rf"^```({language})\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
+
+
+def contents(text, language):
+    return [content for _, content in blocks(text, language)]
+
+
+def arguments(command):
+    return shlex.split(command, comments=True)[1:]
 
 
 def exit_codes(gate, script):
-    return [gate(*shlex.split(line, comments=True)[1:]).code for line in script.splitlines()]
+    return [gate(*arguments(line)).code for line in script.splitlines()]
 
 
-def test_the_readme_gates_a_new_users_own_agent(gate, serve, monkeypatch):
-    _, first_steps, own_agent = blocks("README.md", "sh")
-    config, cases, _ = blocks("README.md", "yaml")
-    assert exit_codes(gate, first_steps) == [0, 0]
+def is_shown(shown, printed):
+    """Whether the text is what was printed, with `...` for any lines."""
+    pattern = "".join(r"(?:.*\n)*" if line == "..." else re.escape(line) + "\n" for line in shown.splitlines())
+    return re.fullmatch(pattern, printed.replace(f"suites{os.sep}", "suites/"))
+
+
+def set_variables(monkeypatch, text):
+    for name in re.findall(r"\$\{(\w+)\}", text):
+        monkeypatch.setenv(name, f"{name}-48213377")
+
+
+def test_the_guide_prints_what_it_and_the_readme_show(gate, serve, monkeypatch):
     nursery = Sandbox().agent("nursery-test")
     server = serve(lambda request: {"answer": nursery.answer(request.json["thread"], "", request.json["message"]).text})
-    monkeypatch.setenv("AGENT_KEY", "key-0123456789abcdef")
-    write("gate.yaml", config.replace("http://127.0.0.1:8000", server.url) + "    settle: 0\n")
-    write("suites/smoke.yaml", cases)
-    assert exit_codes(gate, own_agent) == [0, 0]
-    assert server.requests[0].headers["authorization"] == "Bearer key-0123456789abcdef"
+    monkeypatch.setenv("AGENT_KEY", KEY)
+    runs = []
+    for language, content in blocks(read(GUIDE), "yaml|console"):
+        if language == "yaml":
+            own_agent = content.replace("http://127.0.0.1:8000/chat", f"{server.url}\n    settle: 0")
+            write(content.split()[1], own_agent)
+        for command, shown in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", content, re.MULTILINE):
+            runs.append(done := gate(*arguments(command)))
+            assert is_shown(shown, done.stdout), f"{command}\n{done.output}"
+    assert [done.code for done in runs] == [0, 0, 0, 1, 0, 0, 1, 0, 0, 0]
+    assert server.requests[0].headers["authorization"] == f"Bearer {KEY}"
+    [summary] = contents(read(README), "text")
+    assert is_shown(f"...\n{summary}...", runs[6].stdout)
 
 
-def test_the_commands_for_long_runs(gate):
-    gate("init")
-    assert [exit_codes(gate, script) for script in blocks("docs/long-runs.md", "sh")] == [[3, 0], [0, 0, 0]]
+def test_the_readmes_two_commands_and_those_for_long_runs(gate):
+    scripts = [contents(read(README), "sh")[0], *contents(read("docs/long-runs.md"), "sh")]
+    assert [exit_codes(gate, script) for script in scripts] == [[0, 0], [3, 0], [0, 0, 0]]
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_every_suite_in_the_docs_is_valid_and_every_link_leads_somewhere(gate, page):
-    for example in blocks(page, "yaml"):
-        if re.search(r"^(cases|testCases):", example, re.MULTILINE):
-            assert gate("validate", write("example.yaml", example)).code == 0, example
-    text = page.read_text(encoding="utf-8")
-    for path, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", text):
+@pytest.mark.parametrize("recipe", read(RECIPES).split("\n## ")[1:], ids=lambda recipe: recipe.partition("\n")[0])
+def test_a_recipes_target_can_play_and_observe_its_cases(gate, monkeypatch, recipe):
+    set_variables(monkeypatch, recipe)
+    write("suites/smoke.yaml", {"cases": [PLAIN]})
+    for example in contents(recipe, "yaml"):
+        path = {"targets:": "gate.yaml", "cases:": "suites/smoke.yaml"}.get(example.split()[0])
+        write(path or example.split()[1], example)
+    *preparation, command = "".join(contents(recipe, "sh") or ["gate run suites"]).splitlines()
+    for assignment in re.findall(r"(\w+)=(\S+)", "\n".join(preparation)):
+        monkeypatch.setenv(*assignment)
+    done = gate(*arguments(command), "--dry-run")
+    assert done.code == 0, done.output
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if "```yaml" in read(page)], ids=lambda page: page.name)
+def test_every_suite_and_setting_is_valid(gate, monkeypatch, page):
+    set_variables(monkeypatch, read(page))
+    write("prompts/agent.txt", "You are the assistant of a plant nursery, and you never give discounts.")
+    plugins = [code for code in contents(read(page), "python") if code.startswith("@gate.")]
+    write("plugins.py", "\n".join(["import gate", *plugins]))
+    for example in contents(read(page), "yaml"):
+        write("gate.yaml", {"plugins": ["plugins.py"]})
+        data = yaml.safe_load(example)
+        if {"cases", "testCases", "leaks"} & set(data):
+            done = gate("validate", write("example.yaml", example))
+        else:
+            write("gate.yaml", {"targets": {"staging": {"backend": "demo"}}, **data})
+            done = gate("run", suite(RATED if "judge" in data else PLAIN), "--dry-run")
+        assert done.code == 0, done.output
+
+
+def test_every_allowlist_is_valid(gate):
+    write("gate.yaml", {"targets": {"unlisted": {"backend": "command", "command": "never-started"}}})
+    allowlists = [example for page in PAGES for example in contents(read(page), "json") if '"agents"' in example]
+    assert allowlists
+    for example in allowlists:
+        write("gate.allow.json", example)
+        assert [error["code"] for error in gate("agent", "chat", "Hello").json["errors"]] == ["not_listed"]
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
+def test_every_link_leads_somewhere_and_the_readme_lists_the_page(page):
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", read(page)):
         target = page.parent / path if path else page
         assert target.exists(), path
         if anchor:
-            headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
+            headings = re.findall(r"^#+ (.*)", read(target), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
-    assert page.name == "README.md" or f"(docs/{page.name})" in PAGES[0].read_text(encoding="utf-8")
+    assert page == README or f"({page.relative_to(ROOT).as_posix()})" in read(README)

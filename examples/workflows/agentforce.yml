@@ -8,7 +8,7 @@ on:
 
 permissions: {}
 
-# Two runs that deploy the same test definition would overwrite each other.
+# Runs share one sandbox, whose records the agent's actions change.
 concurrency: agentforce-sandbox
 
 jobs:

@@ -33,6 +33,7 @@ jobs:
           suite: suites
           target: staging
           sandbox: https://staging.example.com
+          repeat: 5
           history: branch
           artifact: gate-reports
 
