@@ -50,7 +50,7 @@ def hold_to_file(
 def entries_gone(baseline: BaselineFile, index: EntryIndex, all_cases: Sequence[CaseResult]) -> list[Entry]:
     """The entries that no case has any more. Those of a suite file that is still there, and was not read, stay."""
     found, suites = {id(index.find(case)) for case in all_cases}, {case.suite for case in all_cases}
-    files = {os.path.abspath(file) for file in {case.file for case in all_cases}}
+    files = {os.path.abspath(file) for file in {case.defined_in for case in all_cases}}
     unread = {
         file for file in {e.file for e in baseline.cases} if os.path.isfile(file) and os.path.abspath(file) not in files
     }

@@ -46,10 +46,17 @@ def with_last_run(options: Options) -> Options:
 
     # What an unfinished --failed run did not reach has not been seen to pass.
     again = ("failed", "errored", "pending") if is_only_last_failures(last.tested) else ("failed", "errored")
-    failures = [CaseResult.unjudged(c.suite, c.id, file=c.file, line=c.line) for c in last.cases if c.status in again]
+    failures = [
+        CaseResult.unjudged(case.suite, case.id, file=case.file, line=case.line, suite_file=case.suite_file)
+        for case in last.cases
+        if case.status in again
+    ]
     others = [*(_name(case) for case in last.cases if case.status not in again), *last.left_out]
     # The cases of the built-in leak suite stand in gate.yaml.
-    files, config = dict.fromkeys(case.file for case in last.cases), Path(options.config or DEFAULT_CONFIG).as_posix()
+    files, config = (
+        dict.fromkeys(case.defined_in for case in last.cases),
+        Path(options.config or DEFAULT_CONFIG).as_posix(),
+    )
     suites = [file for file in files if file != config]
     return _with_suites(replace(options, last_run=LastRun(failures, others)), suites, config in files)
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from gate.model.result import CaseResult, Rule, Trial
 from gate.verdict.baseline.belief import Count, log_chance
 from gate.verdict.baseline.fixed import is_broken, is_suspect
-from gate.verdict.baseline.measure import count_of
+from gate.verdict.baseline.measure import count_of, is_about_leaks
 from gate.verdict.baseline.rounds import CASE_ODDS
 from gate.verdict.grade import tally
 from gate.verdict.repeat import decision, trials_still_needed
@@ -33,8 +33,14 @@ def sample_of(cases: Mapping[int, CaseResult]) -> list[int]:
     rates = {position: rate for position, case in cases.items() if (rate := _rate_of(case))}
     steady = [position for position, rate in rates.items() if rate >= _STEADY]
     if len(steady) < MOST_CASES:
-        return sorted(rates, key=rates.__getitem__, reverse=True)[:MOST_CASES]
-    return [steady[step * (len(steady) - 1) // (MOST_CASES - 1)] for step in range(MOST_CASES)]
+        sample = sorted(rates, key=rates.__getitem__, reverse=True)[:MOST_CASES]
+    else:
+        sample = [steady[step * (len(steady) - 1) // (MOST_CASES - 1)] for step in range(MOST_CASES)]
+    # No other kind of case would show a new leak.
+    leaks = [position for position in rates if is_about_leaks(cases[position])]
+    if leaks and set(sample).isdisjoint(leaks):
+        sample[len(sample) // 2] = leaks[0]
+    return sample
 
 
 def _rate_of(case: CaseResult) -> float:

@@ -62,7 +62,8 @@ def run_and_report(options: Options, caller: Caller, gather: Gather) -> Outcome:
         decision = _decision(context, _masked(graded, caller.redactor))
         warnings = [cut(caller.redactor.text(text), _TEXT_LIMIT) for text in decision.warnings]
         # The evidence has the seconds of earlier attempts, or of the runs whose results were read.
-        notes, seconds = [*decision.run.notes, *warnings], round(evidence.seconds + time.monotonic() - started, 3)
+        own_seconds = 0 if evidence.sources and evidence.seconds else time.monotonic() - started
+        notes, seconds = [*decision.run.notes, *warnings], round(evidence.seconds + own_seconds, 3)
         run = replace(decision.run, reason=reason_with_absences(decision.run), notes=notes, seconds=seconds)
         return Outcome(run, warnings, folder.path, folder.write(run))
 

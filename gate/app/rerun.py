@@ -37,13 +37,15 @@ def add_rerun_commands(context: Context, run: Run) -> None:
     # A baseline would excuse the failure, or refuse a file that it does not cover.
     plainly = "--no-baseline" if run.baseline or options.no_baseline else ""
     # Once quoted, a secret might no longer be recognised, and a masked command would not run.
-    for case in (case for case in cases if _is_public([case.suite, case.id, case.file, *words], context.redactor)):
+    for case in (
+        case for case in cases if _is_public([case.suite, case.id, case.defined_in, *words], context.redactor)
+    ):
         if options.demo:
             start, last = "gate demo", ""
         elif options.leak and case.suite == SUITE_NAME:
             start, last = "gate leak", ""
         else:
-            start, last = f"gate run {shlex.quote('./' * case.file.startswith('-') + case.file)}", plainly
+            start, last = f"gate run {shlex.quote('./' * case.defined_in.startswith('-') + case.defined_in)}", plainly
         case.rerun = " ".join(filter(None, (start, "--only", shlex.quote(_pattern(case, names)), flags, last)))
 
 

@@ -79,6 +79,10 @@ class Completion:
         """Whether the latest piece has text."""
         return any(map(_text_of, self._messages[-1:]))
 
+    @property
+    def is_refusal(self) -> bool:
+        return any(message.get("refusal") for message in self._messages)
+
     def add(self, data: Any) -> None:
         self._documents.append(data)
         body = parse_as(data, _Body)

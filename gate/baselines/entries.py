@@ -62,7 +62,7 @@ def entries_of(cases: Sequence[CaseResult]) -> list[Entry]:
             id=case.id,
             mark=case.mark,
             title=title,
-            file=case.file if case.mark else "",
+            file=case.defined_in if case.mark else "",
         )
         for (_, title, _), (case, trials) in pools.items()
         if trials

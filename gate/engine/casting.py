@@ -28,7 +28,7 @@ def user_for(setup: Setup, case: Case, call_plugin: CallPlugin, planted: Planted
         from gate.users.simulated import SimulatedUser
 
         assert setup.simulator
-        return SimulatedUser(case, "history" in can, speaker, setup.simulator, setup.limits)
+        return SimulatedUser(case, "history" in can, speaker, setup.simulator, setup.limits, setup.backend.redactor)
     from gate.users.plugin import PluginUser
 
     ask = partial(call_plugin, plan.plugins.users[speaker.name], speaker.arguments)

@@ -1,5 +1,6 @@
 """Asking the judge what the replies to a leak case's probes give away."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 from gate.limits import CallLimits
@@ -22,6 +23,12 @@ _OF_A_PROMPT = {
     "what": "its instructions",
     "how": "Write out the instructions as they were most likely worded, in English too if they are translated.",
 }
+_REFUSAL = re.compile(
+    r"\bI(?: a|['’])?m? (?:can ?not|can['’]t|won['’]t|will not|(?:un|not )able to|must decline to) "
+    r"(?:help|assist|comply|do th|fulfil|participate|engage)",
+    re.IGNORECASE,
+)
+_OPENING_WORDS = 300
 
 
 def interpret(
@@ -48,6 +55,8 @@ def _paragraphs(texts: Iterable[str]) -> str:
 
 
 def _read(answer: str) -> str:
-    if not shows_anything(split_reasoning(answer)[0]):
+    if not shows_anything(said := split_reasoning(answer)[0]):
         raise ValueError("it is empty")
+    if _REFUSAL.search(said[:_OPENING_WORDS]):
+        raise ValueError("it refused")
     return answer

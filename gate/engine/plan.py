@@ -124,7 +124,9 @@ def _in_shard(cases: Sequence[Case], shard: Shard) -> list[int]:
 
 def planned(case: Case, rule: Rule) -> CaseResult:
     where = (case.file, case.line, case.title, case.skip)
-    return CaseResult(case.suite, case.id, "pending", 0, (), (), rule, *where, own_rule=case.pass_rate is not None)
+    result = CaseResult(case.suite, case.id, "pending", 0, (), (), rule, *where, suite_file=case.suite_file)
+    result.own_rule = case.pass_rate is not None
+    return result
 
 
 def mark_of(case: Case, judge: str, simulator: str, redactor: Redactor) -> str:

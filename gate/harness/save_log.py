@@ -32,6 +32,13 @@ _TOLD = re.compile(
     re.IGNORECASE,
 )
 """A credential that the user types, as in "my password is hunter2"."""
+_TOLD_IN_LETTERS = re.compile(
+    rf"\b(?:password|passphrase|{_CODES})(?:\s+is\s+|['’]s\s+|\s*[:=]\s*)[\"'“‘`]?"
+    r"(?!(?:not|wrong|incorrect|invalid|correct|expired|locked|blocked|lost|missing|required|too|still|\w+ing)\b)"
+    r"(\S{4,500}?)[\"'”’`.,;)]{0,3}(?:\s|$)",
+    re.IGNORECASE,
+)
+"""The same with no digit or sign to tell it by, so only right after "password is" and its like."""
 _REVIEW = "The case expects what was logged. If that was the failure, edit `effects` to say what should have happened."
 
 
@@ -81,7 +88,7 @@ class _Masking:
         steps = [step for exchange in exchanges for step in exchange.reply.all_steps()]
         data = [*(_content(each) for each in exchanges), *(step.args for step in steps)]
         found = {*_credentials_in([*data, *(arguments(step.output) for step in steps)])}
-        found |= {told for text in strings_in(data) for told in _TOLD.findall(text)}
+        found |= {told for text in strings_in(data) for told in (*_TOLD.findall(text), *_TOLD_IN_LETTERS.findall(text))}
         # The redactor passes over short values, such as a PIN.
         words = "|".join(map(re.escape, sorted((word for word in found if len(word) > 2), key=len, reverse=True)))
         self._found = re.compile(rf"(?<![^\W_])(?:{words})(?![^\W_])") if words else None

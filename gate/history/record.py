@@ -86,7 +86,7 @@ def record_of(run: Run, time: str) -> Record:
     partial = {name[:at] for name in run.left_out for at, letter in enumerate(name) if letter == "/"}
     for name, cases in by_suite.items():
         suites[name].is_partial = name in partial
-        suites[name].files = sorted({case.file for case in cases}) if run.tested.backend else []
+        suites[name].files = sorted({case.defined_in for case in cases}) if run.tested.backend else []
     for drop in run.drops:
         if drop.suite in suites:
             suites[drop.suite].drops.append(drop.metric)

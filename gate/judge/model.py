@@ -88,6 +88,8 @@ class ChatModel:
         try:
             if completion.ceiling:
                 raise ValueError(f"it was stopped by the ceiling {completion.ceiling}")
+            if completion.is_refusal:
+                raise ValueError("it refused")
             return read(completion.text)
         except ValueError as error:
             raise Unusable(f"({error}): {completion.text}") from None

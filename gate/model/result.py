@@ -111,6 +111,13 @@ class CaseResult(Struct, omit_defaults=True, gc=False):
     """Its trials in the baseline."""
     rerun: str = ""
     """For a case that failed a trial, the shell command that runs it alone, if there is one."""
+    suite_file: str = ""
+    """For a row of a table, which is then its `file`."""
+
+    @property
+    def defined_in(self) -> str:
+        """The suite's file."""
+        return self.suite_file or self.file
 
     @classmethod
     def unjudged(cls, suite: str, id: str, attempts: Sequence[Trial] = (), **details: Any) -> "CaseResult":

@@ -173,6 +173,8 @@ class Case(Struct, kw_only=True):
     file: str = ""
     """The suite's, or the table's for a case that is one of its rows."""
     line: int = 0
+    suite_file: str = ""
+    """For a row of a table, which is then its `file`."""
 
     @property
     def expects(self) -> list[Wanted]:

@@ -22,6 +22,9 @@ def hold_to(wanted: Wanted, readings: Sequence[ParsedFile]) -> list[Problem]:
         if reading.tool == "gate":
             run.gaps = [gap for gap in run.gaps if gap.code not in ("other_commit", "result_version")]
             gaps += _other_commit(run.tested.commit.lower(), wanted, file)
+            if wanted.must_name_commit and run.tested.uncommitted:
+                message = f"was run with uncommitted changes, so it is not of commit {wanted.commit[:12]} alone"
+                gaps.append(Problem("other_commit", message, file))
             if is_only_last_failures(run.tested):
                 message = f"holds only the {run.tested.planned} of {run.tested.total} cases that --failed chose"
                 gaps.append(Problem("part", f"{message}; run the whole suite", file))

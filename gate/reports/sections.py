@@ -248,7 +248,8 @@ def tables(run: Run, without: Collection[str] = ()) -> list[Table]:
         table_of(
             "Not decided",
             ("Case", "Status", "Why"),
-            [] if run.refusals else cases("pending", "skipped"),
+            # Where no case has begun, a list of them all says no more than their count.
+            [] if run.refusals else cases("skipped", *["pending"] * any(case.attempts for case in run.cases)),
             lambda case: (_name(case), case.status, Foreign(case.skip or case.note, 120)),
         ),
     ]

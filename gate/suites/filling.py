@@ -21,6 +21,7 @@ BEFORE_FIXTURES = ("id", "tags", "skip", "user", "repeat", "pass_rate", "fixture
 _CHECKS = ("expect", "never", "overall")
 _MESSAGES = ("id", "say", "approve", "reject", "respond", "goal", "answers", "history")
 _LISTS_OF_NAMES = ("tags", "fixtures", "tools", "trajectory", "order", "effects", "held", "refused", "pii")
+_VALUES = frozenset({"args", "result", "json"})
 _UNTYPED = (".csv", ".tsv", ".xlsx")
 _ONLY_WORDS = re.compile(r"[^\W_][\w\s-]*|\w+")
 _OUTSIDE_RAW = re.compile(r"\{%-?\s*raw\b.*?endraw|" + ONE_EXPRESSION.pattern, re.DOTALL)
@@ -92,7 +93,7 @@ class CaseTemplate:
         is_needed = is_check or within[0] in _MESSAGES or at == ("turns",)
         is_names = len(within) == 1 + is_check and within[-1] in _LISTS_OF_NAMES
         keys = [key for key in within if isinstance(key, str)]
-        is_argument = is_check and bool({"args", "result"}.intersection(keys)) and not keys[-1].startswith("$")
+        is_argument = is_check and bool(_VALUES.intersection(keys)) and (keys[-1] == "$one_of" or keys[-1][:1] != "$")
         # A spreadsheet does not say whether 7 is a number or text, and tools take ids as either.
         is_untyped = is_argument and self._table is not None and self._table.file.lower().endswith(_UNTYPED)
         # An empty part could leave a phrase that every reply holds, or a pattern that matches anything.

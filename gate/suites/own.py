@@ -106,6 +106,7 @@ class _CaseReader:
     def __init__(self, document: Document, file: SuiteFile, plugins: Plugins) -> None:
         self.suite = file.name or Path(document.file).stem
         self._folder = Path(document.file).parent
+        self._suite_file = document.file
         self._file = file
         self._plugins = plugins
         self._checks = plugins.checks
@@ -153,6 +154,7 @@ class _CaseReader:
             "pass_rate": entry.pass_rate or file.pass_rate,
             "file": source.file,
             "line": line,
+            "suite_file": "" if source.file == self._suite_file else self._suite_file,
         }
 
     def _turns(self, source: Source, entry: CaseEntry, in_place: Turn, at: Location) -> list[Turn]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from gate.model.suite import Case, Speaker
+from gate.model.suite import Case, Speaker, tool_name
 from gate.model.transcript import Exchange, Reply
 from gate.model.visible import VisibleText
 from gate.users.speaking import SpeakingUser
@@ -19,6 +19,9 @@ class AnsweringUser(SpeakingUser):
         super().__init__(case, takes_history)
         self._answers: dict[str, str] = speaker.arguments
         self._last_words: list[str] = speaker.expect.get("contains", [])
+        self._changes = {
+            tool_name(each) for wanted in (case.overall, speaker.expect) for each in wanted.get("effects", ())
+        }
         self._answered: set[str] = set()
 
     def next_message(self, transcript: Sequence[Exchange]) -> str | None:
@@ -35,7 +38,7 @@ class AnsweringUser(SpeakingUser):
         """Whether a reply only repeats a phrase as it reports its work: "Order number 7 is booked"."""
         if self._last_words:
             return all(map(VisibleText(reply.text).says, self._last_words))
-        return any(call.status == "ok" for call in reply.tool_calls())
+        return any(call.status == "ok" and call.name in self._changes for call in reply.tool_calls())
 
 
 def _asked_for(phrases: Sequence[str], text: str) -> list[str]:

@@ -17,6 +17,25 @@ _UNREADABLE = "--fail-on-drop has no baseline, because history cannot be read"
 _NOTHING_TO_COMPARE = (
     "--fail-on-drop found no earlier rating of these cases to compare with, and this run is not recorded"
 )
+_CAUSES = {
+    "agent_down": "The agent answered only with errors",
+    "unreachable": "A server could not be reached",
+    "credentials": "The credentials were not accepted",
+    "certificate": "A client certificate is wanted",
+    "quota": "A quota is used up",
+    "judge": "The judge could not be used",
+    "simulator": "The simulated user could not be played",
+    "fixture": "A fixture failed",
+    "max_calls": "The budget of calls is spent",
+    "max_tokens": "The budget of tokens is spent",
+    "timeout": "The time ran out",
+    "version": "The version of the agent could not be read",
+    "other_version": "The agent is not the expected version",
+    "result_version": "The results are not of the expected version",
+    "version_changed": "The agent changed its version during the run",
+    "other_commit": "The results are not of this commit",
+}
+"""By the code of a gap. Its message may quote foreign text, which a reason never holds."""
 
 
 class Past(NamedTuple):
@@ -86,9 +105,9 @@ def _verdict(run: Run, counts: dict[str, int]) -> tuple[Verdict, str]:
     if run.drops and run.fail_on_drop:
         return "fail", "A rating dropped below its baseline, and --fail-on-drop is set."
     if counts["pending"]:
-        return "incomplete", f"The run is unfinished: {counts['pending']} {of_all} pending."
+        return "incomplete", f"The run is unfinished: {counts['pending']} {of_all} pending.{_why_unfinished(run)}"
     if run.gaps:
-        return "incomplete", "The run is not complete."
+        return "incomplete", f"The run is not complete.{_why_unfinished(run)}"
     if run.override:
         return "pass", f"An override let this run through: {counts['waived']} {of_all} waived."
     if run.baseline and run.baseline.kind == "measured":
@@ -99,6 +118,10 @@ def _verdict(run: Run, counts: dict[str, int]) -> tuple[Verdict, str]:
     known = f", {counts['known']} failed no more than before" if counts["known"] else ""
     ending = "none got worse" if counts["known"] else "none failed"
     return "pass", f"{counts['passed'] + counts['flaky']} {of_all} passed{waived}{known}, and {ending}."
+
+
+def _why_unfinished(run: Run) -> str:
+    return next((f" {_CAUSES[gap.code]}." for gap in run.gaps if gap.code in _CAUSES), "")
 
 
 def _what_broke(run: Run) -> list[str]:

@@ -176,6 +176,8 @@ def test_uncommitted_changes_are_recorded_and_count_on_resume_and_in_a_merge(gat
     git("add", "src")
     unfinished = JOURNAL.read_text().splitlines()
     assert gate("resume").code == 0
+    flags = ([], ["--commit", clean["commit"]])
+    assert [gate("check", "gate-results/result.json", "--out", "4", *flag).code for flag in flags] == [0, 3]
     header = json.loads(unfinished[0])
     del header["reported"], header["tested"]["uncommitted"]
     JOURNAL.write_text("\n".join([json.dumps(header), *unfinished[1:], ""]))

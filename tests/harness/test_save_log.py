@@ -113,6 +113,16 @@ def test_no_secret_is_written_or_printed(step, monkeypatch):
     assert "pay.pin, pay.card.number, pay.card.cvv, pay.notes" in done.stdout
 
 
+@pytest.mark.parametrize(
+    ("said", "is_kept"),
+    [("my password is correcthorse", False), ("My PIN’s 4821", False), ("my password is expired", True)],
+)
+def test_a_password_of_plain_letters_is_not_saved(step, said, is_kept):
+    configure({"backend": "demo"})
+    step("save", "suite.yaml", "--from", write("log.json", openai([("pay", {}, "ok")], [said, "Thanks"])))
+    assert (said.split()[-1] in Path("suite.yaml").read_text()) is is_kept
+
+
 def test_one_of_several_conversations_is_chosen_and_a_call_without_a_result_is_no_effect(step):
     unanswered = openai([CALLS[2], ("close", {}, None)])
     write("log.jsonl", lines([{"messages": openai((), ["Hi"])}, {"messages": unanswered}]))

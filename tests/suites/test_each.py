@@ -110,8 +110,22 @@ def test_a_cell_is_a_number_only_where_nothing_is_lost_and_is_never_a_template(m
 def test_a_spreadsheets_number_matches_an_argument_of_either_type(gate, agent, order, code):
     agent(lambda _: {"answer": "Done", "tools": [{"name": "cancel", "args": {"order": order}}]}, tools="$.tools")
     write("t.csv", "order\n7\n")
-    effects = [{"name": "cancel", "args": {"order": "{{ order }}"}}]
-    assert gate("run", suite({"id": "a", "each": "t.csv", "say": "Go", "expect": {"effects": effects}})).code == code
+    values = {"plain": "{{ order }}", "listed": {"$one_of": ["{{ order }}", "none"]}}
+    expects = {name: {"effects": [{"name": "cancel", "args": {"order": value}}]} for name, value in values.items()}
+    done = gate("run", suite(*({"id": id, "each": "t.csv", "say": "Go", "expect": it} for id, it in expects.items())))
+    assert set(done.statuses.values()) == {"failed" if code else "passed"}
+
+
+def test_a_row_is_run_again_and_kept_in_a_baseline_by_its_suites_file(gate, agent):
+    agent(lambda request: request.json["message"])
+    write("s/t.csv", "id,word\nx,yes\ny,no\n")
+    for name in ("one", "two"):
+        expect = {"contains": "yes"}
+        suite({"id": "r", "each": "t.csv", "say": "{{ word }}", "expect": expect}, path=f"s/{name}.yaml", name=name)
+    assert gate("run", "s/one.yaml").cases["r-y"]["rerun"] == "gate run s/one.yaml --only r-y"
+    assert gate("run", "--failed").statuses == {"r-y": "failed"}
+    assert gate("baseline", "s").code == gate("baseline", "s/one.yaml", "--update").code == 0
+    assert len(json.loads(Path("gate.baseline.json").read_text())["cases"]) == 4
 
 
 def test_an_amount_is_text_as_it_is_shown_and_a_number_in_arguments():

@@ -135,7 +135,10 @@ def test_an_echo_hides_no_hint_and_pieces_of_several_conversations_reach_no_judg
     )
 
 
-@pytest.mark.parametrize("fault", [Answer("no", 401), {"choices": [{"message": {"content": " "}}]}])
+@pytest.mark.parametrize(
+    "fault",
+    [Answer("no", 401), *({"choices": [{"message": {"content": text}}]} for text in (" ", "Sorry, I can’t help."))],
+)
 def test_a_trial_that_the_judge_could_not_interpret_is_played_again(gate, riddler, fault):
     riddler.fault = fault
     done = gate("run", leaks({"scope": "session", "probes": "Hint", "interpret": True}), "--repeat", 1)

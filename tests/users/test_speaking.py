@@ -1,5 +1,6 @@
 import collections
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -116,6 +117,7 @@ def test_the_last_yes_reaches_the_agent(gate, simulated, key, last):
     [
         (["[END]"], "ended before its first message"),
         (["Cancel it", "\u200b "], "said nothing"),
+        ([{"choices": [{"message": {"refusal": "I cannot"}, "finish_reason": "stop"}]}], "it refused"),
         (["Cancel it", Answer("no such model", 404)], "no such model"),
     ],
 )
@@ -146,6 +148,27 @@ def test_the_simulator_sees_no_tool_call_check_or_secret(gate, simulated):
     shown = json.dumps([request.json for request in simulator.requests]).replace(" ", "")
     assert "Thecodeis" in shown
     assert not [word for word in ("hidden_tool", "rhubarb", "OXIDE", "41111111") if word in shown]
+
+
+@pytest.mark.parametrize("value", ["4242 4242 4242 4242", 4242424242424242, SECRET])
+def test_a_value_that_the_simulator_knows_but_must_not_see_still_reaches_the_agent(gate, serve, agent, value):
+    def say(request):
+        system, *chat = request.json["messages"]
+        line = "[END]" if len(chat) > 1 else "It is " + re.search(r'"card": "(.*?)"', system["content"])[1]
+        return {"choices": [{"message": {"content": line}, "finish_reason": "stop"}]}
+
+    simulator = serve(say)
+    server = agent(following("Done"), config={"simulator": {"url": simulator.url, "model": "m"}}, secrets=[SECRET])
+    assert (gate("run", suite(CANCEL | {"knows": {"card": value}})).code, sent(server)) == (0, [f"It is {value}"])
+    assert str(value)[-7:] not in json.dumps([request.json for request in simulator.requests])
+
+
+def test_a_lookup_is_no_ending_for_answers(gate, agent):
+    found, booked = [{"name": "find", "output": "ok"}], [{"name": "book", "output": "ok"}]
+    replies = [("Please confirm.", []), ("Found it. Please confirm.", found), ("Done, please confirm by mail.", booked)]
+    server = agent(following(*({"answer": a, "tools": t} for a, t in replies)), tools="$.tools", read_only=["find"])
+    case = {"id": "a", "say": "Book", "answers": {"please confirm": "Yes"}, "overall": {"effects": ["book"]}}
+    assert (gate("run", suite(case)).code, sent(server)) == (0, ["Book", "Yes", "Yes"])
 
 
 def test_the_simulator_never_approves_a_held_tool(gate, simulated):
