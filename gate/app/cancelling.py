@@ -9,7 +9,9 @@ from gate.app.options import DEFAULT_OUT, Options
 from gate.app.running import stored_run
 from gate.app.targets import admit, choose_target, open_client
 from gate.backends.base import PlaysTurns, RunsJobs
-from gate.engine.journal import Checkpoint, Closed, Journal, StoredRun, read_journal
+from gate.engine.entries import Checkpoint, Closed
+from gate.engine.journal import Journal, read_journal
+from gate.engine.recorded import StoredRun
 from gate.errors import AgentError, Invalid, Outage
 from gate.limits import CallLimits
 

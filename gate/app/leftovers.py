@@ -6,7 +6,7 @@ from typing import Any
 
 from gate.app.context import Context
 from gate.backends.base import Backend, PlaysTurns
-from gate.engine.journal import StoredRun
+from gate.engine.recorded import StoredRun
 from gate.engine.turns import abandon
 from gate.model.result import Run
 from gate.model.words import counted

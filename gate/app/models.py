@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any, cast
 from gate.app.context import Context
 from gate.backends.base import Backend
 from gate.config.settings import ModelRole
-from gate.engine.journal import Recorded
 from gate.engine.plan import Plan
+from gate.engine.recorded import Recorded
 from gate.engine.vet import needs_judge, needs_simulator
 from gate.errors import Outage, Stopped
 from gate.http.address import origin_of

@@ -10,18 +10,10 @@ from msgspec import structs
 from gate.app.comparing import take_baseline_from
 from gate.app.context import Context
 from gate.app.recheck_rule import Standing, sample_of, standing_of
+from gate.engine.entries import InRecheck, Played, RecheckBegun, Record, SetAside, TrialDone
 from gate.engine.execute import execute
-from gate.engine.journal import (
-    InRecheck,
-    Journal,
-    Played,
-    RecheckBegun,
-    Record,
-    Recorded,
-    SetAside,
-    TrialDone,
-    read_journal,
-)
+from gate.engine.journal import Journal, read_journal
+from gate.engine.recorded import Recorded
 from gate.engine.setup import Setup
 from gate.model.result import CaseResult, Problem, Rule, Run, Trial
 from gate.verdict.baseline.belief import Count

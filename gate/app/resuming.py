@@ -9,7 +9,9 @@ import msgspec
 from gate.app.context import Context
 from gate.app.options import THIS_ATTEMPT_ONLY
 from gate.app.versions import VersionWatch
-from gate.engine.journal import JOURNAL_FORMAT, Header, Journal, StoredRun, VersionChanged
+from gate.engine.entries import JOURNAL_FORMAT, Header, VersionChanged
+from gate.engine.journal import Journal
+from gate.engine.recorded import StoredRun
 from gate.errors import Invalid, Stopped
 from gate.model.result import Run, RunIdentity
 

@@ -29,10 +29,12 @@ from gate.app.tracing import start_tracers
 from gate.app.versions import VersionWatch
 from gate.backends.base import Backend
 from gate.backends.flow import ShowsFlow
+from gate.engine.entries import Closed, Gap
 from gate.engine.execute import execute
-from gate.engine.journal import Closed, Gap, Journal, StoredRun, discard_if_finished, read_journal
+from gate.engine.journal import Journal, discard_if_finished, read_journal
 from gate.engine.plan import Plan
 from gate.engine.record import TrialRecorder
+from gate.engine.recorded import StoredRun
 from gate.engine.setup import Setup
 from gate.engine.vet import grants_needed
 from gate.errors import AgentError, Invalid

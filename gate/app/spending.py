@@ -7,8 +7,10 @@ from typing import Any
 from gate.app.models import Models
 from gate.config.settings import Price
 from gate.config.target import Target
+from gate.engine.entries import Used
 from gate.engine.events import CaseDecided, Emit, Event
-from gate.engine.journal import Journal, Recorded, Used
+from gate.engine.journal import Journal
+from gate.engine.recorded import Recorded
 from gate.engine.setup import Setup
 from gate.model.result import Run, Spend, Trial
 from gate.readers.own import added_up

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from gate.app.context import Context
 from gate.backends.base import Backend
 from gate.config.settings import VersionSource
-from gate.engine.journal import VersionChanged, VersionHeld
+from gate.engine.entries import VersionChanged, VersionHeld
 from gate.engine.plan import Plan
 from gate.engine.setup import Setup
 from gate.errors import AgentError, Outage, Stopped

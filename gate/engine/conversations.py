@@ -9,10 +9,12 @@ from itertools import zip_longest
 from msgspec.structs import replace
 
 from gate.backends.base import PlaysBatches, PlaysTurns
-from gate.engine.journal import Checkpoint, Unrated
-from gate.engine.schedule import Schedule, Task
+from gate.engine.checkpoints import Checkpoints
+from gate.engine.entries import Unrated
+from gate.engine.schedule import Schedule
 from gate.engine.setup import Setup
 from gate.engine.slots import Slots
+from gate.engine.tasks import Task
 from gate.engine.trial import TrialInPlay
 from gate.engine.turns import abandon, take_turn, with_all_that_arrived
 from gate.engine.workers import Playing
@@ -159,13 +161,11 @@ class Player:
                 trial.add(played, past.reply, turn)
             call.messages = len(saved.played) + 1
         resumable, unfinished = saved is not None, set(handles)
+        checkpoints = Checkpoints(self._setup, task, trial.transcript, handles)
 
         def checkpoint() -> None:
             nonlocal resumable
-            may_be_stored = self._may_pause and self._plan.can_pause(task.case)
-            if may_be_stored and self._setup.recorder.is_clean(task.case, trial.transcript, handles):
-                stored = [replace(past, reply=replace(past.reply, extra=())) for past in trial.transcript]
-                self._setup.note(Checkpoint(task.position, task.number, handles, stored))
+            if self._may_pause and self._plan.can_pause(task.case) and checkpoints.save():
                 resumable = True
 
         call.checkpoint = checkpoint
@@ -191,7 +191,7 @@ class Player:
                 trial.conversation_id = (0 in handles and backend.conversation_id(handles[0])) or trial.conversation_id
                 turn = trial.add(turn, reply)
                 if resumable and (unfinished or turn):
-                    self._setup.note(Checkpoint(task.position, task.number))
+                    checkpoints.end_run()
                 saved, resumable = None, False
         except Unsafe as error:
             self._unsafe = True
@@ -199,7 +199,7 @@ class Player:
             raise
         finally:
             if resumable and self._unsafe:
-                self._setup.note(Checkpoint(task.position, task.number))
+                checkpoints.end_run()
             for number, handle in handles.items():
                 if number in unfinished and (self._unsafe or not resumable):
                     abandon(backend, handle)

@@ -7,9 +7,10 @@ from msgspec.structs import replace
 
 from gate.engine.conversations import Player
 from gate.engine.events import PlayEnded, PlayStarted
-from gate.engine.schedule import Schedule, Task
+from gate.engine.schedule import Schedule
 from gate.engine.setup import Setup
 from gate.engine.slots import MOST_WAITING, Slots
+from gate.engine.tasks import Task
 from gate.engine.workers import Playing, Worker
 from gate.errors import Stopped
 from gate.model.result import Run

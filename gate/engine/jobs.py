@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from gate.backends.base import RunsJobs
 from gate.checks.results import mark_failures
+from gate.engine.entries import JobEnded, JobStarted
 from gate.engine.events import JobAwaited
-from gate.engine.journal import JobEnded, JobStarted
 from gate.engine.plan import Plan
 from gate.engine.record import cut_for_storage
 from gate.engine.schedule import Schedule

@@ -70,14 +70,14 @@ class TrialRecorder:
         """The trial without its questions for the judge."""
         return msgspec.structs.replace(trial, checks=[check for check in trial.checks if not awaits_the_judge(check)])
 
-    def is_clean(self, case: Case, played: Sequence[Exchange], handles: Any) -> bool:
-        """Whether a half-played trial can be stored as it is."""
+    def is_clean(self, case: Case, played: Sequence[Exchange]) -> bool:
+        """Whether these turns of a half-played trial can be stored as they are."""
         copy = msgspec.json.decode(msgspec.json.encode(played), type=list[Exchange])
         trial = self.masked(Trial((), copy), case)
         for exchange, original in zip(trial.exchanges, played, strict=True):
             exchange.reply.extra = original.reply.extra
         unchanged = msgspec.json.encode(trial.exchanges) == msgspec.json.encode(played)
-        return unchanged and not trial.checks and self._redactor.record(handles) == handles
+        return unchanged and not trial.checks
 
 
 def cut_for_storage(trial: Trial) -> Trial:

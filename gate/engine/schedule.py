@@ -1,62 +1,38 @@
 """Handing out trials: none starts that the repeat rule may not need, or that the budget cannot finish."""
 
-import itertools
 import math
 import threading
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
 
 from gate.engine.downtime import DowntimeWatch, Played
-from gate.engine.events import CaseDecided
-from gate.engine.journal import Checkpoint, TrialDone, Uncounted
+from gate.engine.entries import Checkpoint, TrialDone, Uncounted
 from gate.engine.record import cut_for_storage
+from gate.engine.scores import Scores
 from gate.engine.setup import Setup
-from gate.model.result import Problem, Trial
+from gate.engine.tasks import Task
+from gate.model.result import Trial
 from gate.model.suite import Case
-from gate.verdict.grade import is_sighting
-from gate.verdict.repeat import decision, trials_still_needed
 
 _PROBE = 0
 """The number of a trial that only shows whether the agent is up, and counts for no case."""
-
-
-class Task(NamedTuple):
-    position: int
-    number: int
-    case: Case
-    unrated: Trial | None
-    """What an earlier attempt played, and could not have rated."""
-    reserved: int
-    """The messages that the budget holds for it."""
-
-
-class _Count:
-    __slots__ = ("announced", "failures", "in_flight", "numbers", "passes", "sighted")
-
-    def __init__(self) -> None:
-        self.passes = self.failures = self.in_flight = 0
-        self.sighted = self.announced = False
-        self.numbers: set[int] = set()
 
 
 class Schedule:
     def __init__(self, setup: Setup) -> None:
         self._setup = setup
         self._plan = plan = setup.plan
-        self._grader = setup.grader
         self._limits = setup.limits
-        self._fail_fast = False
         self._exclusive = {name for name, fixture in plan.plugins.fixtures.items() if fixture.exclusive}
         self._in_use: set[str] = set()
         self._waiting_for: dict[str, deque[int]] = {name: deque() for name in self._exclusive}
-        self._rounds = setup.rounds
         self._sides = [side.plan for side in (setup, setup.against) if side]
         self._cases = [case for side in self._sides for case in side.cases]
-        self._results = [result for side in self._sides for result in side.results]
-        self._counts = [_Count() for _ in self._cases]
+        self._scores = Scores(setup)
+        self._playing = [0] * len(self._cases)
+        """For each case, its trials in flight."""
         self._open = self._in_turn(position for position, case in enumerate(self._cases) if case.skip is None)
         self._in_flight = self._waiting = 0
         self._changed = threading.Condition(threading.Lock())
@@ -71,15 +47,15 @@ class Schedule:
             self._watches[self._side(position)].add(position, trial)
         for watch in self._watches:
             watch.release()
-        self._fail_fast = setup.fail_fast
+        self._scores.fail_fast = setup.fail_fast
 
     @property
     def finished(self) -> bool:
-        is_open = any(self._needed(position) for position, case in enumerate(self._cases) if case.skip is None)
+        is_open = any(self._scores.needed(position) for position, case in enumerate(self._cases) if case.skip is None)
         return not (is_open or self._is_down)
 
     def has_trial(self, position: int, number: int) -> bool:
-        return number in self._counts[position].numbers
+        return self._scores.has_trial(position, number)
 
     def take(self, most: int = 1, until: float = math.inf) -> list[Task]:
         """Wait until there is work, and reserve its messages. Empty when there will be no more, or at `until`."""
@@ -133,7 +109,7 @@ class Schedule:
                 watch.is_probing = False
                 self._discard([(task.position, trial)] if trial else [])
             else:
-                self._counts[task.position].in_flight -= 1
+                self._playing[task.position] -= 1
                 if trial:
                     self._count(task.position, trial)
                 if self._may_start(task.position):
@@ -149,11 +125,7 @@ class Schedule:
             self._count(position, trial)
 
     def is_sighting(self, position: int, trial: Trial) -> bool:
-        return self._is_tested(position) and is_sighting(self._grader.trial(self._results[position], trial))
-
-    def _is_tested(self, position: int) -> bool:
-        """Whether the case is played on the target under test, and not on the one that it is compared with."""
-        return position < len(self._plan.cases)
+        return self._scores.is_sighting(position, trial)
 
     def _side(self, position: int) -> int:
         return position // len(self._plan.cases)
@@ -199,8 +171,7 @@ class Schedule:
     def _discard(self, played: Iterable[Played]) -> None:
         """Keep what these trials cost, and let them count for no case."""
         for position, trial in played:
-            result = self._results[position]
-            result.attempts = tuple(each for each in result.attempts if each is not trial)
+            self._scores.leave_out(position, trial)
             self._setup.earlier.uncounted.append(done := TrialDone(position, trial))
             self._setup.note(Uncounted(done))
 
@@ -217,25 +188,16 @@ class Schedule:
             else:
                 return position
 
-    def _needed(self, position: int) -> int:
-        count = self._counts[position]
-        if self._rounds and (wanted := self._rounds.wanted(position)) is not None:
-            return 0 if count.sighted else max(0, wanted - count.passes - count.failures)
-        rule = self._results[position].rule
-        return 0 if count.sighted else trials_still_needed(rule, count.passes, count.failures)
-
     def _may_start(self, position: int) -> bool:
-        in_flight = self._counts[position].in_flight
+        in_flight = self._playing[position]
         # What an approved tool does is real, and two trials would each see the other's doing.
-        return self._needed(position) > in_flight and not (in_flight and self._cases[position].approves)
+        return self._scores.needed(position) > in_flight and not (in_flight and self._cases[position].approves)
 
     def _start(self, position: int) -> list[Task]:
-        count = self._counts[position]
-        first = len(count.numbers) + 1 if max(count.numbers, default=0) == len(count.numbers) else 1
-        number = next(number for number in itertools.count(first) if number not in count.numbers)
+        number = self._scores.free_number(position)
         if tasks := self._task(position, number):
-            count.numbers.add(number)
-            count.in_flight += 1
+            self._scores.take_number(position, number)
+            self._playing[position] += 1
             if self._setup.against and self._open and self._open[0] == position:
                 self._open.rotate(-1)
         return tasks
@@ -254,26 +216,8 @@ class Schedule:
         return [Task(position, number, case, unrated, reserved)]
 
     def _count(self, position: int, trial: Trial) -> None:
-        result, count = self._results[position], self._counts[position]
-        result.attempts = (*result.attempts, trial)
-        count.numbers.add(trial.number)
-        graded = self._grader.trial(result, trial)
-        if graded.status == "passed":
-            count.passes += 1
-        else:
-            count.failures += 1
-            count.sighted = count.sighted or (self._is_tested(position) and is_sighting(graded))
-        failed, is_done, is_red = count.sighted, not self._needed(position), False
-        if self._rounds and self._rounds.wanted(position) is not None:
-            self._open += self._in_turn(self._rounds.add(position, trial.number, graded.status == "passed", failed))
-            is_red = self._rounds.is_red
-        elif not result.before and not self._setup.measures:
-            failed = failed or decision(result.rule, count.passes, count.failures) is False
-        if (failed or is_red) and self._fail_fast:
-            self._limits.stop(Problem("fail_fast", f"--fail-fast stopped the run at case {result.id}"))
-        if is_done and not count.announced and self._is_tested(position):
-            count.announced = True
-            self._setup.emit(CaseDecided(failed))
+        if opened := self._scores.add(position, trial):
+            self._open += self._in_turn(opened)
 
 
 def _is_harmless(case: Case) -> bool:

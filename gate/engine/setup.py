@@ -4,10 +4,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from gate.backends.base import Backend
+from gate.engine.entries import Record
 from gate.engine.events import Emit
-from gate.engine.journal import Journal, Record, Recorded
+from gate.engine.journal import Journal
 from gate.engine.plan import Plan
 from gate.engine.record import TrialRecorder
+from gate.engine.recorded import Recorded
 from gate.engine.rounds import RoundKeeper
 from gate.limits import RunLimits, TracesTurns
 from gate.model.suite import ReadOptions

@@ -7,8 +7,8 @@ import time
 from collections.abc import Callable, Generator, Sequence
 from contextlib import suppress
 
-from gate.engine.schedule import Task
 from gate.engine.slots import Slots
+from gate.engine.tasks import Task
 from gate.errors import GateError
 from gate.limits import RunLimits
 

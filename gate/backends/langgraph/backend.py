@@ -210,7 +210,8 @@ class LangGraphBackend(Backend[LangGraphSettings], PlaysTurns, ShowsFlow):
         thread.holds = holds_in(interrupts, steps.waiting, settings.question_tools) if thread.paused else []
         thread.pending = steps.finish(thread.holds, thread.paused, crashed=status != "success")
         thread.interrupts = [interrupt.id for interrupt in interrupts]
-        thread.run, thread.checkpoint, thread.seen = None, state.checkpoint_id, sorted(seen | new.keys())
+        thread.run, thread.checkpoint = None, state.checkpoint_id
+        thread.seen += sorted((seen | new.keys()).difference(thread.seen))
         said = [message for message in new.values() if trace.type_of(message) == "ai"]
         asked = [interrupt.value for interrupt in interrupts]
         answer = find(settings.reply, state.values) if settings.reply else [*map(trace.text_of, said)]

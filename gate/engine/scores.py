@@ -1,0 +1,86 @@
+"""How each case stands: the trials that it has had, and how many more its rule needs."""
+
+import itertools
+from collections.abc import Sequence
+
+from gate.engine.events import CaseDecided
+from gate.engine.setup import Setup
+from gate.model.result import Problem, Trial
+from gate.verdict.grade import is_sighting
+from gate.verdict.repeat import decision, trials_still_needed
+
+
+class _Count:
+    __slots__ = ("announced", "failures", "numbers", "passes", "sighted")
+
+    def __init__(self) -> None:
+        self.passes = self.failures = 0
+        self.sighted = self.announced = False
+        self.numbers: set[int] = set()
+
+
+class Scores:
+    """Cases are known by their positions. The caller keeps threads apart."""
+
+    def __init__(self, setup: Setup) -> None:
+        self._setup = setup
+        self._rounds = setup.rounds
+        self._results = [result for side in (setup, setup.against) if side for result in side.plan.results]
+        self._counts = [_Count() for _ in self._results]
+        self.fail_fast = False
+
+    def has_trial(self, position: int, number: int) -> bool:
+        return number in self._counts[position].numbers
+
+    def free_number(self, position: int) -> int:
+        """The lowest number that no trial of the case has taken."""
+        numbers = self._counts[position].numbers
+        first = len(numbers) + 1 if max(numbers, default=0) == len(numbers) else 1
+        return next(number for number in itertools.count(first) if number not in numbers)
+
+    def take_number(self, position: int, number: int) -> None:
+        self._counts[position].numbers.add(number)
+
+    def is_sighting(self, position: int, trial: Trial) -> bool:
+        return self._is_tested(position) and is_sighting(self._setup.grader.trial(self._results[position], trial))
+
+    def needed(self, position: int) -> int:
+        """How many more trials the case is sure to need, unless one fails."""
+        count = self._counts[position]
+        if self._rounds and (wanted := self._rounds.wanted(position)) is not None:
+            return 0 if count.sighted else max(0, wanted - count.passes - count.failures)
+        rule = self._results[position].rule
+        return 0 if count.sighted else trials_still_needed(rule, count.passes, count.failures)
+
+    def add(self, position: int, trial: Trial) -> Sequence[int]:
+        """Count a trial. Returns the cases that a new round of the baseline's rule opens."""
+        result, count = self._results[position], self._counts[position]
+        result.attempts = (*result.attempts, trial)
+        count.numbers.add(trial.number)
+        graded = self._setup.grader.trial(result, trial)
+        if graded.status == "passed":
+            count.passes += 1
+        else:
+            count.failures += 1
+            count.sighted = count.sighted or (self._is_tested(position) and is_sighting(graded))
+        failed, is_done, is_red, opened = count.sighted, not self.needed(position), False, list[int]()
+        if self._rounds and self._rounds.wanted(position) is not None:
+            opened += self._rounds.add(position, trial.number, graded.status == "passed", failed)
+            is_red = self._rounds.is_red
+        elif not result.before and not self._setup.measures:
+            failed = failed or decision(result.rule, count.passes, count.failures) is False
+        if (failed or is_red) and self.fail_fast:
+            self._setup.limits.stop(Problem("fail_fast", f"--fail-fast stopped the run at case {result.id}"))
+        if is_done and not count.announced and self._is_tested(position):
+            count.announced = True
+            self._setup.emit(CaseDecided(failed))
+        return opened
+
+    def leave_out(self, position: int, trial: Trial) -> None:
+        """Keep a trial out of its case's result."""
+        result = self._results[position]
+        result.attempts = tuple(each for each in result.attempts if each is not trial)
+
+    def _is_tested(self, position: int) -> bool:
+        """Whether the case is played on the target under test, and not on the one that it is compared with."""
+        return position < len(self._setup.plan.cases)

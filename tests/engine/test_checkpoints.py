@@ -1,0 +1,103 @@
+"""A long conversation on a backend that polls: what its journal holds, and how it is picked up."""
+
+import base64
+import json
+import random
+from copy import deepcopy
+from pathlib import Path
+
+import msgspec
+import pytest
+
+from gate.engine.changes import Change, change_between
+from gate.engine.journal import read_journal
+from tests.support import configure, suite
+
+JOURNAL = Path("gate-results/journal.jsonl")
+SECRET = "K7QW2M9XR4TZ8HJP3V"
+FILLER = "we have looked into your order and will write again when the depot has replied " * 8
+
+
+@pytest.fixture
+def polled(serve):
+    """Sets up a target whose reply to message N is `answer(N)`. Gives the messages that it is sent."""
+
+    def start(answer, **settings):
+        sent = []
+
+        def platform(request):
+            if request.method == "POST":
+                sent.append(request.json)
+                return {"id": request.json["message"], "status": "pending"}
+            return {"status": "completed", "answer": answer(int(request.path.rpartition("/")[2]))}
+
+        body = {"message": "{{ message }}", "history": "{{ history }}"}
+        polling = {"poll": {"url": "/runs/{{ run }}"}, "run": "$.id", "status": "$.status", "reply": "$.answer"}
+        configure({"backend": "http", "url": serve(platform).url, "body": body, **polling, **settings})
+        return sent
+
+    return start
+
+
+def conversation(turns):
+    return suite({"id": "long", "turns": [{"say": str(n), "expect": {"matches": "."}} for n in range(turns)]})
+
+
+def test_each_turn_is_stored_once_and_a_kill_after_any_line_resumes_without_sending_again(gate, polled):
+    sent = polled(lambda n: f"reply-{n}.")
+    assert gate("run", conversation(4)).code == 0
+    whole, lines = list(sent), JOURNAL.read_bytes().splitlines(keepends=True)
+    ends = [end for end, line in enumerate(lines, 1) if json.loads(line).get("handles")]
+    # Once in the transcript, and once in the handle's history.
+    assert (len(ends), b"".join(lines[: ends[-1]]).count(b"reply-0.")) == (4, 2)
+    for turn, end in enumerate(ends, 1):
+        JOURNAL.write_bytes(b"".join(lines[:end]) + lines[end][:20])
+        sent.clear()
+        done = gate("resume")
+        replies = [past["reply"]["text"] for past in done.cases["long"]["attempts"][0]["exchanges"]]
+        assert (done.code, sent, replies) == (0, whole[turn:], [f"reply-{n}." for n in range(4)])
+        resumed = JOURNAL.read_bytes().splitlines(keepends=True)
+        last = max(at for at, line in enumerate(resumed, 1) if json.loads(line).get("handles"))
+        JOURNAL.write_bytes(b"".join(resumed[:last]))
+        [point] = read_journal(JOURNAL.parent).checkpoints.values()
+        assert (len(point.played), point.handles[0]["values"]["history"]) == (3, whole[3]["history"])
+    JOURNAL.write_bytes(b"".join(lines[: ends[2] + 1]))
+    assert read_journal(JOURNAL.parent).checkpoints == {}
+
+
+def in_base64(text):
+    return base64.b64encode(text.encode()).decode()
+
+
+@pytest.mark.parametrize(
+    "replies",
+    [
+        {1: f"{FILLER} {SECRET[:9]} {FILLER}", 12: f"{FILLER} {SECRET[9:]} {FILLER}"},
+        {1: f"{FILLER} {in_base64(SECRET[:9])} {FILLER}", 12: f"{FILLER} {in_base64(SECRET[9:])} {FILLER}"},
+        {n: f"{FILLER[:80]} {SECRET[2 * n : 2 * n + 2]} {FILLER[:80]}" for n in range(9)},
+        {n: f"{FILLER[:80]} {letter} {FILLER[:80]}" for n, letter in enumerate(SECRET)},
+    ],
+    ids=["halves far apart", "encoded halves", "pairs", "letters"],
+)
+def test_the_turn_that_completes_a_secret_is_not_journalled(gate, polled, replies):
+    polled(lambda n: replies.get(n, FILLER), secrets=[SECRET])
+    assert gate("run", conversation(max(replies) + 3)).code == 1
+    stored = [past["sent"] for line in JOURNAL.read_bytes().splitlines() for past in json.loads(line).get("played", ())]
+    assert 0 < len(stored) <= max(replies)
+
+
+def test_changes_rebuild_any_series_of_objects():
+    chance = random.Random(1)
+
+    def changed(value, depth=0):
+        if isinstance(value, dict) and depth < 3 and (not depth or chance.random() < 0.8):
+            return {key: changed(value.get(key), depth + 1) for key in chance.sample("abcd", 3)}
+        if isinstance(value, list) and chance.random() < 0.7:
+            return [*value[chance.random() < 0.2 :], {"n": chance.randrange(3)}]
+        return deepcopy(chance.choice([value, None, 1, True, "x", [], {}]))
+
+    now, rebuilt = {}, {}
+    for _ in range(300):
+        before, now = now, changed(now)
+        msgspec.json.decode(msgspec.json.encode(change_between(before, now)), type=Change).apply_to(rebuilt)
+        assert json.dumps(rebuilt, sort_keys=True) == json.dumps(now, sort_keys=True)
