@@ -15,7 +15,7 @@ def test_a_wheel_built_from_a_git_url_runs_the_demo_outside_the_checkout(tmp_pat
     run_installer(*pip, "wheel", "--quiet", "--no-deps", "--wheel-dir", tmp_path, f"git+{ROOT.as_uri()}")
     run_installer(sys.executable, "-m", "venv", "--without-pip", venv)
     [wheel] = tmp_path.glob("agent_gate-*.whl")
-    run_installer(*pip, "--python", venv, "install", "--quiet", f"{wheel}[xlsx]")
+    run_installer(*pip, "--python", venv, "install", "--quiet", f"{wheel}[xlsx,inspect]")
     gate = venv / ("Scripts" if sys.platform == "win32" else "bin") / "gate"
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
     commands = (["demo"], ["demo", "--broken"], ["init"], ["run", "suites"], ["leak"])

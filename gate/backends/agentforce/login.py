@@ -173,13 +173,13 @@ class Login:
         return key
 
     def _assertion(self, key: bytes, audience: str) -> str:
-        import jwt
+        from gate.backends.agentforce.signing import signed_jwt
 
         settings = self._settings
         claims = {"iss": settings.client_id, "sub": settings.username, "aud": audience, "exp": int(time.time()) + 180}
         try:
-            assertion = jwt.encode(claims, key, algorithm="RS256")
-        except (jwt.PyJWTError, ValueError, TypeError, AttributeError):
+            assertion = signed_jwt(claims, key)
+        except (ValueError, TypeError, IndexError):
             raise Invalid(f"{named('jwt_key')} is not an RSA private key in PEM form without a password") from None
         self._keep_secret(assertion)
         return assertion
