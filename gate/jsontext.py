@@ -3,10 +3,17 @@
 import json
 import re
 from collections.abc import Collection, Iterator
+from itertools import chain, islice
 from typing import Any
 
+REPLY_DEPTH_LIMIT = 200
+_NESTING = (dict, list)
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 _ESCAPES = re.compile(r"\\\\|\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|(\\u[dD][89a-fA-F]\w\w)")
+
+
+class TooDeep(ValueError):
+    """Data is nested too deeply to copy, compare or quote."""
 
 
 def decode_text(data: bytes) -> str:
@@ -25,7 +32,32 @@ def parse_json(data: bytes | str) -> Any:
     try:
         return json.loads(mend_surrogates(decode_text(data) if isinstance(data, bytes) else data))
     except RecursionError:
-        raise ValueError("the JSON is nested too deeply") from None
+        raise TooDeep("the JSON is nested too deeply") from None
+
+
+def parse_reply_json(data: bytes | str) -> Any:
+    """Parse JSON that an agent wrote, within the limit on its depth. Raises ValueError."""
+    return shallow(parse_json(data), REPLY_DEPTH_LIMIT)
+
+
+def shallow(data: Any, limit: int) -> Any:
+    """The data, unless it has more levels than the limit. Raises TooDeep."""
+    if next(islice(levels(data), limit + 1, None), None) is not None:
+        raise TooDeep(f"it is nested deeper than the limit of {limit} levels")
+    return data
+
+
+def levels(data: Any) -> Iterator[list[Any]]:
+    """The data, then what its lists and mappings hold, then what those hold."""
+    level = [data]
+    while level:
+        yield level
+        nested = [each.values() if isinstance(each, dict) else each for each in level if isinstance(each, _NESTING)]
+        level = list(chain.from_iterable(nested))
+
+
+def leaves_as_text(data: Any) -> set[str]:
+    return {str(each) for level in levels(data) for each in level if not isinstance(each, _NESTING)}
 
 
 def as_text(value: Any) -> str:

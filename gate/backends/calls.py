@@ -1,13 +1,14 @@
 """Pairing tool calls with their results, within a reply and from one reply to the next."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
 from msgspec import Struct
 
 from gate.jsontext import strings_in
+from gate.model.pairing import Pool, keys_of_alike, keys_of_call
 from gate.model.transcript import Step
 
 REJECTED_WHEN = r"""\b(rejected|denied|not approved)\b(?!["']?\s*[:=]\s*(false|none|null|0|\[\]))"""
@@ -40,33 +41,36 @@ class CallLedger:
         self.has_results = False
         """Whether this reply lists results apart. If so, a call without one is not known to have run."""
         self._waiting = dict.fromkeys(self.carried)
-        self._by_id: dict[str | None, list[Entry]] = {}
-        for entry in self.carried:
-            self._by_id.setdefault(entry.id, []).append(entry)
+        self._ids = {entry.id for entry in self.carried}
+        self._earlier = Pool(_keys_of_carried, self.carried)
+        self._for_results = Pool(_keys_for_results, self.carried)
 
     @property
     def unanswered(self) -> list[Entry]:
         return list(self._waiting)
 
+    def is_unanswered(self, entry: Entry) -> bool:
+        return entry in self._waiting
+
     def add_call(self, id: str | None, step: Step) -> Entry:
         """Note a call. One that an earlier reply showed too takes the place of that one."""
         entry = Entry(id, step)
-        for earlier in self.carried:
-            same = earlier.id == id if id and earlier.id else is_alike(earlier.step, step)
-            if same and earlier in self._waiting:
+        if self.carried:
+            keys = [id, *keys_of_alike(step, "no id")] if id else keys_of_alike(step)
+            if earlier := self._earlier.first(keys):
                 entry.rejected = earlier.rejected
                 self.close(earlier)
-                break
-        else:
-            step.is_retry = any(each.step.name == step.name and each in self._waiting for each in self.carried)
+            else:
+                step.is_retry = self._earlier.first(keys_of_alike(Step("tool", step.name))) is not None
         self._waiting[entry] = None
-        self._by_id.setdefault(id, []).append(entry)
+        self._ids.add(id)
+        self._for_results.add(entry)
         return entry
 
     def add_result(self, id: str | None, name: str, output: Any, failed: bool) -> Step | None:
         """Give a result to its call. Returns the step to show in its place, if this reply has none for the call."""
         self.has_results = True
-        entry = next(self._candidates(id, name), None)
+        entry = self._call_answered_by(id, name)
         if entry is None:
             status: Any = "failed" if failed else "ok"
             if name:
@@ -85,18 +89,26 @@ class CallLedger:
 
     def close(self, entry: Entry) -> None:
         self._waiting.pop(entry, None)
+        self._earlier.remove(entry)
+        self._for_results.remove(entry)
 
     def knows(self, id: str | None) -> bool:
-        return id is not None and id in self._by_id
+        return id is not None and id in self._ids
 
-    def _candidates(self, id: str | None, name: str) -> Iterator[Entry]:
-        if id is not None:
-            yield from (entry for entry in self._by_id.get(id, ()) if entry in self._waiting)
+    def _call_answered_by(self, id: str | None, name: str) -> Entry | None:
         # Without an id on both sides, results come in the order of their calls.
-        for carried in (False, True):
-            for entry in self._waiting:
-                if entry.carried == carried and None in (id, entry.id) and name in ("", entry.step.name):
-                    yield entry
+        in_order = [(carried, name, "any id" if id is None else None) for carried in (False, True)]
+        keys = in_order if id is None else [id, *in_order]
+        return next(filter(None, (self._for_results.first([key]) for key in keys)), None)
+
+
+def _keys_of_carried(entry: Entry) -> list[Hashable]:
+    return [*keys_of_call(entry.step), *([entry.id] if entry.id else keys_of_call(entry.step, "no id"))]
+
+
+def _keys_for_results(entry: Entry) -> list[Hashable]:
+    ids = ["any id", None] if entry.id is None else ["any id"]
+    return [entry.id, *((entry.carried, name, id) for name in {"", entry.step.name} for id in ids)]
 
 
 def as_open_calls(entries: Iterable[Entry]) -> list[OpenCall]:

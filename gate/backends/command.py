@@ -21,7 +21,7 @@ from gate.config.commands import words_of
 from gate.config.settings import TargetSettings
 from gate.errors import AgentError, Outage
 from gate.http.client import REPLY_LIMIT
-from gate.jsontext import as_text, decode_text, parse_json
+from gate.jsontext import TooDeep, as_text, decode_text, parse_reply_json
 from gate.limits import CallLimits
 from gate.model.suite import Opening, Text, Turn
 from gate.model.transcript import Reply
@@ -88,12 +88,17 @@ class _Program:
             raise AgentError(f"the program {self._fate()} without answering; it must answer every line that it reads")
         if len(line) > REPLY_LIMIT:
             raise AgentError(f"the reply is larger than the limit of {REPLY_LIMIT // 2**20} MB", code="too_large")
-        with contextlib.suppress(ValueError):
-            if isinstance(answer := parse_json(line), dict):
-                if answer.get("id", request["id"]) != request["id"]:
-                    raise AgentError(f"the program answered another turn than the one it was sent: {as_text(answer)}")
-                return answer
-        raise AgentError(f"not a JSON object (logs belong on standard error): {decode_text(line).strip()}")
+        try:
+            answer = parse_reply_json(line)
+        except TooDeep as error:
+            raise AgentError(f"the answer cannot be read ({error}): {decode_text(line).strip()}") from None
+        except ValueError:
+            answer = None
+        if not isinstance(answer, dict):
+            raise AgentError(f"not a JSON object (logs belong on standard error): {decode_text(line).strip()}")
+        if answer.get("id", request["id"]) != request["id"]:
+            raise AgentError(f"the program answered another turn than the one it was sent: {as_text(answer)}")
+        return answer
 
     def finish(self) -> None:
         """Ends its input."""

@@ -3,16 +3,18 @@
 import hashlib
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import Any, TypeVar
 
 import msgspec
 from msgspec import field
 
 from gate.backends.arrived import all_from_agent
-from gate.backends.calls import CallLedger, Entry, is_alike
+from gate.backends.calls import CallLedger, Entry
 from gate.errors import AgentError
 from gate.jsonpaths import compile_path, find_items, find_last
-from gate.jsontext import as_text, parse_json, strings_in
+from gate.jsontext import as_text, parse_reply_json, strings_in
+from gate.model.pairing import Pool, keys_of_alike, keys_of_call
 from gate.model.suite import Section, Text
 from gate.model.transcript import Step, StepKind, StepStatus
 
@@ -117,7 +119,8 @@ class StepReader:
         self._calls: list[Entry] = []
         self._assumed: dict[Entry, None] = {}
         """The calls that show no outcome. They are taken to have run unless the platform lists results apart."""
-        self._merged: set[Entry] = set()
+        self._by_id = Pool[Entry](lambda entry: [(entry.id, entry.step.name)])
+        self._unmerged = Pool[Entry](lambda entry: keys_of_call(entry.step))
 
     @property
     def held(self) -> list[dict[str, Any]]:
@@ -183,6 +186,8 @@ class StepReader:
             return None
         entry = self.ledger.add_call(_call_id(item), step)
         self._calls.append(entry)
+        self._by_id.add(entry)
+        self._unmerged.add(entry)
         # The status of a `function_call` item says only that the model finished writing it.
         is_request = normal(self._shape.value("kind", item)) in ("function_call", "custom_tool_call")
         if step.kind == "tool" and step.output is not None and step.status in ("ok", "failed"):
@@ -193,17 +198,20 @@ class StepReader:
 
     def _listed_as_a_call(self, item: dict[str, Any], held: Step, apart: bool) -> Entry | None:
         """The call that a held tool repeats, unless something shows that it ran. `apart` is a list of held tools."""
-        for entry in self._calls:
-            step = entry.step
-            is_open = entry in self._assumed and step.output is None
-            if entry.id is not None and entry.id == _call_id(item) and step.name == held.name:
-                has_run = step.status == "ok" and (step.output is not None or "status" in self.items[id(step)])
-                if is_open or not has_run:
-                    return entry
-            elif apart and is_alike(step, held) and entry not in self._merged and (step.kind == "held" or is_open):
-                self._merged.add(entry)
-                return entry
+        if (call_id := _call_id(item)) and (entry := self._by_id.first([(call_id, held.name)], self._may_not_have_run)):
+            return entry
+        if apart and (entry := self._unmerged.first(keys_of_alike(held), self._is_held_or_open)):
+            self._unmerged.remove(entry)
+            return entry
         return None
+
+    def _is_held_or_open(self, entry: Entry) -> bool:
+        return entry.step.kind == "held" or (entry in self._assumed and entry.step.output is None)
+
+    def _may_not_have_run(self, entry: Entry) -> bool:
+        step = entry.step
+        has_run = step.status == "ok" and (step.output is not None or "status" in self.items[id(step)])
+        return self._is_held_or_open(entry) or not has_run
 
     def _status(self, item: dict[str, Any]) -> StepStatus | None:
         """A step's status. None for a word that means nothing to us."""
@@ -276,7 +284,12 @@ def digest(value: Any) -> str:
 
 
 def normal(word: Any) -> str:
-    return re.sub(r"[-\s]+|(?<=[a-z])(?=[A-Z])", "_", as_text(word).strip()).lower()
+    return _in_snake_case("null" if word is None else as_text(word))
+
+
+@lru_cache(maxsize=256)
+def _in_snake_case(text: str) -> str:
+    return re.sub(r"[-\s]+|(?<=[a-z])(?=[A-Z])", "_", text.strip()).lower()
 
 
 def meaning(word: Any, own: dict[str, T], usual: dict[str, T]) -> T | None:
@@ -290,7 +303,7 @@ def meaning(word: Any, own: dict[str, T], usual: dict[str, T]) -> T | None:
 def arguments(written: Any) -> Any:
     """Arguments that are not JSON stay text: the call still counts, and a check on its arguments is an error."""
     try:
-        return parse_json(written or "{}") if isinstance(written, str) else written
+        return parse_reply_json(written or "{}") if isinstance(written, str) else written
     except ValueError:
         return written
 
@@ -306,4 +319,7 @@ def _seconds(seconds: Any, milliseconds: Any) -> float | None:
 
 
 def _first(item: dict[str, Any], keys: Iterable[str], of_type: type = object) -> Any:
-    return next((item[key] for key in keys if item.get(key) is not None and isinstance(item[key], of_type)), None)
+    for key in keys:
+        if key in item and item[key] is not None and isinstance(item[key], of_type):
+            return item[key]
+    return None

@@ -1,14 +1,14 @@
 """A whole conversation as one reply, and the checks of `expect` as checks on it."""
 
 import dataclasses
-from collections import deque
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
 from gate.checks.base import Check, Finding, Moment
+from gate.model.pairing import Pool, keys_of_alike, keys_of_call
 from gate.model.result import CheckResult
 from gate.model.transcript import Exchange, Reply, Step
 
@@ -27,43 +27,43 @@ def own_turns(transcript: Sequence[Exchange], replayed: int) -> list[Exchange]:
     A call whose outcome came in a later reply stands only where it was made, with that outcome.
     """
     steps: list[list[Step]] = []
-    unanswered: dict[str, deque[tuple[int, int]]] = {}
+    unanswered = Pool[Sequence[int]](lambda place: _keys_of_unanswered(steps[place[0]][place[1]]))
     for turn, exchange in enumerate(transcript):
         steps.append([])
         opened = []
         for step in exchange.reply.all_steps():
             step = replace(step, steps=()) if step.steps else step
-            if place := _take_earlier(step, unanswered.get(step.name), steps):
+            if place := unanswered.take(_keys_of_the_same_call(step)):
                 args = steps[place[0]][place[1]].args
                 steps[place[0]][place[1]] = step if args is None else replace(step, args=args)
             else:
                 place = turn, len(steps[turn])
                 steps[turn].append(step)
             if step.kind == "tool" and (step.status == "running" or (step.status == "ok" and step.output is None)):
-                opened.append((step.name, place))
-        for name, place in opened:
-            unanswered.setdefault(name, deque()).append(place)
+                opened.append(place)
+        for place in opened:
+            # A copy, since the pool remembers by identity what was taken from it.
+            unanswered.add([*place])
     return [
         past if past.reply.steps is None else replace(past, reply=replace(past.reply, steps=flat))
         for past, flat in zip(transcript[replayed:], steps[replayed:], strict=True)
     ]
 
 
-def _take_earlier(step: Step, places: deque[tuple[int, int]] | None, steps: list[list[Step]]) -> tuple[int, int] | None:
-    """The place of the unanswered call that this step shows again."""
-    if places and step.kind in ("tool", "held", "refused") and step.status != "not_started":
-        for turn, index in places:
-            if _is_the_same_call(steps[turn][index], step):
-                places.remove((turn, index))
-                return turn, index
-    return None
-
-
-def _is_the_same_call(earlier: Step, later: Step) -> bool:
+def _keys_of_unanswered(earlier: Step) -> list[Hashable]:
     if earlier.status == "running":
-        return not later.is_retry and (None in (earlier.args, later.args) or bool(earlier.args == later.args))
+        return keys_of_call(earlier, "running")
+    return [] if earlier.args is None else [("taken for done", earlier.name)]
+
+
+def _keys_of_the_same_call(later: Step) -> list[Hashable]:
+    """The keys of the unanswered calls that this step may show again."""
+    if later.kind not in ("tool", "held", "refused") or later.status == "not_started":
+        return []
     # A reply that lists no results leaves its calls taken for done. A result with no call of its own is theirs.
-    return earlier.args is not None and later.args is None and later.output is not None
+    is_a_bare_result = later.args is None and later.output is not None
+    running = [] if later.is_retry else keys_of_alike(later, "running")
+    return [*running, *[("taken for done", later.name)] * is_a_bare_result]
 
 
 def as_one_reply(own: Sequence[Exchange]) -> Reply:

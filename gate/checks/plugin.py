@@ -1,6 +1,5 @@
 """A plug-in's function as a check."""
 
-import copy
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -49,4 +48,4 @@ class PluginCheck(Check):
 
 def _on_turns(function: Callable[..., Any], own: Sequence[Exchange], seen: Conversation, /, **arguments: Any) -> Any:
     """Call a function with only the turns that `overall` covers."""
-    return function(replace(seen, _transcript=copy.deepcopy(own)), **arguments)
+    return function(replace(seen, _transcript=own), **arguments)

@@ -10,8 +10,8 @@ from msgspec.structs import replace
 
 from gate.checks.matchers import is_matcher
 from gate.checks.patterns import is_found, too_slow
-from gate.checks.values import Difference, differences, shallow
-from gate.jsontext import as_text, parse_json
+from gate.checks.values import DEPTH_LIMIT, Difference, differences
+from gate.jsontext import as_text, parse_json, shallow
 from gate.model.result import CheckResult
 from gate.model.transcript import Reply, Step
 from gate.secrets.channels import flattened
@@ -32,7 +32,7 @@ def readings_of(output: Any) -> Iterator[Any]:
 def _unwrapped(output: Any) -> Any:
     if isinstance(output, str):
         with contextlib.suppress(ValueError):
-            return shallow(parse_json(output))
+            return shallow(parse_json(output), DEPTH_LIMIT)
     elif isinstance(output, dict) and len(output) == 1 and _WRAPPERS.issuperset(output):
         return next(iter(output.values()))
     return _text_of_blocks(output.get("content", [output]) if isinstance(output, dict) else output)

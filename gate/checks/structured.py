@@ -8,8 +8,8 @@ import msgspec
 
 from gate.checks.base import Check, Finding
 from gate.checks.matchers import Undecided, validate_matchers
-from gate.checks.values import differences, shallow, told
-from gate.jsontext import as_text, leaves, mend_surrogates
+from gate.checks.values import DEPTH_LIMIT, differences, told
+from gate.jsontext import as_text, leaves, mend_surrogates, shallow
 from gate.model.suite import Text
 from gate.model.transcript import Reply
 from gate.template import is_template
@@ -24,7 +24,7 @@ def _data_in(reply: Reply) -> Any:
         text = text[fence.end() :].rstrip(fence[1][0])
     try:
         # Unlike Python's own parser, this one refuses NaN, as the reply's reader will.
-        return shallow(msgspec.json.decode(mend_surrogates(text)))
+        return shallow(msgspec.json.decode(mend_surrogates(text)), DEPTH_LIMIT)
     except (ValueError, RecursionError) as error:
         why = "it has text beside a code fence" if "```" in text else str(error).removeprefix("JSON is malformed: ")
         raise ValueError(f"the reply is not JSON: {why}") from None

@@ -83,17 +83,6 @@ def plain_values(data: Any, is_wanted: bool = False) -> Iterator[tuple[Place, An
             pending += (((*place, key_meant(key) if is_wanted else key), item) for key, item in value.items())
 
 
-def shallow(data: Any) -> Any:
-    """The data, unless it is nested too deeply to compare or to quote. Raises ValueError."""
-    level = [data]
-    for _ in range(DEPTH_LIMIT + 1):
-        nested = [each.values() if isinstance(each, dict) else each for each in level if isinstance(each, dict | list)]
-        if not nested:
-            return data
-        level = [item for each in nested for item in each]
-    raise ValueError(f"it is nested deeper than the limit of {DEPTH_LIMIT} levels")
-
-
 def told(found: Sequence[Difference], most: int = 3) -> str:
     more = f", and {len(found) - most} more" if len(found) > most else ""
     return ", and ".join(map(str, found[:most])) + more

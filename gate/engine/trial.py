@@ -102,7 +102,8 @@ class TrialInPlay:
 
         self.conversation_id = self.conversation_id or os.urandom(8).hex()
         # Copies, so that a plug-in can change neither the evidence nor another trial.
-        variables, transcript, arguments = copy.deepcopy((self.case.variables or {}, self.transcript, arguments))
+        variables, arguments = copy.deepcopy((self.case.variables or {}, arguments))
+        transcript = tuple(self.transcript)
         history = self.user.script.openings[0].chat_history()
         history += (message for exchange in transcript for message in messages_of(exchange.sent, exchange.reply))
         seen = Conversation(

@@ -9,11 +9,11 @@ from urllib.parse import urlencode, urljoin
 
 import msgspec
 
-from gate.errors import AgentError, Outage, Stopped
+from gate.errors import AgentError, GateError, Outage, Stopped
 from gate.http.address import Origin, origin_of
 from gate.http.certificate import Certificate
 from gate.http.outages import raise_if_outage
-from gate.http.response import Response
+from gate.http.response import Response, RoundTrip
 from gate.http.stream import IsLast
 from gate.http.throttle import Throttle, retry_after
 from gate.http.transport import ConnectionLost, NotSent, Route, Transport
@@ -40,6 +40,7 @@ class HttpClient:
         self._ready = ready
         self._throttles: dict[Origin, Throttle] = {}
         self._answered: set[Origin] = set()
+        self._watchers: list[Callable[[RoundTrip], None]] = []
         self._sender: Sender = lambda url, headers, call, send: send(headers, None)
 
     def through(self, sender: Sender) -> "HttpClient":
@@ -54,6 +55,10 @@ class HttpClient:
 
         client._sender = chained
         return client
+
+    def watch(self, watcher: Callable[[RoundTrip], None]) -> None:
+        """Have it told of each request that leaves from now on, also through clients with the same connections."""
+        self._watchers.append(watcher)
 
     def close(self) -> None:
         self._transport.close()
@@ -141,6 +146,11 @@ class HttpClient:
             try:
                 try:
                     response = self._transport.send(method, route, headers, body, call, limit, until)
+                    self._tell_watchers(RoundTrip(method, route.url, headers, body or b"", response))
+                except GateError:
+                    arrived = call.arrived() if self._watchers else ""
+                    self._tell_watchers(RoundTrip(method, route.url, headers, body or b"", arrived=arrived))
+                    raise
                 finally:
                     throttle.leave()
             except NotSent as cause:
@@ -164,6 +174,10 @@ class HttpClient:
                 else:
                     return response
             pause = min(pause * 2, 30.0)
+
+    def _tell_watchers(self, trip: RoundTrip) -> None:
+        for watcher in self._watchers:
+            watcher(trip)
 
     def _wait_to_reconnect(self, origin: Origin, call: CallLimits, since: float, cause: NotSent) -> None:
         starting = origin.is_loopback and origin not in self._answered

@@ -4,11 +4,12 @@ import codecs
 import contextlib
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from gate.errors import AgentError, Outage
 from gate.http.stream import Event, events_in, is_json_lines, is_sse
-from gate.jsontext import decode_text, parse_json
+from gate.jsontext import TooDeep, decode_text, parse_reply_json
 
 _CHARSET = re.compile(r"""charset\s*=\s*["']?([\w.:-]+)""", re.IGNORECASE)
 _READ_AS = {"iso8859-1": "cp1252", "ascii": "", "utf-8": "", "utf-16": "", "utf-32": ""}
@@ -51,7 +52,9 @@ class Response(NamedTuple):
         if not self.body.strip():
             raise AgentError(f"HTTP {self.status} with an empty body")
         try:
-            return parse_json(self.text)
+            return parse_reply_json(self.text)
+        except TooDeep as error:
+            raise AgentError(f"the reply cannot be read ({error}): {self.text}") from None
         except ValueError as error:
             raise AgentError(f"the reply is not JSON ({error}): {self.text}") from None
 
@@ -64,3 +67,17 @@ class Response(NamedTuple):
         """When an event had arrived."""
         length = len(self.text[: event.end].encode(errors="replace"))
         return next((round(seconds, 3) for reached, seconds in self.arrivals if reached >= length), None)
+
+
+@dataclass
+class RoundTrip:
+    """A request that left, and what came back."""
+
+    method: str
+    url: str
+    headers: Mapping[str, str]
+    body: bytes
+    response: Response | None = None
+    """None unless it came whole."""
+    arrived: str = ""
+    """The body of a response that broke off, as far as it came."""

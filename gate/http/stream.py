@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from gate.errors import AgentError
-from gate.jsontext import parse_json
+from gate.jsontext import TooDeep, parse_reply_json
 
 _LINE = re.compile(r"([^\r\n]*)(?:\r\n|\r|\n|\Z)")
 _JSON_LINES = re.compile("nd-?json|json-?l|stream\\+json", re.IGNORECASE)
@@ -23,7 +23,9 @@ class Event(NamedTuple):
 
     def json(self) -> Any:
         try:
-            return parse_json(self.data)
+            return parse_reply_json(self.data)
+        except TooDeep as error:
+            raise AgentError(f"an event of the stream cannot be read ({error}): {self.data}") from None
         except ValueError:
             raise AgentError(f"the stream holds an event that is not JSON: {self.data}") from None
 

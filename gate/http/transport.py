@@ -25,6 +25,8 @@ from gate.version import VERSION
 _CHUNK = 2**16
 _AS_IT_COMES = {"retries": urllib3.Retry(False), "redirect": False, "assert_same_host": False, "preload_content": False}
 _CONNECT_SECONDS = 10.0
+_SPARE_CONNECTIONS = 8
+"""For requests beside the trials' own, such as a judge's controls, which go together. None is opened unless used."""
 _SECONDS_TO_CLOSE = 1.0
 _LONGEST_SILENCE = 24 * 3600.0
 _CA_VARIABLES = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE")
@@ -44,10 +46,15 @@ class Route(NamedTuple):
     path: str
     headers: dict[str, str]
 
+    @property
+    def url(self) -> str:
+        # Through a proxy, the path is the whole URL.
+        return f"{self.origin}{self.path}" if self.path.startswith("/") else self.path
+
 
 class Transport:
     def __init__(self, connections: int) -> None:
-        self._adapter: Any = WatchedAdapter(pool_connections=32, pool_maxsize=connections)
+        self._adapter: Any = WatchedAdapter(pool_connections=32, pool_maxsize=connections + _SPARE_CONNECTIONS)
         self._ca_bundle = next(filter(None, map(os.environ.get, _CA_VARIABLES)), True)
         self._pools: dict[tuple[Origin, Certificate | None], tuple[Any, dict[str, str]]] = {}
         self._pools_lock = threading.Lock()

@@ -1,10 +1,11 @@
 """Adding what a trace shows to what the reply itself showed. A step that both show counts once."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 
 from gate.backends.calls import REJECTED_WHEN
 from gate.jsontext import strings_in
+from gate.model.pairing import Pool, frozen
 from gate.model.transcript import REST_OF_THE_RUN, Reply, Step
 from gate.traces.conventions import tools_that_may_not_have_run
 from gate.traces.reading import fill_in, read_trace
@@ -31,14 +32,14 @@ def add_trace(reply: Reply, spans: Mapping[str, Span]) -> None:
 
 def _merged(shown: Sequence[Step], traced: Sequence[Step], unclear: set[str]) -> list[Step]:
     """The reply's steps, with each that only the trace has before the next one that both have."""
-    free = [(place, step) for place, top in enumerate(shown) for step in Reply(steps=[top]).all_steps()]
+    own_steps = ((place, step) for place, top in enumerate(shown) for step in Reply(steps=[top]).all_steps())
+    free = Pool(lambda placed: _keys_of(placed[1]), own_steps)
     places: dict[int, int] = {}
     # Equal arguments first, so that a call which hides its own does not take another's twin.
     for exactly in (True, False):
         for number, step in enumerate(traced):
-            twins = (index for index, (_, own) in enumerate(free) if _is_same(own, step, exactly, unclear))
-            if number not in places and (index := next(twins, None)) is not None:
-                places[number], own = free.pop(index)
+            if number not in places and (twin := free.take(_keys_of_twins(step, exactly, unclear))):
+                places[number], own = twin
                 if own.kind == step.kind:
                     fill_in(own, step)
     before: list[list[Step]] = [[] for _ in shown]
@@ -52,14 +53,24 @@ def _merged(shown: Sequence[Step], traced: Sequence[Step], unclear: set[str]) ->
     return [*(step for added, top in zip(before, shown, strict=True) for step in (*added, top)), *pending]
 
 
-def _is_same(own: Step, traced: Step, exactly: bool, unclear: set[str]) -> bool:
+def _keys_of(own: Step) -> list[Hashable]:
+    if own.kind not in ("tool", "held", "refused"):
+        return [own.kind, (own.kind, own.name)]
+    call = ("called" if own.kind == "tool" else "only asked for", own.name)
+    return [call, (*call, frozen(own.args)), *([] if isinstance(own.args, dict) else [(call, "no mapping")])]
+
+
+def _keys_of_twins(traced: Step, exactly: bool, unclear: set[str]) -> Iterator[Hashable]:
+    """The keys of the reply's steps that may be this one."""
     if traced.kind != "tool":
         is_named_freely = traced.kind in ("model", "retrieval") and not exactly
-        return own.kind == traced.kind and not traced.opaque and (own.name == traced.name or is_named_freely)
-    can_compare = isinstance(own.args, dict) and isinstance(traced.args, dict)
-    if own.name != traced.name or (own.args != traced.args and (exactly or can_compare)):
-        return False
-    return own.kind == "tool" or (own.kind in ("held", "refused") and (traced.name in unclear or not _ran(traced)))
+        yield from () if traced.opaque else [traced.kind if is_named_freely else (traced.kind, traced.name)]
+        return
+    for fate in ["called", *["only asked for"] * (traced.name in unclear or not _ran(traced))]:
+        call = (fate, traced.name)
+        yield (*call, frozen(traced.args))
+        if not exactly:
+            yield (call, "no mapping") if isinstance(traced.args, dict) else call
 
 
 def _ran(step: Step) -> bool:

@@ -1,6 +1,7 @@
 """What a user's functions are shown."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -69,4 +70,5 @@ def messages_of(sent: str, reply: Reply) -> list[dict[str, Any]]:
 
 
 def _tools_of(reply: Reply) -> list[ToolUse]:
-    return [ToolUse(step.name, step.args, step.output, step.status) for step in reply.tool_calls()]
+    """Copies, so that a function cannot change the evidence."""
+    return [ToolUse(s.name, deepcopy(s.args), deepcopy(s.output), s.status) for s in reply.tool_calls()]

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar
 
-from gate.jsontext import as_text
+from gate.jsontext import TooDeep, as_text, parse_reply_json
 from gate.limits import CallLimits
 from gate.model.suite import Script, Turn
 from gate.model.transcript import Exchange, Reply
@@ -65,5 +65,17 @@ class User(ABC):
         said_something = reply.has_text or reply.stopped or reply.paused or reply.steps_of("tool", "held", "refused")
         if reply.error is None and not said_something:
             reply.error = "the reply is empty: it has no text, tool call or held tool"
+        for step in reply.steps_of("tool", "held", "refused"):
+            if reply.error is None and isinstance(step.args, str) and (why := _why_too_deep(step.args)):
+                reply.error = f"the arguments of {step.name} cannot be read: {why}"
         user = self.script.openings[turn.conversation].user
         return Exchange(as_text(turn.content), reply, turn.kind, turn.conversation, user)
+
+
+def _why_too_deep(args: str) -> str:
+    """Backends leave arguments as text when they are nested past the limit."""
+    try:
+        parse_reply_json(args)
+    except ValueError as error:
+        return str(error) if isinstance(error, TooDeep) else ""
+    return ""

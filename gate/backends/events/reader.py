@@ -60,7 +60,7 @@ class EventReader(ABC):
     def call(self, id: str, name: str, args: Any = None) -> None:
         """Note a call, or the whole arguments of one that has begun."""
         entry = self._calls.get(id)
-        if entry and not entry.carried and entry in self._ledger.unanswered:
+        if entry and not entry.carried and self._ledger.is_unanswered(entry):
             entry.step.args = entry.step.args if args is None else args
         elif not name:
             raise AgentError(f"the tool call {id} has no name")

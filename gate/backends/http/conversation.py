@@ -147,7 +147,9 @@ class Conversation:
 
     def _sent(self) -> list[Any]:
         settings = self.settings
-        return [self.values, self._of_this_turn, settings.url, settings.headers, settings.body, settings.form]
+        # `messages` only repeats the history and the turn.
+        of_turn = self._of_this_turn | {"messages": self._of_this_turn.get("messages", [])[-1:]}
+        return [self.values, of_turn, settings.url, settings.headers, settings.body, settings.form]
 
     def _open_calls(self) -> list[OpenCall]:
         return msgspec.convert(calls, list[OpenCall]) if (calls := self.handle.get("calls")) else []

@@ -8,12 +8,13 @@ from typing import Any, Literal, NamedTuple
 from msgspec import field
 
 from gate.backends.arrived import by_place, documents_in
-from gate.backends.calls import REJECTED_WHEN, CallLedger, OpenCall, as_open_calls, is_alike, require_pattern
+from gate.backends.calls import REJECTED_WHEN, CallLedger, OpenCall, as_open_calls, require_pattern
 from gate.backends.steps import StepReader, StepShape, count, meaning, words
 from gate.config.settings import TargetSettings
 from gate.errors import AgentError
 from gate.jsonpaths import Events, compile_path, find, find_items, find_last
-from gate.jsontext import as_text, leaves, strings_in
+from gate.jsontext import as_text, leaves, leaves_as_text, strings_in
+from gate.model.pairing import Pool, keys_of_alike, keys_of_call
 from gate.model.suite import Text
 from gate.model.transcript import REST_OF_THE_RUN, Reply, Step, StepKind, sum_if_known
 
@@ -169,16 +170,11 @@ def _steps(paths: Paths, data: Any, trace: Any, reader: StepReader) -> list[Step
     reader.finish()
     if steps is None and calls is None:
         return None if held is None else [*held, Step("other", REST_OF_THE_RUN, opaque=True)]
-    traced: dict[str, list[Step]] = {}
-    for step in Reply(steps=steps).all_steps():
-        traced.setdefault(step.name, []).append(step)
-    untraced = []
+    traced, untraced = Pool(keys_of_call, Reply(steps=steps).all_steps()), []
     for call in calls or ():
-        twin = next((step for step in traced.get(call.name, ()) if is_alike(step, call)), None)
-        if twin is None:
+        if not steps or (twin := traced.take(keys_of_alike(call))) is None:
             untraced.append(call)
         else:
-            traced[call.name].remove(twin)
             # `tools` lists what ran, which is the evidence that a traced call may lack.
             twin.status = call.status if twin.status == "running" or call.status == "failed" else twin.status
     return [*(steps or ()), *untraced, *(held or ())]
@@ -205,13 +201,13 @@ def unmapped_text(paths: Paths, data: Any, known: Any) -> list[str]:
     if isinstance(data, Events):
         # A secret may be spread over the pieces of any field, such as the reasoning.
         others = [event for event in data if id(event) not in mapped]
-        return by_place(others, set(map(str, leaves(known))), without=mapped)
+        return by_place(others, leaves_as_text(known), without=mapped)
     return beyond_echoes(leaves(data, mapped), [known, *(_said(paths, key, data) for key in _PATHS)])
 
 
 def beyond_echoes(values: Iterable[Any], known: Any) -> list[str]:
     """The texts and long numbers among `values` that are not in `known`."""
-    echoes = set(map(str, leaves(known)))
+    echoes = leaves_as_text(known)
     kept = (str(v) for v in values if isinstance(v, str) or (isinstance(v, int) and v >= _SHORTEST_SECRET_NUMBER))
     return [text for text in kept if text and text not in echoes]
 

@@ -16,7 +16,7 @@ from gate.config.settings import TargetSettings
 from gate.errors import AgentError, Invalid
 from gate.http.client import REPLY_LIMIT
 from gate.http.outages import raise_if_out_of_quota
-from gate.jsontext import parse_json
+from gate.jsontext import parse_reply_json
 from gate.limits import CallLimits
 from gate.model.suite import Opening, Text, Turn
 from gate.model.transcript import Reply
@@ -79,7 +79,8 @@ class PythonBackend(Backend[PythonSettings], PlaysTurns):
         function = self._functions[self.target.settings_for(handle["user"]).function]
         objects, state = self._own.setdefault(handle["conversation"], ({}, {}))
         # Copies, so that what the function changes reaches no other trial.
-        variables, history, content = copy.deepcopy((handle["variables"], handle["history"], turn.content))
+        variables, content = copy.deepcopy((handle["variables"], turn.content))
+        history = msgspec.to_builtins(handle["history"])
         variables, traceparent = {**variables, **objects}, call.headers.get("traceparent")
         conversation = Conversation(
             handle["conversation"], handle["user"], variables, history, state, traceparent=traceparent
@@ -131,7 +132,10 @@ def _as_json(answer: Any, function: Callable[..., Any]) -> dict[str, Any]:
         raise AgentError(f"the function's answer cannot be written as JSON: {error} ({place_of(function)})") from None
     if len(encoded) > REPLY_LIMIT:
         raise AgentError(f"the reply is larger than the limit of {REPLY_LIMIT // 2**20} MB", code="too_large")
-    return dict(parse_json(encoded))
+    try:
+        return dict(parse_reply_json(encoded))
+    except ValueError as error:
+        raise AgentError(f"the function's answer cannot be read ({error}): {encoded.decode()}") from None
 
 
 def _plain(value: Any) -> Any:

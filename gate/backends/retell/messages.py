@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from gate.backends.base import parse_as
 from gate.backends.calls import CallLedger
-from gate.jsontext import parse_json
+from gate.jsontext import parse_reply_json
 from gate.model.suite import PastMessage
 from gate.model.transcript import Reply, Step
 
@@ -84,6 +84,6 @@ def read_reply(
 
 def _parsed(text: Any) -> Any:
     try:
-        return parse_json(text) if isinstance(text, str) else text
+        return parse_reply_json(text) if isinstance(text, str) else text
     except ValueError:
         return text
