@@ -24,6 +24,8 @@ class Agent(asyncio.Protocol):
                 "role": "assistant",
                 "content": f"You asked: {request['messages'][-1]['content']} It has shipped.",
             }
+            if request["model"] == "user-who-ends":
+                message["content"] = "[END]"
             answer = {"choices": [{"index": 0, "finish_reason": "stop", "message": message}]}
         else:
             answer = {"answer": f"You asked: {request['message']} It has shipped."}

@@ -54,10 +54,11 @@ def _merged(shown: Sequence[Step], traced: Sequence[Step], unclear: set[str]) ->
 
 
 def _keys_of(own: Step) -> list[Hashable]:
+    keys: list[Hashable] = [own.kind, (own.kind, own.name)]
     if own.kind not in ("tool", "held", "refused"):
-        return [own.kind, (own.kind, own.name)]
+        return keys
     call = ("called" if own.kind == "tool" else "only asked for", own.name)
-    return [call, (*call, frozen(own.args)), *([] if isinstance(own.args, dict) else [(call, "no mapping")])]
+    return [*keys, call, (*call, frozen(own.args)), *([] if isinstance(own.args, dict) else [(call, "no mapping")])]
 
 
 def _keys_of_twins(traced: Step, exactly: bool, unclear: set[str]) -> Iterator[Hashable]:
