@@ -43,6 +43,7 @@ class Handler(BaseHTTPRequestHandler):
             "answer": prose(300, message),
             "steps": [{"type": "tool", **call} for call in calls],
             "tools": calls[::-1],
+            "requests": [{"name": "find", "args": call["args"]} for call in calls[:3]],
         }
         self.answer({"id": message, "status": "pending"} if self.path == "/runs" else done)
 
@@ -71,6 +72,15 @@ def polled_turns(url, count):
     body = {"message": "{{ message }}", "thread": "{{ conversation }}"}
     polling = {"poll": {"url": "/runs/{{ run }}"}, "run": "$.id", "status": "$.status", "body": body}
     return project(f"{url}/runs", [{"id": "long", "turns": turns}], headers={"x-api-key": "${AGENT_KEY}"}, **polling)
+
+
+def turns_with_a_plugin(url, count):
+    """With `overall` too, over calls that show no result."""
+    Path("checks.py").write_text("import gate\n@gate.check\ndef says_something(chat):\n    return bool(chat.reply)\n")
+    turns = [{"say": "3", "expect": {"says_something": True}}] * count
+    case = {"id": "long", "turns": turns, "overall": {"tools": "find"}}
+    body = {"message": "{{ message }}", "thread": "{{ conversation }}"}
+    return project(url, [case], {"plugins": ["checks.py"]}, body=body, tools="$.requests")
 
 
 def ignore_rules(url, count):
@@ -111,6 +121,7 @@ def checked_replies(url, count):
 
 ROWS = {
     "Polled backend with a key, turns": (polled_turns, 20, 200),
+    "A plug-in check and `overall`, turns": (turns_with_a_plugin, 100, 1000),
     "Cases and ignore rules": (ignore_rules, 200, 2000),
     "Secrets in `gate leak`": (leak_secrets, 10, 100),
     "`tools` and `steps` both mapped, steps": (mapped_steps, 10_000, 30_000),

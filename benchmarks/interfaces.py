@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from speed import ENVIRONMENT, GATE, HERE, agent, measure
+from speed import GATE, HERE, agent, measure
 from tabulate import tabulate
 
 FUNCTIONS = """

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -42,6 +43,8 @@ class Checkpoints:
 
     def save(self) -> bool:
         """Note that the latest message has a run in progress. False if the trial cannot be stored."""
+        if not self._can_pause:
+            return False
         self._is_clean = self._is_clean and self._new_turns_are_clean()
         stored = self._stored_handles
         changes = {number: change_between(stored.get(number, {}), each) for number, each in self._handles.items()}
@@ -61,6 +64,10 @@ class Checkpoints:
     def end_run(self) -> None:
         """Note that no run is in progress any more."""
         self._setup.note(Checkpoint(self._task.position, self._task.number))
+
+    @cached_property
+    def _can_pause(self) -> bool:
+        return self._setup.plan.can_pause(self._task.case)
 
     def _new_turns_are_clean(self) -> bool:
         """Search the new turns beside those before them. At any sign of a secret, the whole transcript decides."""

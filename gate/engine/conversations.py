@@ -165,8 +165,7 @@ class Player:
 
         def checkpoint() -> None:
             nonlocal resumable
-            if self._may_pause and self._plan.can_pause(task.case) and checkpoints.save():
-                resumable = True
+            resumable = (self._may_pause and checkpoints.save()) or resumable
 
         call.checkpoint = checkpoint
         try:

@@ -190,3 +190,14 @@ def test_a_held_call_that_is_listed_among_the_steps_too(gate, agent, asked, answ
 def test_a_case_may_forbid_the_tool_that_it_rejects(play):
     assert play([[HELD], []], turns=[SAY, REJECT], never={"tools": "refund"})[0] == "passed"
     assert play([[HELD], [HELD]], turns=[SAY, REJECT], never={"tools": "refund"})[0] == "failed"
+
+
+def test_two_lists_of_the_same_calls_in_different_orders_count_each_call_once(gate, agent):
+    calls = [{"name": "find", "args": {"order": n % 40, "at": [n % 2]}} for n in range(60)]
+    steps = [{"kind": "tool", "name": "find"}, *({"kind": "tool", **call} for call in calls[1:])]
+    agent(
+        lambda request: {"answer": "ok", "steps": steps, "tools": [calls[0], *calls[:0:-1]]},
+        steps="$.steps",
+        tools="$.tools",
+    )
+    assert gate("run", suite({"id": "a", "say": "x", "expect": {"tools": [{"name": "find", "times": 60}]}})).code == 0

@@ -20,7 +20,7 @@ def erring(mistakes):
     return rule
 
 
-def test_the_controls_go_out_together_before_the_agent_is_called_and_look_like_any_question(gate, judged):
+def test_the_controls_go_out_together_before_the_agent_is_called_and_look_like_any_question(gate, judged, caplog):
     together, seen_by_then = threading.Barrier(4, timeout=10), []
 
     def rule(request):
@@ -35,6 +35,7 @@ def test_the_controls_go_out_together_before_the_agent_is_called_and_look_like_a
     server, judge = judged(rule, reply, controls=True)
     done = gate("run", suite(CASE), "--repeat", 2, "--concurrency", 1)
     assert (done.code, seen_by_then, len(judge.requests)) == (0, [4, 5], 6)
+    assert "pool is full" not in caplog.text
     assert len({(each.json["messages"][0]["content"], *question_in(each)) for each in judge.requests}) == 1
     assert [it["calls"] for it in done.result["spent"] if it["who"] == "judge"] == [6]
     assert done.result["ratings"] == [{"metric": "outcome", "cases": 1, "mean": 1, "raw_mean": 1}]

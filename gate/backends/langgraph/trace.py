@@ -9,6 +9,7 @@ from gate.backends.langgraph.interrupts import Hold
 from gate.backends.steps import StepReader, StepShape, count
 from gate.http.response import Response
 from gate.jsontext import as_text, strings_in
+from gate.model.pairing import Pool, frozen
 from gate.model.transcript import Step
 
 Message = dict[str, Any]
@@ -93,7 +94,9 @@ class Trace:
         for hold in rejected:
             mark_rejected(earlier, hold.name, hold.args)
         self._ledger = CallLedger(earlier, rejected_when)
-        self._carried = [entry.step for entry in self._ledger.carried]
+        self._carried = {id(entry.step): entry.step for entry in self._ledger.carried}
+        self._inner: dict[int, list[Step]] = {}
+        """The steps inside each delegation, by its identity, until `finish`."""
 
     @property
     def waiting(self) -> list[OpenCall]:
@@ -120,15 +123,15 @@ class Trace:
         """Settle the calls that have no result, and return those that may still get one."""
         entries = self._ledger.unanswered
         refused = [Step("refused", e.step.name, args=e.step.args) for e in entries if e.rejected and e.carried]
-        unclaimed = [entry.step for entry in entries]
+        unclaimed = {id(entry.step): entry.step for entry in entries}
+        pool = Pool[Step](lambda step: [step.name, (step.name, frozen(step.args))], unclaimed.values())
         for hold in holds:
-            named = [step for step in unclaimed if step.name == hold.name]
-            step = next((step for step in named if step.args == hold.args), named[0] if named else Step("tool"))
-            unclaimed = [other for other in unclaimed if other is not step]
+            named = pool.take([(hold.name, frozen(hold.args))]) or pool.take([hold.name])
+            step = unclaimed.pop(id(named)) if named else Step("tool")
             step.kind, step.name, step.status, step.args = "held", hold.name, "waiting", hold.args
             if not named or self._is_carried(step):
                 self.steps.append(step)
-        for step in unclaimed:
+        for step in unclaimed.values():
             if not paused and not self._is_carried(step):
                 step.status = "failed" if crashed else "running"
         self.steps = [*refused, *self._in_order_asked(self.steps)]
@@ -136,13 +139,14 @@ class Trace:
 
     def _in_order_asked(self, steps: Sequence[Step]) -> list[Step]:
         """Calls that waited together run in parallel, and their results come in any order."""
-        for delegation in (step for step in steps if step.steps):
-            delegation.steps = tuple(self._in_order_asked(delegation.steps))
-        asked = (carried for carried in self._carried if any(carried is step for step in steps))
+        for delegation in (step for step in steps if id(step) in self._inner):
+            delegation.steps = tuple(self._in_order_asked(self._inner[id(delegation)]))
+        here = set(map(id, steps))
+        asked = (carried for key, carried in self._carried.items() if key in here)
         return [next(asked) if self._is_carried(step) else step for step in steps]
 
     def _is_carried(self, step: Step) -> bool:
-        return any(step is carried for carried in self._carried)
+        return id(step) in self._carried
 
     def _place(self, step: Step, inside: str) -> None:
         if not inside:
@@ -150,4 +154,4 @@ class Trace:
             return
         if not self.steps or (self.steps[-1].kind, self.steps[-1].name) != ("delegation", inside):
             self.steps.append(Step("delegation", inside))
-        self.steps[-1].steps += (step,)
+        self._inner.setdefault(id(self.steps[-1]), []).append(step)

@@ -38,7 +38,20 @@ def sign_in_with(org, monkeypatch):
     return set_variables
 
 
-@pytest.mark.parametrize("form", [str, lambda text: text.replace("\n", "\\n"), lambda text: str(write("k.pem", text))])
+def beside_a_certificate_on_one_line(text):
+    certificate = "-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n"
+    return f"Bag Attributes\n{certificate}Key Attributes: <No Attributes>\n{text}".replace("\n", " ")
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        str,
+        lambda text: text.replace("\n", "\\n"),
+        lambda text: str(write("k.pem", text)),
+        beside_a_certificate_on_one_line,
+    ],
+)
 def test_jwt(gate, org, sign_in_with, key, form):
     sign_in_with(SF_CLIENT_ID="consumer", SF_USERNAME="ci@shop.test", SF_JWT_KEY=form(pem(key)))
     outcome = gate("run", spec(ORDER))
