@@ -13,6 +13,8 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 _MOST_INSTALLERS = 4
+# These have had so many releases that their index pages are several times as long as their hashes suggest.
+_PAGE_FACTORS = {"regex": 5, "rapidfuzz": 5, "rpds-py": 2}
 # `python -m pip` without the garbage collector, which saves a sixth of its time.
 _PIP = "import gc, runpy; gc.disable(); runpy.run_module('pip', run_name='__main__', alter_sys=True)"
 _PIP_FLAGS = ("--quiet", "--no-user", "--no-deps", "--no-compile", "--require-hashes", "--only-binary=:all:")
@@ -82,9 +84,16 @@ def install(requirements: str, folder: Path) -> None:
 
 def _shares(requirements: str, count: int) -> list[str]:
     """Even by length: a package with many hashes has a long index page."""
-    shares = [""] * count
-    for entry in sorted(re.findall(r"^\w.*\n(?: .*\n)*", requirements, re.MULTILINE), key=len, reverse=True):
-        shares[shares.index(min(shares, key=len))] += entry
+    pins: dict[str, list[str]] = {}
+    for entry, name in re.findall(r"^((\w[\w.-]*).*\n(?: .*\n)*)", requirements, re.MULTILINE):
+        pins.setdefault(name, []).append(entry)
+    shares, loads = [""] * count, [0] * count
+    # Of a package's pins for different Pythons, only one is installed.
+    weighed = ((max(map(len, entries)) * _PAGE_FACTORS.get(name, 1), entries) for name, entries in pins.items())
+    for load, entries in sorted(weighed, reverse=True):
+        least = loads.index(min(loads))
+        shares[least] += "".join(entries)
+        loads[least] += load
     return shares
 
 

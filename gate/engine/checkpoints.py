@@ -37,18 +37,20 @@ class Checkpoints:
         self._sizes: list[int] = []
         self._abridged: list[Exchange] = []
         """Both are of the turns that have been searched."""
-        self._is_clean = True
+        self._holds_a_secret = False
         self._tally: PieceTally | None = None
         self._tallied_turns = 0
 
     def save(self) -> bool:
         """Note that the latest message has a run in progress. False if the trial cannot be stored."""
-        if not self._can_pause:
+        if self._holds_a_secret or not self._can_pause:
             return False
-        self._is_clean = self._is_clean and self._new_turns_are_clean()
         stored = self._stored_handles
         changes = {number: change_between(stored.get(number, {}), each) for number, each in self._handles.items()}
-        if not self._is_clean or self._setup.backend.redactor.record(changes) != changes:
+        if self._setup.backend.redactor.record(changes) != changes:
+            return False
+        if not self._new_turns_are_clean():
+            self._holds_a_secret = True
             return False
         case, number = self._task.position, self._task.number
         played = [replace(past, reply=replace(past.reply, extra=())) for past in self._transcript[self._stored_turns :]]
