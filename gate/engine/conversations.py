@@ -121,7 +121,11 @@ class Player:
         if whole:
             return self._rate(task, trial)
         trial = self._setup.recorder.unrated(trial)
-        return self._schedule.finish(task, trial if self._schedule.is_sighting(task.position, trial) else None)
+        is_kept = self._schedule.is_sighting(task.position, trial)
+        # One that can pause may go on after a resume, which then counts all of its messages.
+        if not (is_kept or self._plan.can_pause(task.case)):
+            self._schedule.pay_for(task.position, trial)
+        return self._schedule.finish(task, trial if is_kept else None)
 
     def _rate(self, task: Task, trial: Trial) -> None:
         """Have a whole trial rated. If the judge is out the trial is kept, so that the agent is not asked again."""

@@ -1,8 +1,9 @@
 """Telling an agent that is down from one that some cases break."""
 
 import re
+import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from gate.escape import cut
 from gate.model.result import Problem, Trial
@@ -12,44 +13,65 @@ MOST_PROBES = 5
 _ENOUGH_CASES = 5
 _ENOUGH_ERRORS = 24
 """In a run of fewer cases than that."""
+_SERVER_ERROR = re.compile(r"HTTP 5\d\d\b")
 Played = tuple[int, Trial]
 """A case's position, and a trial of it."""
 
 
 class DowntimeWatch:
-    """Holds back one target's trials that got no answer at all, until it is known whether the target was down.
+    """Holds back one target's trials that ended in an error, until a later one shows that the target was up.
 
-    After many in a row, probes settle it: cases that were answered before, or else cases from all over the run.
+    After many with no answer at all, probes settle it: cases that were answered before, or else cases from all over
+    the run.
     """
 
-    def __init__(self, harmless: Sequence[int]) -> None:
+    def __init__(self, harmless: Sequence[int], earlier: Iterable[Played]) -> None:
         """`harmless` are the positions of the cases that may be played once more than their rule asks."""
-        self.held: list[Played] = []
         self.is_probing = False
         self._harmless = harmless
-        self._answered: set[int] = set()
+        self._answered = {position for position, trial in earlier if _got_an_answer(trial)}
+        self._held: list[tuple[float, Played]] = []
+        """Each with the time at which it ended."""
+        self._unanswered: list[Played] = []
+        """Since the latest answer. Probes are among them."""
         self._probes: list[int] | None = None
-        self._failed_probes: list[Played] = []
+        self._has_probed = False
 
-    @property
-    def is_in_doubt(self) -> bool:
-        return len(self.held) >= ERRORS_BEFORE_A_DOUBT
-
-    def add(self, position: int, trial: Trial, is_probe: bool = False) -> list[Played]:
-        """Note a trial, and give those that are now to be recorded."""
-        if is_unanswered(trial):
-            (self._failed_probes if is_probe else self.held).append((position, trial))
-            return []
-        self._answered.add(position)
-        return [*self.release(), *([] if is_probe else [(position, trial)])]
+    def add(self, position: int, trial: Trial, started: float, is_probe: bool) -> list[Played]:
+        """Note a trial that has just ended, and give those that are now to be recorded."""
+        released = []
+        if _got_an_answer(trial):
+            released = [played for ended, played in self._held if ended <= started]
+            del self._held[: len(released)]
+            self._answered.add(position)
+            self._unanswered, self._probes, self._has_probed = [], None, False
+        else:
+            self._unanswered.append((position, trial))
+            self._has_probed |= is_probe
+        if is_probe:
+            return released
+        if trial.error is None or _has_failed(trial):
+            return [*released, (position, trial)]
+        self._held.append((time.monotonic(), (position, trial)))
+        return released
 
     def release(self) -> list[Played]:
-        held, self.held, self._probes, self._failed_probes = self.held, [], None, []
+        held = [played for _, played in self._held]
+        self._held, self._unanswered, self._probes, self._has_probed = [], [], None, False
         return held
+
+    def holds_up(self, is_over: bool) -> bool:
+        """Whether no trial may start until the doubt is settled. `is_over`: no case needs another trial."""
+        if is_over:
+            refused = self._refused()
+            return len(refused) > 2 and len(set(refused)) > 1 and bool(self._answered) and self.has_a_probe()
+        if len(self._unanswered) < ERRORS_BEFORE_A_DOUBT:
+            return False
+        return self.is_probing or self.has_a_probe() or self._is_no_matter_of_cases()
 
     def has_a_probe(self) -> bool:
         if self._probes is None:
-            tried = {position for position, _ in self.held}
+            tried = {position for position, _ in self._unanswered}
             answered = [position for position in self._harmless if position in self._answered]
             choice = answered or [position for position in self._harmless if position not in tried]
             self._probes = choice[:: -max(1, len(choice) // MOST_PROBES)][:MOST_PROBES]
@@ -59,31 +81,35 @@ class DowntimeWatch:
         assert self._probes
         return self._probes.pop(0)
 
-    @property
-    def needs_more_errors(self) -> bool:
-        """Whether so few cases have failed so seldom that they may simply be cases that break the agent."""
-        return len(self.held) < _ENOUGH_ERRORS and not self._has_enough_cases()
-
-    def outage(self, is_over: bool) -> Problem | None:
-        """The finding, if the held trials show that the target is down. `is_over`: no case needs another trial."""
-        if is_over and not self._failed_probes and (self._answered or not self._has_enough_cases()):
+    def outage(self) -> Problem | None:
+        """The finding, if the held trials show that the target is down."""
+        if not (self._held and self._is_no_matter_of_cases()):
             return None
-        errors = [trial.error or "" for _, trial in (*self.held, *self._failed_probes)]
+        errors = [trial.error or "" for _, trial in self._unanswered]
         cause, count = Counter(map(_cause_of, errors)).most_common(1)[0]
         if count < 0.75 * len(errors):
             return None
         example = cut(next(error for error in errors if _cause_of(error) == cause), 1000)
         return Problem("agent_down", f"the agent answered none of its last {len(errors)} messages: {example}")
 
-    def _has_enough_cases(self) -> bool:
-        is_confirmed = bool(self._answered and self._failed_probes)
-        return is_confirmed or len({position for position, _ in (*self.held, *self._failed_probes)}) >= _ENOUGH_CASES
+    def _is_no_matter_of_cases(self) -> bool:
+        """Whether the errors are too many or too widespread to come from some cases that break the agent."""
+        if self._answered:
+            return self._has_probed or sum(map(self._answered.__contains__, self._refused())) >= MOST_PROBES
+        cases = {position for position, _ in self._unanswered}
+        return len(cases) >= _ENOUGH_CASES or len(self._unanswered) >= _ENOUGH_ERRORS
+
+    def _refused(self) -> list[int]:
+        """The case of each unanswered trial that a server error ended."""
+        return [position for position, trial in self._unanswered if _SERVER_ERROR.match(trial.error or "")]
 
 
-def is_unanswered(trial: Trial) -> bool:
-    """Whether the trial has only errors for replies, and so shows nothing of what the agent does."""
-    has_only_errors = trial.error is not None and all(past.reply.error is not None for past in trial.exchanges)
-    return has_only_errors and not any(check.status == "failed" for check in trial.checks)
+def _got_an_answer(trial: Trial) -> bool:
+    return trial.error is None or _has_failed(trial) or any(past.reply.error is None for past in trial.exchanges)
+
+
+def _has_failed(trial: Trial) -> bool:
+    return any(check.status == "failed" for check in trial.checks)
 
 
 def _cause_of(error: str) -> str:

@@ -33,7 +33,18 @@ def execute(setup: Setup, evidence: Run) -> bool:
         evidence.tokens = sum(trial.tokens for case in evidence.cases for trial in case.attempts)
     if not finished:
         evidence.gaps += setup.limits.stopped_error().problems
+        evidence.notes += _trials_beyond_the_budget(setup)
     return finished
+
+
+def _trials_beyond_the_budget(setup: Setup) -> list[str]:
+    """A note on a case that no resume with this budget might ever finish."""
+    budget, plan = setup.limits.max_calls, setup.plan
+    unplayed = (case for case, result in zip(plan.cases, plan.results, strict=True) if not result.attempts)
+    for case in unplayed if budget and setup.limits.stopped_error().problems[0].code == "max_calls" else ():
+        if case.skip is None and (most := plan.most_turns(case)) > (budget or 0):
+            return [f"One trial of {case.id} may take {most} calls, which is more than --max-calls allows."]
+    return []
 
 
 def _supervise(setup: Setup, work: Callable[[], None], most_threads: int, waiting: int = 0) -> None:

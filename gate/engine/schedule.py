@@ -15,6 +15,7 @@ from gate.engine.setup import Setup
 from gate.engine.tasks import Task
 from gate.model.result import Trial
 from gate.model.suite import Case
+from gate.model.transcript import Exchange, Reply
 
 _PROBE = 0
 """The number of a trial that only shows whether the agent is up, and counts for no case."""
@@ -37,16 +38,19 @@ class Schedule:
         self._in_flight = self._waiting = 0
         self._changed = threading.Condition(threading.Lock())
         harmless = [position for position in self._open if _is_harmless(self._cases[position])]
+        earlier = [(position, trial) for (position, _), trial in setup.earlier.trials.items()]
         self._watches = [
-            DowntimeWatch([position for position in harmless if self._side(position) == side])
+            DowntimeWatch(
+                [position for position in harmless if self._side(position) == side],
+                (played for played in earlier if self._side(played[0]) == side),
+            )
             for side in range(len(self._sides))
         ]
         self._is_down = False
-        for (position, _), trial in setup.earlier.trials.items():
+        self._simulated = 0
+        """The most calls that the trials in flight may make to the simulator."""
+        for position, trial in earlier:
             self._count(position, trial)
-            self._watches[self._side(position)].add(position, trial)
-        for watch in self._watches:
-            watch.release()
         self._scores.fail_fast = setup.fail_fast
 
     @property
@@ -63,11 +67,13 @@ class Schedule:
         with self._changed:
             while len(tasks) < most and not self._limits.why_stopped:
                 position = self._next()
-                doubt = None if position is None else next(filter(self._holds_up, self._watches), None)
+                is_over = position is None
+                doubt = next((watch for watch in self._watches if watch.holds_up(is_over)), None)
+                doubt = None if is_over and self._in_flight else doubt
                 if doubt and not tasks and (probe := self._probe(doubt)):
                     return probe
                 if doubt and not (tasks or self._in_flight):
-                    self._settle_doubt(doubt, is_over=False)
+                    self._settle_doubt(doubt)
                 elif position is not None and not doubt and not self._waits_for_budget(position):
                     tasks += self._start(position)
                 elif tasks or not self._in_flight or (left := until - time.monotonic()) <= 0:
@@ -75,7 +81,7 @@ class Schedule:
                 else:
                     self._changed.wait(min(left, 0.1))
             for watch in () if tasks or self._in_flight else self._watches:
-                self._settle_doubt(watch, is_over=True)
+                self._settle_doubt(watch)
         return tasks
 
     @contextmanager
@@ -104,7 +110,8 @@ class Schedule:
         with self._changed:
             self._in_flight -= 1
             self._in_use.difference_update(task.case.fixtures)
-            self._note(watch.add(task.position, trial, is_probe) if trial else [])
+            self._simulated -= _simulator_calls(task.case)
+            self._note(watch.add(task.position, trial, task.started, is_probe) if trial else [])
             if is_probe:
                 watch.is_probing = False
                 self._discard([(task.position, trial)] if trial else [])
@@ -124,6 +131,16 @@ class Schedule:
             self._note([(position, trial)])
             self._count(position, trial)
 
+    def pay_for(self, position: int, trial: Trial) -> None:
+        """Keep what a trial cost that was cut off, and will be played again from its start."""
+        # Without its text, which nobody has cleared of hints.
+        costs = [
+            Exchange("", Reply(tokens=past.reply.tokens or 0, input_tokens=past.reply.input_tokens), user=past.user)
+            for past in trial.exchanges
+        ]
+        with self._changed:
+            self._discard([(position, Trial(exchanges=costs, calls=trial.calls, tokens=trial.tokens))])
+
     def is_sighting(self, position: int, trial: Trial) -> bool:
         return self._scores.is_sighting(position, trial)
 
@@ -141,6 +158,10 @@ class Schedule:
 
     def _waits_for_budget(self, position: int) -> bool:
         """Whether a trial that the budget might cut short should wait for what those in flight do not use."""
+        if self._simulated and (simulator := self._setup.simulator):
+            wanted = _simulator_calls(self._cases[position])
+            if wanted and simulator.calls_left < self._simulated + wanted:
+                return True
         if self._limits.max_calls is None or self._in_flight == self._waiting:
             return False
         return self._limits.calls_left < self._sides[self._side(position)].most_turns(self._cases[position])
@@ -149,9 +170,6 @@ class Schedule:
         for position, trial in played:
             self._setup.note(TrialDone(position, trial))
 
-    def _holds_up(self, watch: DowntimeWatch) -> bool:
-        return watch.is_in_doubt and (watch.is_probing or watch.has_a_probe() or not watch.needs_more_errors)
-
     def _probe(self, watch: DowntimeWatch) -> list[Task]:
         if watch.is_probing or not watch.has_a_probe():
             return []
@@ -159,10 +177,9 @@ class Schedule:
         watch.is_probing = bool(tasks)
         return tasks
 
-    def _settle_doubt(self, watch: DowntimeWatch, is_over: bool) -> None:
-        """Record the trials that got no answer, or else stop the run and leave them to be played again."""
-        outage = watch.outage(is_over) if watch.held else None
-        if not outage:
+    def _settle_doubt(self, watch: DowntimeWatch) -> None:
+        """Record the trials that ended in errors, or else stop the run and leave them to be played again."""
+        if not (outage := watch.outage()):
             return self._note(watch.release())
         self._is_down = True
         self._limits.stop(outage)
@@ -213,7 +230,8 @@ class Schedule:
             return []
         self._in_flight += 1
         self._in_use |= self._exclusive.intersection(case.fixtures)
-        return [Task(position, number, case, unrated, reserved)]
+        self._simulated += _simulator_calls(case)
+        return [Task(position, number, case, unrated, reserved, time.monotonic())]
 
     def _count(self, position: int, trial: Trial) -> None:
         if opened := self._scores.add(position, trial):
@@ -222,3 +240,7 @@ class Schedule:
 
 def _is_harmless(case: Case) -> bool:
     return not (case.approves or case.fixtures or (case.leak and case.leak.scope))
+
+
+def _simulator_calls(case: Case) -> int:
+    return case.speaker.max_turns + 1 if case.speaker and case.speaker.kind == "goal" else 0

@@ -14,3 +14,5 @@ class Task(NamedTuple):
     """What an earlier attempt played, and could not have rated."""
     reserved: int
     """The messages that the budget holds for it."""
+    started: float
+    """By the monotonic clock."""

@@ -1,5 +1,6 @@
 """A model behind a chat-completions endpoint that works for the gate: the judge, or the simulated user."""
 
+import math
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -37,6 +38,10 @@ class ChatModel:
         self._http = with_access(http, f"the {role}", [(settings, [settings.url])], folder, redactor.add)
         self._outage: str | None = None
         self._lock = threading.Lock()
+
+    @property
+    def calls_left(self) -> float:
+        return math.inf if self.settings.max_calls is None else self.settings.max_calls - self.spend.calls
 
     def ask(self, messages: Sequence[dict[str, str]], read: Callable[[str], T], call: CallLimits) -> T:
         """Send the messages, masked, and give what `read` makes of the answer.
@@ -76,7 +81,8 @@ class ChatModel:
 
     def _take_a_call(self) -> None:
         with self._lock:
-            if (most := self.settings.max_calls) is not None and self.spend.calls >= most:
+            if self.calls_left <= 0:
+                most = self.settings.max_calls
                 raise Outage(f"the {self._role} has used its budget of {most} calls (max_calls)", code=self._role)
             self.spend.calls += 1
 

@@ -21,6 +21,9 @@ T = TypeVar("T")
 class AsksModel(Protocol):
     """See `gate.judge.model`."""
 
+    @property
+    def calls_left(self) -> float: ...
+
     def ask(self, messages: Sequence[dict[str, str]], read: Callable[[str], T], call: CallLimits) -> T: ...
 
 

@@ -38,6 +38,25 @@ def test_an_agent_that_goes_down_halfway_keeps_its_passes(gate, agent):
     assert (gate("resume").code, len(server.requests) < 180) == (0, True)
 
 
+@pytest.mark.parametrize("answered", [31, 54])
+def test_conversations_that_an_outage_cuts_short_count_for_nothing(gate, agent, answered):
+    calls, is_mended = itertools.count(), []
+    agent(lambda _: "yes" if next(calls) < answered or is_mended else BROKEN)
+    turns = [{"say": "One"}, {"say": "Two"}, {"say": "Three"}]
+    path = suite(*({"id": f"c{n}", "turns": turns, "expect": {"contains": "yes"}} for n in range(22)))
+    done = gate("run", path, "--pass-rate", 1, "--concurrency", 2)
+    assert (done.code, done.result["reason"].endswith("The agent answered only with errors.")) == (3, True)
+    is_mended.append(True)
+    assert gate("resume").result["counts"]["passed"] == 22
+
+
+def test_an_agent_that_always_breaks_on_a_second_message_is_red(gate, agent):
+    agent(lambda request: BROKEN if request.json["message"] == "Two" else "yes")
+    turns = [{"say": "One"}, {"say": "Two"}]
+    done = gate("run", suite(*({"id": f"c{n}", "turns": turns, "expect": {"contains": "yes"}} for n in range(8))))
+    assert (done.code, set(done.statuses.values())) == (1, {"errored"})
+
+
 @pytest.mark.parametrize("breaking", [range(20), range(5, 25), range(3, 22)])
 def test_cases_that_break_the_agent_are_red_and_no_outage(gate, agent, breaking):
     agent(lambda request: BROKEN if int(request.json["message"]) in breaking else "yes")

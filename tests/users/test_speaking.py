@@ -141,6 +141,12 @@ def test_the_simulator_has_a_budget_of_its_own(gate, simulated):
     assert "budget of 4 calls" in done.result["gaps"][0]["message"]
 
 
+def test_conversations_do_not_starve_each_other_of_the_simulators_budget(gate, simulated):
+    simulated(["Cancel it", "Yes", "[END]"], following("Sure?", "Done"), model={"max_calls": 4})
+    done = gate("run", suite(*(CANCEL | {"id": f"c{n}"} for n in range(3))))
+    assert (done.code, done.result["counts"]["passed"], done.result["calls"]) == (3, 1, 3)
+
+
 def test_the_simulator_sees_no_tool_call_check_or_secret(gate, simulated):
     reply = {"answer": f"The code is {' '.join(SECRET)}, card 4111 1111 1111 1111", "tools": [{"name": "hidden_tool"}]}
     _, simulator = simulated(["Cancel it", "[END]"], lambda _: reply, tools="$.tools", secrets=[SECRET])
