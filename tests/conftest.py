@@ -1,3 +1,4 @@
+import compileall
 import os
 from pathlib import Path
 
@@ -7,12 +8,18 @@ from hypothesis import HealthCheck, settings
 from gate.cli.main import invoke
 from tests.harness.fixtures import sandbox, step  # noqa: F401
 from tests.history.fixtures import rated  # noqa: F401
-from tests.support import Answer, Outcome, Server, configure
+from tests.support import ROOT, Answer, Outcome, Server, configure
 
 settings.register_profile(
     "quick", derandomize=True, max_examples=60, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("quick")
+
+
+def pytest_configure(config):
+    """Under PYTHONDONTWRITEBYTECODE, each gate process that a test starts would compile the package anew."""
+    if not hasattr(config, "workerinput"):
+        compileall.compile_dir(ROOT / "gate", quiet=2)
 
 
 @pytest.fixture(autouse=True)
