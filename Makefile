@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-interop test-sf test-model test-faults test-mutants lint bench bench-all schemas
+.PHONY: demo test test-interop test-sf test-model test-faults test-fuzz test-mutants lint bench bench-all schemas
 
 demo: $(VENV)/.installed
 	$(BIN)/gate demo
@@ -14,7 +14,10 @@ test-interop test-sf test-model: test-%: $(VENV)/.ready
 	$(BIN)/python -m pytest -q -m $*
 
 test-faults: $(VENV)/.ready
-	GATE_FAULT_RUNS=1000 $(BIN)/python -m pytest -q -n auto tests/engine/test_faults.py
+	GATE_FAULT_RUNS=1000 GATE_KILLS=50 $(BIN)/python -m pytest -q -n auto tests/engine/test_faults.py tests/app/test_long_runs.py
+
+test-fuzz: $(VENV)/.ready
+	GATE_FUZZ_SCALE=100 $(BIN)/python -m pytest -q -n auto tests/fuzz
 
 test-mutants: $(VENV)/.ready
 	$(BIN)/python -m pip install --quiet mutmut
