@@ -5,8 +5,9 @@ from pathlib import Path
 import pytest
 
 from gate.backends.base import Proof
+from gate.http.address import Origin
 from gate.policy.allowlist import Allowlist, Entry, find_allowlist, operator_list
-from gate.policy.decide import refusals
+from gate.policy.decide import doubts_about_sign_in, refusals
 from tests.app.test_running import case
 from tests.support import Answer, configure, suite, write
 
@@ -207,3 +208,27 @@ def test_a_proof_that_never_comes_is_a_refusal_for_the_target_or_a_user(gate, se
     configure({"backend": "demo", "url": server.url, "users": {"bob": {"agent": "other"}}})
     done = gate("run", suite(case()), "--wait", "5s")
     assert (done.code, "time limit of 0.3 s" in done.stderr) == (4, True)
+
+
+@pytest.mark.parametrize(
+    ("url", "allowed"),
+    [(f"{STAGING}/token", True), ("http://127.0.0.1/token", True), ("https://login.example.com", False), ("x", False)],
+)
+def test_a_client_secret_goes_only_to_loopback_or_a_sandbox_of_that_target(url, allowed):
+    entries = {"agent": Entry(sandbox=[STAGING]), "other": Entry(sandbox=["https://login.example.com"])}
+    reasons = doubts_about_sign_in("agent", Allowlist("list.json", entries), [url])
+    assert [reason.code for reason in reasons] == ["unproven"] * (not allowed)
+
+
+@pytest.mark.parametrize("key", ["oauth", "version"])
+def test_a_second_address_is_judged_by_the_entry_of_its_target(gate, agent, serve, monkeypatch, key):
+    """The server is loopback, and is taken not to be."""
+    monkeypatch.setattr(Origin, "is_loopback", property(lambda origin: False))
+    other = serve(lambda request: {"access_token": "token-0123456789", "token_type": "Bearer"})
+    settings = (
+        {"client_id": "gate", "client_secret": "secret-0123456789"} if key == "oauth" else {"path": "$.token_type"}
+    )
+    server = agent(lambda request: "yes", **{key: {"url": other.url, **settings}})
+    for sandbox, code in (([server.url], 4), ([server.url, other.url], 0)):
+        write("gate.allow.json", {"agents": {"agent": {"granted": ["talk"], "sandbox": sandbox}}})
+        assert (gate("run", suite(case())).code, bool(other.requests)) == (code, code == 0)

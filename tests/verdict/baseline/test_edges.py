@@ -1,0 +1,152 @@
+"""The bounds of the comparison with a baseline."""
+
+import math
+import random
+
+import pytest
+
+from gate.model.baseline import BaselineUse, Measured
+from gate.model.result import CaseResult, CheckResult, Problem, Rule, Run, Trial
+from gate.verdict.baseline import fixed
+from gate.verdict.baseline.belief import Belief, Count
+from gate.verdict.baseline.rounds import MOST_FOR_ONE_CASE, PairedRounds, SuiteRounds, most_trials_a_case
+from gate.verdict.changes import changes_of
+from gate.verdict.grade import Grader
+from tests.support import decided
+
+CHECKS = {
+    "1": CheckResult("contains", "passed"),
+    "0": CheckResult("contains", "failed"),
+    "e": CheckResult("contains", "errored"),
+    "N": CheckResult("never.contains", "failed"),
+    "n": CheckResult("never.contains", "errored"),
+    "S": CheckResult("held", "failed", first_sight=True),
+}
+
+
+def case(id, before, now, check=None, measured=None, **trial):
+    """`before` is the passes in ten trials, and `now` has a key of CHECKS for each trial."""
+    trials = [Trial([check or CHECKS[key]], number=number, **trial) for number, key in enumerate(now, 1)]
+    return CaseResult.unjudged(
+        "S", str(id), trials, rule=Rule(len(now), len(now)), before=Measured(before, 10, **(measured or {}))
+    )
+
+
+def held(*cases, **run):
+    """Beside enough steady cases for the suite to be judged."""
+    steady = (case(f"steady-{number}", 10, "111") for number in range(30))
+    return decided(Run(cases=[*cases, *steady], baseline=BaselineUse("file"), **run), Grader())
+
+
+@pytest.mark.parametrize(
+    ("before", "now", "status"),
+    [
+        (10, "111", "passed"),
+        (10, "110", "flaky"),
+        (9, "110", "known"),
+        (10, "0", "known"),
+        (10, "0" * 6, "failed"),
+        (10, "e" * 6, "errored"),
+        (10, "e" * 5 + "0", "failed"),
+        (7, "0" * 40, "failed"),
+        (6, "0" * 40, "known"),
+        (0, "0N", "failed"),
+        (0, "0S", "failed"),
+        (0, "nn", "errored"),
+        (0, "n0", "known"),
+        (0, "ee", "known"),
+    ],
+)
+def test_the_status_of_a_case(before, now, status):
+    assert held(case("a", before, now)).cases[0].status == status
+
+
+def test_a_suspect_in_an_unfinished_run_does_not_make_it_red():
+    run = held(case("a", 10, "0"), gaps=[Problem("stopped", "Stopped")])
+    assert (run.exit_code, run.baseline.findings.judges_the_suite) == (3, False)
+
+
+def test_a_comparison_that_could_show_nothing_excuses_no_reliable_case():
+    def status(now):
+        return decided(Run(cases=[case("a", 8, now)], baseline=BaselineUse("file")), Grader()).cases[0].status
+
+    assert [status("0"), status("1")] == ["failed", "passed"]
+
+
+def test_the_cases_of_a_broad_loss_are_new_failures_the_worst_first():
+    run = held(*(case(n, 6, "000") for n in range(30)), case("most", 9, "001"), case("same", 0, "000"))
+    changes = changes_of(run)
+    assert (run.exit_code, len(changes.new), [each.case.id for each in changes.already_failing]) == (1, 31, ["same"])
+    assert changes.new[-1].id == "most"
+
+
+@pytest.mark.parametrize(("score", "raw", "exit_code"), [(0.9, 0.1, 0), (0.6, 0.9, 1)])
+def test_a_rating_is_compared_on_its_scale(score, raw, exit_code):
+    rated = CheckResult("outcome", "passed", kind="rated", score=score, raw_score=raw)
+    run = held(*(case(n, 10, "1", rated, {"ratings": {"outcome": [0.88, 0.92] * 5}}) for n in range(10)))
+    assert (run.exit_code, run.baseline.findings.ratings[0].score) == (exit_code, pytest.approx(score))
+
+
+@pytest.mark.parametrize(
+    ("tokens", "is_a_rise"),
+    [([125] * 3, True), ([124] * 3, False), ([150] * 2, False), ([200], True), ([100, 100, 250], False)],
+)
+def test_a_rise_in_cost_is_clear_and_broad_or_else_steep(tokens, is_a_rise):
+    run = held(*(case(n, 10, "1", None, {"tokens": 100}, tokens=used) for n, used in enumerate(tokens)))
+    assert (run.exit_code, bool(run.baseline.findings.rises)) == (0, is_a_rise)
+
+
+def test_the_fixed_test_uses_the_moments_of_the_exact_distribution():
+    pairs = [(Count(9, 10), Count(1, 3)), (Count(10, 10), Count(0, 2)), (Count(6, 8), Count(0, 1))]
+    excess = variance = third = 0
+    for before, now in pairs:
+        total, failures = before.trials + now.trials, before.failures + now.failures
+        ways = [math.comb(failures, n) * math.comb(total - failures, now.trials - n) for n in range(now.trials + 1)]
+        mean = sum(n * way for n, way in enumerate(ways)) / sum(ways)
+        excess += now.failures - mean
+        variance += sum((n - mean) ** 2 * way for n, way in enumerate(ways)) / sum(ways)
+        third += sum((n - mean) ** 3 * way for n, way in enumerate(ways)) / sum(ways)
+    z, skew = (excess - 0.5) / variance**0.5, third / variance**1.5
+    assert fixed.excess_failures(pairs) == pytest.approx(6 / skew * ((1 + skew * z / 2) ** (1 / 3) - 1) + skew / 6)
+
+
+def test_the_shares_of_each_spread_add_up_to_one():
+    spreads = Belief([Count(10, 10), Count(0, 10), Count(5, 10)])._spreads
+    assert [sum(math.exp(share) for _, share in spread) for spread in spreads] == pytest.approx([1] * len(spreads))
+
+
+def test_a_smaller_loss_is_allowed_more_trials_up_to_a_limit():
+    assert [most_trials_a_case(detect) for detect in (0.5, 0.2, 0.1, 0.01)] == [10, 10, 40, 60]
+
+
+def test_side_by_side_only_a_case_that_fails_here_and_passes_there_runs_again():
+    rounds = PairedRounds([1] * 3)
+    outcomes = [[passes] * MOST_FOR_ONE_CASE for passes in (False, False, True, True, False, True)]
+    assert (rounds.advance(outcomes), rounds.wanted) == ([], [16, 1, 1, 16, 1, 1])
+
+
+DECISIONS = {
+    (4, 0): ("same", [], 13),
+    (4, 0.1): ("same", [], 16),
+    (4, 0.25): ("same", [], 16),
+    (4, 0.7): ("undecided", [0], 10),
+    (25, 0): ("same", [], 29),
+    (25, 0.1): ("undecided", [], 250),
+    (25, 0.25): ("worse", [], 53),
+    (25, 0.7): ("worse", [1, 5, 6, 11, 20, 21], 478),
+}
+
+
+def decision(cases, lost):
+    chance = random.Random(cases)
+    rates = [[1, 0.95, 0.8, 0.5, 0.1][number % 5] for number in range(cases)]
+    before = [Count(sum(chance.random() < rate for _ in range(10)), 10) for rate in rates]
+    rounds = SuiteRounds(before, [1] * cases, 0.2)
+    rounds.advance([[chance.random() < rate * (1 - lost) for _ in range(MOST_FOR_ONE_CASE)] for rate in rates])
+    return rounds.suite, sorted(rounds.broken), sum(rounds.wanted)
+
+
+@pytest.mark.parametrize(("cases", "lost"), DECISIONS)
+def test_the_rule_asks_for_the_trials_that_stored_runs_hold(cases, lost):
+    """A stored run is judged by replaying the rule, so a change in what it asks for changes old verdicts."""
+    assert decision(cases, lost) == DECISIONS[cases, lost]

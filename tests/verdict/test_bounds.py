@@ -1,0 +1,30 @@
+"""Small rules of the verdict, against known values."""
+
+import pytest
+
+from gate.model.result import CaseResult, CheckResult, Trial
+from gate.verdict.drops import _critical_value
+from gate.verdict.grade import was_judged
+
+
+@pytest.mark.parametrize(("freedom", "value"), [(1, 12.706), (2, 4.303), (3, 3.182), (10, 2.228), (29, 2.045)])
+def test_critical_values_are_those_of_the_table_of_students_t(freedom, value):
+    assert _critical_value.__wrapped__(0.025, freedom) == pytest.approx(value, abs=0.001)
+
+
+@pytest.mark.parametrize(
+    ("check", "thresholds", "is_judged"),
+    [
+        (CheckResult("tone", "passed", kind="metric"), [], False),
+        (CheckResult("tone", "passed", kind="metric"), ["tone"], True),
+        (CheckResult("tone", "passed", kind="metric", aliases=("style",)), ["style"], True),
+        (CheckResult("outcome", "tracked", kind="rated", blocking=False), [], True),
+        (CheckResult("route", "waived", blocking=False), [], True),
+        (CheckResult("route", "passed", blocking=False), [], False),
+        (CheckResult("route", "passed"), [], True),
+        (CheckResult("route", "ignored"), [], False),
+        (CheckResult("route", "warning"), [], False),
+    ],
+)
+def test_a_number_with_no_threshold_judges_nothing(check, thresholds, is_judged):
+    assert was_judged(CaseResult.unjudged("S", "a", [Trial([check])]), thresholds) == is_judged
