@@ -1,0 +1,3 @@
+targets:
+  nursery-test: {backend: demo, settle: 0}
+judge: {model: scripted-judge, controls: false}

@@ -1,0 +1,4 @@
+targets:
+  agent:
+    backend: python
+    function: agent.py:reply
