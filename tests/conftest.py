@@ -1,5 +1,8 @@
 import compileall
+import functools
+import importlib.metadata
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -20,6 +23,16 @@ def pytest_configure(config):
     """Under PYTHONDONTWRITEBYTECODE, each gate process that a test starts would compile the package anew."""
     if not hasattr(config, "workerinput"):
         compileall.compile_dir(ROOT / "gate", quiet=2)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def installed_plugins():
+    """Read the installed packages' entry points once for each `sys.path`, and not in each of thousands of runs."""
+    read = importlib.metadata.entry_points
+    cached = functools.cache(lambda path, **selection: read(**selection))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(importlib.metadata, "entry_points", lambda **selection: cached(tuple(sys.path), **selection))
+        yield
 
 
 @pytest.fixture(autouse=True)
