@@ -17,6 +17,7 @@ from tests.support import Outcome, configure, spawn, suite, wait_until, write
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
 JOURNAL = Path("gate-results/journal.jsonl")
+KILLS = int(os.environ.get("GATE_KILLS", "5"))
 
 
 def cases(count):
@@ -27,8 +28,7 @@ def outline(result):
     return result["verdict"], result["counts"], [(c["id"], c["status"], c["trials"]) for c in result["cases"]]
 
 
-@pytest.mark.parametrize("seeds", [range(start, 50, 5) for start in range(5)])
-def test_a_run_killed_at_any_point_resumes_to_the_same_result(gate, agent, seeds):
+def test_a_run_killed_at_any_point_resumes_to_the_same_result(gate, agent):
     victim = {}
 
     def answer(request):
@@ -40,11 +40,12 @@ def test_a_run_killed_at_any_point_resumes_to_the_same_result(gate, agent, seeds
     server = agent(answer)
     unbroken = gate("run", cases(30), "--concurrency", 4).result
     needed = len(server.requests)
-    for seed in seeds:
+    for seed in range(KILLS):
         chance = random.Random(seed)
         server.requests.clear()
         process = spawn("run", "suite.yaml", "--concurrency", 4)
-        victim.update(process=process, after=chance.randint(1, needed), delay=chance.choice([0, 0.0005, 0.002]))
+        after = 1 + (needed - 1) * seed // (KILLS - 1)
+        victim.update(process=process, after=after, delay=chance.choice([0, 0.0005, 0.002]))
         process.communicate()
         victim.clear()
         assert process.returncode not in (0, 2, 3)
@@ -52,6 +53,16 @@ def test_a_run_killed_at_any_point_resumes_to_the_same_result(gate, agent, seeds
         resumed = gate("resume") if seed % 2 else gate("run", "suite.yaml", "--resume")
         assert outline(resumed.result) == outline(unbroken)
         assert needed <= len(server.requests) <= needed + 4
+
+
+def test_a_journal_that_ends_at_any_record_resumes_to_the_same_result(gate, agent):
+    """Each record is one write, so these are all the states that a kill can leave."""
+    agent(lambda request: "no" if request.json["message"] == "c1" else "yes")
+    unbroken = gate("run", cases(4), "--concurrency", 4).result
+    lines = JOURNAL.read_bytes().splitlines(keepends=True)
+    for kept in range(1, len(lines)):
+        JOURNAL.write_bytes(b"".join(lines[:kept]) + lines[kept][: kept % 2 * 20])
+        assert outline(gate("resume").result) == outline(unbroken)
 
 
 @pytest.mark.parametrize("torn", [b'{"record":"trial","case":5,"tri', b"\0\0\0\0", b'{"record":"tr\n'])

@@ -1,4 +1,4 @@
-"""Seeded damage to data and to bytes. GATE_FUZZ_SCALE multiplies the rounds of each test; GATE_FUZZ_SEED varies them."""
+"""Seeded damage to data and to bytes. GATE_FUZZ_SCALE multiplies each test's rounds; GATE_FUZZ_SEED varies them."""
 
 import json
 import math
