@@ -123,6 +123,8 @@ def test_side_by_side_only_a_case_that_fails_here_and_passes_there_runs_again():
     rounds = PairedRounds([1] * 3)
     outcomes = [[passes] * MOST_FOR_ONE_CASE for passes in (False, False, True, True, False, True)]
     assert (rounds.advance(outcomes), rounds.wanted) == ([], [16, 1, 1, 16, 1, 1])
+    alone = PairedRounds([1])
+    assert (alone.advance(outcomes[::3]), alone.wanted) == ([], [12, 12])
 
 
 DECISIONS = {
