@@ -1,4 +1,8 @@
+import compileall
+import functools
+import importlib.metadata
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -7,12 +11,28 @@ from hypothesis import HealthCheck, settings
 from gate.cli.main import invoke
 from tests.harness.fixtures import sandbox, step  # noqa: F401
 from tests.history.fixtures import rated  # noqa: F401
-from tests.support import Answer, Outcome, Server, configure
+from tests.support import ROOT, Answer, Outcome, Server, configure
 
 settings.register_profile(
     "quick", derandomize=True, max_examples=60, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("quick")
+
+
+def pytest_configure(config):
+    """Under PYTHONDONTWRITEBYTECODE, each gate process that a test starts would compile the package anew."""
+    if not hasattr(config, "workerinput"):
+        compileall.compile_dir(ROOT / "gate", quiet=2)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def installed_plugins():
+    """Read the installed packages' entry points once for each `sys.path`, and not in each of thousands of runs."""
+    read = importlib.metadata.entry_points
+    cached = functools.cache(lambda path, **selection: read(**selection))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(importlib.metadata, "entry_points", lambda **selection: cached(tuple(sys.path), **selection))
+        yield
 
 
 @pytest.fixture(autouse=True)
