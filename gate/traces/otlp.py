@@ -21,7 +21,7 @@ def read_spans(body: bytes, is_json: bool, is_wanted: Callable[[str], bool]) -> 
             json_format.ParseDict(_with_base64_ids(parse_json(body)), request, ignore_unknown_fields=True)
         else:
             request.ParseFromString(body)
-    except (message.Error, json_format.Error, AttributeError, TypeError, ValueError, RecursionError):
+    except (message.Error, json_format.Error, AttributeError, TypeError, ValueError, OverflowError, RecursionError):
         # The library's message quotes the body, which may hold a secret.
         raise ValueError(f"the body is not OTLP {'JSON' if is_json else 'protobuf'}") from None
     spans = [span for resource in request.resource_spans for scope in resource.scope_spans for span in scope.spans]

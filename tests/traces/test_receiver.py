@@ -43,6 +43,10 @@ def test_each_encoding_is_read(gate, agent, port, encoding):
 
 
 REFUSED = {
+    "a number that is no double": (
+        400,
+        lambda: [as_json([{"attributes": [{"key": "n", "value": {"doubleValue": 10**400}}]}])],
+    ),
     "long": (413, lambda: (b"", JSON | {"content-length": str(BODY_LIMIT + 1)})),
     "long chunk": (413, lambda: (b"%x\r\n" % (BODY_LIMIT + 1), JSON | {"transfer-encoding": "chunked"})),
     "long once unpacked": (413, lambda: (gzip.compress(bytes(BODY_LIMIT + 1), 1), JSON | {"content-encoding": "gzip"})),
