@@ -18,7 +18,16 @@ def server(agent):
 
 def run_pytest(*flags):
     """The exit code, what became of each test, and the output."""
-    command = [sys.executable, "-m", "pytest", "-p", "no:hypothesispytest", "--junitxml=pytest.xml", *flags]
+    command = [
+        sys.executable,
+        "-m",
+        "pytest",
+        "-p",
+        "no:hypothesispytest",
+        "--assert=plain",
+        "--junitxml=pytest.xml",
+        *flags,
+    ]
     done = subprocess.run(command, capture_output=True, text=True)
     cases = ElementTree.parse("pytest.xml").iter("testcase") if Path("pytest.xml").exists() else ()
     return done.returncode, {case.get("name"): [child.tag for child in case] for case in cases}, done.stdout
