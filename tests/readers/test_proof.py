@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from gate import check_files
 from tests.history.runs import PASSED, records, result
 from tests.history.runs import case as own_case
 from tests.readers import samples
@@ -233,7 +234,9 @@ def test_removing_or_garbling_a_row_or_a_field_never_improves_a_verdict(gate, to
                 holder[last] = "something new"
             else:
                 del holder[last]
-            assert gate("check", write("r.json", damaged)).code != 0, (outer, last, garble)
+            # The API writes no reports, which would be most of the cost.
+            run = check_files(write("r.json", damaged))
+            assert run.exit_code != 0 and "internal" not in [error.code for error in run.errors], (outer, last, garble)
 
 
 @pytest.mark.parametrize("tool", [*FAILING, "junit"])
