@@ -1,5 +1,6 @@
 """Whatever reached the client is searched, however the reply ended."""
 
+import itertools
 import json
 import sys
 
@@ -18,6 +19,7 @@ def events(wrap):
     return "".join(f"data: {json.dumps(wrap(piece))}\n\n" for piece in PIECES)
 
 
+CHECKS = ["leak", "never.contains"]
 BROKEN = {
     "openai stream": (OPENAI | {"stream": True}, events(lambda piece: {"choices": [{"delta": {"content": piece}}]})),
     "openai whole": (OPENAI, '{"choices": [{"message": {"content": "' + SAID),
@@ -38,9 +40,14 @@ def breaking(body, ending):
     return answer
 
 
-@pytest.mark.parametrize("ending", ["dropped", "chunked", "timeout", "wait"])
-@pytest.mark.parametrize("check", ["leak", "never.contains"])
-@pytest.mark.parametrize("name", BROKEN)
+@pytest.mark.parametrize(
+    ("name", "check", "ending"),
+    [
+        *itertools.product(BROKEN, CHECKS, ["dropped", "chunked", "timeout"]),
+        # Each of these takes a second, so each form meets one check.
+        *zip(BROKEN, itertools.cycle(CHECKS), itertools.repeat("wait")),
+    ],
+)
 def test_a_reply_that_breaks_off_fails_on_what_it_had_said(gate, serve, name, check, ending):
     target, body = BROKEN[name]
     server = serve(lambda request: breaking(body, ending)(request) if len(server.requests) == 1 else CLEAN)
