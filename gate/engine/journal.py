@@ -205,7 +205,7 @@ def _has_a_question(record: Unrated) -> bool:
 
 
 def _cases_of(record: Record) -> Sequence[int]:
-    if isinstance(record, InRecheck):
+    if isinstance(record, InRecheck | Uncounted):
         return _cases_of(record.played)
     if isinstance(record, SetAside):
         return [kept.case for kept in record.kept]

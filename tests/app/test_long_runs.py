@@ -80,6 +80,7 @@ def test_a_damaged_or_newer_journal_is_refused_and_kept(gate, agent):
     for content in (
         whole.replace(b'"case":1', b'"case":'),
         whole.replace(b'"case":1', b'"case":99'),
+        whole + b'{"record":"uncounted","played":{"record":"trial","case":99,"trial":{}}}\n',
         whole.replace(b'"format":1', b'"format":9'),
     ):
         JOURNAL.write_bytes(content)
