@@ -16,7 +16,7 @@ _CLOSED_LINE = msgspec.json.encode(Closed()) + b"\n"
 
 
 def _cases_of(record: Record) -> Sequence[int]:
-    if isinstance(record, InRecheck):
+    if isinstance(record, InRecheck | Uncounted):
         return _cases_of(record.played)
     if isinstance(record, SetAside):
         return [kept.case for kept in record.kept]
