@@ -36,6 +36,7 @@ bench: $(VENV)/.ready
 	$(BIN)/python benchmarks/growth.py
 
 bench-all: bench
+	$(BIN)/python benchmarks/interfaces.py
 	$(BIN)/python benchmarks/backends.py
 	$(BIN)/python benchmarks/streams.py
 	$(BIN)/python benchmarks/agentforce.py
@@ -44,7 +45,9 @@ bench-all: bench
 	$(BIN)/python benchmarks/reports.py
 	$(BIN)/python benchmarks/history.py
 	$(BIN)/python benchmarks/baseline_rates.py
+	$(BIN)/python benchmarks/drop_rates.py
 	$(BIN)/python -m benchmarks.leaks
+	$(BIN)/python -m benchmarks.leak_waits
 	$(BIN)/python benchmarks/action_setup.py
 
 schemas: $(VENV)/.ready
