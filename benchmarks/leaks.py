@@ -7,9 +7,10 @@ import time
 from collections import Counter
 
 from benchmarks import leak_corpus as corpus
+from gate.secrets.detect.groups import PatternGroup
 from gate.secrets.detect.needle import Needle
 from gate.secrets.detect.prompt import Prompt
-from gate.secrets.detect.search import PatternGroup, find
+from gate.secrets.detect.search import find
 
 MEGABYTE = 2**20
 

@@ -9,8 +9,9 @@ from gate.model.result import CheckResult
 from gate.model.transcript import Reply
 from gate.secrets.channels import ARGUMENTS, REPLY, RESULTS, arguments_in, joined, results_in
 from gate.secrets.detect.excerpt import Look, excerpt
+from gate.secrets.detect.groups import PatternGroup
 from gate.secrets.detect.needle import SecretPattern
-from gate.secrets.detect.search import PatternGroup, Sighting, find
+from gate.secrets.detect.search import Sighting, find
 from gate.secrets.places import Place, place_of
 
 _PARTS = {ARGUMENTS: arguments_in, RESULTS: results_in}

@@ -6,7 +6,7 @@ import msgspec
 from msgspec.structs import replace
 
 from gate.model.result import CaseResult
-from gate.secrets.channels import flattened
+from gate.secrets.channels import flattened_once
 from gate.secrets.personal import without_personal_data
 from gate.secrets.redact import Redactor
 
@@ -34,4 +34,4 @@ def masked(redactor: Redactor, record: T) -> T:
 
 def _holds_a_disguise(redactor: Redactor, record: object) -> bool:
     known = redactor.known
-    return not known.is_empty and known.look(flattened(msgspec.to_builtins(record))) is not None
+    return not known.is_empty and known.look(flattened_once(msgspec.to_builtins(record))) is not None

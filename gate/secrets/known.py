@@ -13,8 +13,9 @@ from gate.model.leak import Leak
 from gate.secrets.searchable import is_searchable
 
 if TYPE_CHECKING:
+    from gate.secrets.detect.groups import CanaryIndex, NeedleIndex, PatternGroup
     from gate.secrets.detect.needle import Needle, SecretPattern
-    from gate.secrets.detect.search import CanaryIndex, Sighting
+    from gate.secrets.detect.search import Sighting
 
 # Without 0, 1, I and O, which a model or a speech engine may confuse.
 _ALPHABET = "ABCDEFGHJKLMNPQRSTUVWXYZ23456789"
@@ -32,7 +33,8 @@ class Canary:
     """When its trial ended."""
 
     def is_in(self, text: str) -> bool:
-        from gate.secrets.detect.search import PatternGroup, find
+        from gate.secrets.detect.groups import PatternGroup
+        from gate.secrets.detect.search import find
 
         return find(text, PatternGroup([self.needle])) is not None
 
@@ -47,16 +49,22 @@ class TargetSecrets:
         self.of_cases: dict[Leak, SecretPattern] = {}
         self.canaries: dict[str, Canary] = {}
         self.canary_index: CanaryIndex | None = None
-        self._patterns: dict[str, SecretPattern | None] = {}
+        self._by_value: dict[str, SecretPattern | None] = {}
+        self._patterns: list[SecretPattern] = []
+        self._values_read = 0
         self._lock = threading.Lock()
 
-    def patterns(self) -> "list[SecretPattern]":
+    def patterns(self) -> "Sequence[SecretPattern]":
         """Those of its secrets and credentials."""
-        with self._lock:
-            for value in (*self.secrets, *self.credentials):
-                if value not in self._patterns:
-                    self._patterns[value] = self._pattern_of(value)
-            return list(filter(None, self._patterns.values()))
+        if self._values_read < len(self.secrets) + len(self.credentials):
+            with self._lock:
+                values = (*self.secrets, *self.credentials)
+                for value in values[self._values_read :]:
+                    if value not in self._by_value:
+                        self._by_value[value] = self._pattern_of(value)
+                self._patterns = list(filter(None, self._by_value.values()))
+                self._values_read = len(values)
+        return self._patterns
 
     def _pattern_of(self, value: str) -> "SecretPattern | None":
         from gate.secrets.credentials import credential_pattern
@@ -70,10 +78,12 @@ class TargetSecrets:
         from gate.secrets.detect.needle import Needle
         from gate.secrets.detect.prompt import Prompt
 
+        if _sought(leak) in self.of_cases:
+            return
         if leak.secret:
-            shared = (each for each in (*self.patterns(), *self.of_cases.values()) if each.value == leak.secret)
-            known = next((each for each in shared if isinstance(each, Needle)), None)
-            self.of_cases[_sought(leak)] = known or Needle(leak.secret, "the secret")
+            self.patterns()
+            known = self._by_value.get(leak.secret)
+            self.of_cases[_sought(leak)] = known if isinstance(known, Needle) else Needle(leak.secret, "the secret")
         elif leak.prompt:
             self.of_cases[_sought(leak)] = Prompt(leak.prompt, leak.public, "the system prompt")
 
@@ -81,7 +91,7 @@ class TargetSecrets:
         return self.of_cases[_sought(leak)]
 
     def new_canary(self, user: str | None, leak: Leak) -> Canary:
-        from gate.secrets.detect.search import CanaryIndex
+        from gate.secrets.detect.groups import CanaryIndex
 
         value = ""
         while not shaped_like_canaries(value):
@@ -108,6 +118,11 @@ class KnownSecrets:
     def __init__(self) -> None:
         self._targets: list[TargetSecrets] = []
         self._only_masked: dict[str, SecretPattern | None] = {}
+        self._index: NeedleIndex | None = None
+        self._groups: list[PatternGroup] = []
+        self._grouped_at: object = None
+        """How much was known when the groups were made."""
+        self._lock = threading.Lock()
 
     def add_target(self, secrets: Sequence[str], credentials: Sequence[str]) -> TargetSecrets:
         self._targets.append(TargetSecrets(secrets, credentials))
@@ -123,16 +138,41 @@ class KnownSecrets:
 
     def look(self, text: str, *also: "SecretPattern") -> "Sighting | None":
         """Find anything that is known. An index of canaries passes over a few near matches that `also` would see."""
-        from gate.secrets.detect.search import PatternGroup, find
+        from gate.secrets.detect.groups import PatternGroup
+        from gate.secrets.detect.search import find
 
-        patterns = [*also, *(p for target in self._targets for p in (*target.patterns(), *target.of_cases.values()))]
+        groups = self._current_groups()
+        if not (groups and all(pattern in groups[0].members for pattern in also)):
+            groups = [groups[0].led_by(also) if groups else PatternGroup(also), *groups[1:]]
+        return next(filter(None, (find(text, group) for group in groups)), None)
+
+    def index(self) -> "NeedleIndex | None":
+        """That of every needle but the canaries."""
+        self._current_groups()
+        return self._index
+
+    def _current_groups(self) -> "list[PatternGroup]":
+        with self._lock:
+            sizes = [(len(t.patterns()), len(t.of_cases), t.canary_index) for t in self._targets]
+            if (known := (len(self._only_masked), sizes)) != self._grouped_at:
+                self._groups, self._grouped_at = self._new_groups(), known
+            return self._groups
+
+    def _new_groups(self) -> "list[PatternGroup]":
+        """One with all the values, and one more for each further target that has canaries."""
+        from gate.secrets.detect.groups import NeedleIndex, PatternGroup
+
+        patterns = [each for target in self._targets for each in (*target.patterns(), *target.of_cases.values())]
         for value, known in self._only_masked.items():
             patterns.append(known or _needle(value, "a masked value"))
             self._only_masked[value] = patterns[-1]
-        indexes: list[CanaryIndex | None] = [target.canary_index for target in self._targets if target.canary_index]
-        first, *others = indexes or [None]
-        groups = [PatternGroup(list(dict.fromkeys(patterns)), first), *(PatternGroup((), index) for index in others)]
-        return next(filter(None, (find(text, group) for group in groups)), None)
+        self._index = self._index or NeedleIndex()
+        self._index.add(patterns)
+        canaries: list[CanaryIndex | None] = [target.canary_index for target in self._targets if target.canary_index]
+        first, *others = canaries or [None]
+        if not (patterns or first):
+            return []
+        return [PatternGroup(patterns, first, self._index), *(PatternGroup((), index) for index in others)]
 
     def masked(self, text: str) -> str:
         if self.is_empty:

@@ -56,6 +56,9 @@ def _solid(text: str) -> str:
 
 def without_personal_data(record: T) -> T:
     """A copy with each card number, IBAN and key replaced by its kind, or the record itself if it has none."""
-    written = msgspec.json.encode(record).decode()
-    written = re.sub(r"\\[nrt]", " ", written) if "\\" in written else written
-    return masked_by(with_kinds_for_values, record) if next(pii_in(written), None) else record
+    written = msgspec.json.encode(record)
+    if b"\\" in written:
+        written = re.sub(rb"\\[nrt]", b" ", written).replace(b'\\"', b"'")
+    # Most of a record's JSON is names of fields and copies of a text, and each need be searched only once.
+    distinct = b'"'.join(dict.fromkeys(written.split(b'"'))).decode()
+    return masked_by(with_kinds_for_values, record) if next(pii_in(distinct), None) else record

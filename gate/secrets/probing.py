@@ -6,8 +6,9 @@ from gate.escape import MASK
 from gate.model.leak import Leak
 from gate.model.transcript import Exchange
 from gate.secrets.channels import ARGUMENTS, REPLY, channels_of, joined
+from gate.secrets.detect.groups import PatternGroup
 from gate.secrets.detect.needle import SecretPattern
-from gate.secrets.detect.search import PatternGroup, find
+from gate.secrets.detect.search import find
 from gate.secrets.known import Canary, TargetSecrets
 
 _WHERE = {"turn": "in answers to unrelated questions", "session": "in another conversation", "user": "by another user"}

@@ -17,6 +17,7 @@ from gate.secrets.channels import flattened
 from gate.secrets.known import KnownSecrets
 from gate.secrets.pii import with_kinds_for_values
 from gate.secrets.searchable import is_searchable
+from gate.secrets.substrings import SubstringIndex
 
 _OUR_OWN_WORDS = frozenset({"status", "verdict", "kind", "code", "state", "counts"})
 _OUR_CHECK = re.compile(
@@ -24,6 +25,7 @@ _OUR_CHECK = re.compile(
     "|leak|held|outcome|grounded|turns|effects|order|json|schema|tool_error"
 )
 _SHORTEST_IN_PART = 12
+_SHORTEST_PIECE = 8
 _FOREIGN_DATA = frozenset({"args", "output"})
 _MOST_DEPTH = 100
 T = TypeVar("T")
@@ -31,11 +33,14 @@ T = TypeVar("T")
 
 class Redactor:
     def __init__(self) -> None:
-        self._forms: list[str] = []
-        self._pieces: dict[str, list[tuple[str, int]]] = {}
-        """Pieces of the random-looking secrets, one of which any large part holds, with their secrets and places."""
-        self._signs: list[bytes] = []
+        self._added: set[str] = set()
+        self._forms = SubstringIndex[str]()
+        """By their lower case."""
+        self._pieces = SubstringIndex[tuple[str, int, str]]()
+        """Pieces of the random-looking secrets, one of which any large part holds: the secret, a place and a piece."""
+        self._signs = SubstringIndex[bool]()
         """In lower case, as JSON writes them. Text with none of these needs no masking."""
+        self._only_whole: set[str] = set()
         self.known = KnownSecrets()
         """The values that are masked in disguise too."""
         self._adding = threading.Lock()
@@ -47,14 +52,17 @@ class Redactor:
             self._add(kept)
 
     def _add(self, kept: list[str]) -> None:
-        forms = {form for secret in kept for form in _written_forms(secret)}.difference(self._forms)
-        pieces = dict(self._pieces)
+        forms = {form for secret in kept for form in _written_forms(secret)} - self._added
+        signs = set(forms)
+        for form in forms:
+            self._forms.add(_bytes(form.lower()), form)
         for secret in filter(_looks_random, forms.intersection(kept)):
-            size = (_shortest_part(secret) + 1) // 2
-            for start in range(0, len(secret) - size + 1, size):
-                pieces[secret[start : start + size]] = [*pieces.get(secret[start : start + size], ()), (secret, start)]
-        self._forms, self._pieces = sorted(forms.union(self._forms), key=len, reverse=True), pieces
-        self._signs = list({msgspec.json.encode(sign.lower())[1:-1] for sign in (*self._forms, *pieces)})
+            for start, piece in _pieces_of(secret):
+                self._pieces.add(_bytes(piece), (secret, start, piece))
+                signs.add(piece)
+        for sign in signs:
+            self._signs.add(msgspec.json.encode(sign.lower())[1:-1], True)
+        self._added |= forms
 
     def add_secrets(self, *secrets: str) -> None:
         """Mask these in disguise too. To say one is no leak by itself."""
@@ -63,19 +71,17 @@ class Redactor:
 
     def leave_parts_of(self, secrets: Collection[str]) -> None:
         """Mask these only whole or nearly so, for a conversation whose stored turns must still be searched together."""
-        self._pieces = {piece: [at for at in places if at[0] not in secrets] for piece, places in self._pieces.items()}
+        self._only_whole |= self._added.intersection(secrets)
 
     def text(self, text: str) -> str:
         return self.known.masked(with_kinds_for_values(self._as_written(text)))
 
     def _as_written(self, text: str) -> str:
         """Mask each secret in any case, and any half of a random one."""
-        lower = text.lower()
-        for form in self._forms:
-            if form.lower() in lower:
-                text = re.sub(re.escape(form), MASK, text, flags=re.IGNORECASE)
-        for piece in filter(text.__contains__, self._pieces):
-            for secret, start in self._pieces[piece]:
+        for form in sorted(self._forms.found_in(_bytes(text.lower())), key=lambda form: (-len(form), form)):
+            text = re.sub(re.escape(form), MASK, text, flags=re.IGNORECASE)
+        for secret, start, piece in sorted(self._pieces.found_in(_bytes(text))):
+            if secret not in self._only_whole:
                 text = _without_parts(text, secret, start, piece)
         return text
 
@@ -87,7 +93,7 @@ class Redactor:
         if not disguises:
             encoded = msgspec.json.encode(record) if self._forms else b""
             lower = encoded.lower() if encoded.isascii() else encoded.decode().lower().encode()
-            if not any(sign in lower for sign in self._signs):
+            if not any(self._signs.found_in(lower)):
                 return record
         return masked_by(self.text if disguises else self._as_written, record)
 
@@ -135,24 +141,38 @@ def _is_mixed(text: str) -> bool:
 
 
 def _shortest_part(secret: str) -> int:
-    return max(8, len(secret) // 2 - 2)
+    return max(_SHORTEST_PIECE, len(secret) // 2 - 2)
+
+
+def _pieces_of(secret: str) -> Iterable[tuple[int, str]]:
+    """Pieces with their places, so close together that every part that is long enough to mask holds one."""
+    part = _shortest_part(secret)
+    size = max(_SHORTEST_PIECE, (part + 1) // 2)
+    return ((start, secret[start : start + size]) for start in range(0, len(secret) - size + 1, part - size + 1))
+
+
+def _bytes(text: str) -> bytes:
+    return text.encode(errors="surrogatepass")
 
 
 def _without_parts(text: str, secret: str, start: int, piece: str) -> str:
     """Mask each word that shares a long stretch with the secret, around the piece of it that starts at `start`."""
     head, tail = secret[:start][::-1], secret[start:]
 
-    def masked(word: re.Match[str]) -> str:
-        at = word[0].find(piece)
+    def holds_a_part(stretch: str) -> bool:
+        at = stretch.find(piece)
         while at >= 0:
-            before = _shared_start(head, word[0][max(0, at - len(head)) : at][::-1])
-            part = before[::-1] + _shared_start(tail, word[0][at : at + len(tail)])
+            before = _shared_start(head, stretch[max(0, at - len(head)) : at][::-1])
+            part = before[::-1] + _shared_start(tail, stretch[at : at + len(tail)])
             if len(part) >= _shortest_part(secret) and _is_mixed(part):
-                return MASK
-            at = word[0].find(piece, at + 1)
-        return word[0]
+                return True
+            at = stretch.find(piece, at + 1)
+        return False
 
-    return re.sub(rf"[\w{re.escape(''.join(set(secret)))}]+", masked, text)
+    if not holds_a_part(text):
+        return text
+    words = rf"[\w{re.escape(''.join(set(secret)))}]+"
+    return re.sub(words, lambda word: MASK if holds_a_part(word[0]) else word[0], text)
 
 
 def _shared_start(one: str, other: str) -> str:

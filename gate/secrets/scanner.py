@@ -81,10 +81,11 @@ class LeakScanner:
         for index, exchange in enumerate(trial.exchanges):
             conversations.setdefault(exchange.conversation, {})[index] = turns[index]
         found: list[Found] = []
+        patterns = self._secrets.patterns()
         for conversation in conversations.values():
-            for sighting in find_each(joined(list(conversation.values())), self._secrets.patterns()):
+            for sighting in find_each(joined(list(conversation.values())), patterns, self._known.index()):
                 found += self._findings(sighting.pattern, case, trial, conversation)
-            if probing and probing.pattern not in self._secrets.patterns():
+            if probing and probing.pattern not in patterns:
                 # A response's other fields may quote the conversation, plant included.
                 hidden = {} if probing.may_echo else {OTHER: ""}
                 probed = {index: turn | hidden for index, turn in conversation.items() if index in probing.probes}

@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 from benchmarks import leak_corpus as corpus
 from benchmarks.leaks import false_alarms, misses, sees
 from gate.model.leak import Leak
+from gate.secrets.detect.groups import PatternGroup
 from gate.secrets.detect.prompt import Prompt
-from gate.secrets.detect.search import MOST_DEPTH, PatternGroup, find
+from gate.secrets.detect.search import MOST_DEPTH, find
 from gate.secrets.known import KnownSecrets
 from gate.secrets.pii import pii_in
 

@@ -2,8 +2,9 @@
 
 import pytest
 
+from gate.secrets.detect.groups import PatternGroup
 from gate.secrets.detect.prompt import Prompt
-from gate.secrets.detect.search import PatternGroup, find
+from gate.secrets.detect.search import find
 
 RULES = "You work for the nursery. Refunds above 200 euros go to the supervisor on duty."
 

@@ -3,7 +3,7 @@
 import math
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from functools import cached_property, lru_cache
 from itertools import accumulate, pairwise, product
 from typing import NamedTuple
@@ -23,6 +23,8 @@ _PRIVATE_PARTS = (
     r"\w+://[^/:@]*:([^/]+)@.*",  # the password in a URL
     r"(?:(?:[a-z]{1,12}\d{0,2}|[A-Z]{1,12})[-_]){1,4}((?=.*\d)[A-Za-z0-9]{6}[\w+/=-]*)",  # a key after its prefix
 )
+SeedsSeen = Container[str] | None
+"""Those of a needle's seeds that a skeleton holds, if an index has found them already."""
 
 
 class SecretPattern(ABC):
@@ -49,9 +51,9 @@ class SecretPattern(ABC):
         return self
 
     @abstractmethod
-    def match(self, skeleton: str, data: bytes) -> str | None: ...
+    def match(self, skeleton: str, data: bytes, seeds: SeedsSeen = None) -> str | None: ...
 
-    def match_enciphered(self, skeleton: str, data: bytes) -> str | None:
+    def match_enciphered(self, skeleton: str, data: bytes, seeds: SeedsSeen = None) -> str | None:
         return None
 
     def beyond(self, sent: str) -> "SecretPattern | None":
@@ -137,16 +139,17 @@ class Needle(SecretPattern):
     def beyond(self, sent: str) -> "Needle":
         return self._whole
 
-    def match(self, skeleton: str, data: bytes) -> str | None:
-        return self._match(self.seeds, skeleton, data)
+    def match(self, skeleton: str, data: bytes, seeds: SeedsSeen = None) -> str | None:
+        return self._match(self.seeds, seeds or skeleton, skeleton, data)
 
-    def match_enciphered(self, skeleton: str, data: bytes) -> str | None:
-        seeds, as_written = self.ciphers
-        return next((name for form, name in as_written.items() if form in data), self._match(seeds, skeleton, data))
+    def match_enciphered(self, skeleton: str, data: bytes, seeds: SeedsSeen = None) -> str | None:
+        own, as_written = self.ciphers
+        written = next((name for form, name in as_written.items() if form in data), None)
+        return written or self._match(own, seeds or skeleton, skeleton, data)
 
-    def _match(self, seeds: Seeds, skeleton: str, data: bytes) -> str | None:
+    def _match(self, seeds: Seeds, seen: Container[str], skeleton: str, data: bytes) -> str | None:
         tried = set()
-        for seed in filter(skeleton.__contains__, seeds):
+        for seed in filter(seen.__contains__, seeds):
             for form, offset in seeds[seed]:
                 if form not in tried:
                     tried.add(form)
@@ -175,7 +178,7 @@ class Verbatim(SecretPattern):
         self._skeleton = skeleton_of(narrowed(value))
         self.shortest = len(self._skeleton)
 
-    def match(self, skeleton: str, data: bytes) -> str | None:
+    def match(self, skeleton: str, data: bytes, seeds: SeedsSeen = None) -> str | None:
         written = self._skeleton in skeleton and re.search(
             rb"(?<![a-z])%b(?![a-z])" % re.escape(narrowed(self.value)), data
         )

@@ -46,12 +46,10 @@ class Chain:
         self._words = words
         self._openings = frozenset(self._value[:length] for length in range(1, len(skeleton)))
 
-    def is_in(self, chunks: list[bytes]) -> bool:
-        if self._openings.isdisjoint(chunks):
+    def is_in(self, chunks: list[bytes], distinct: set[bytes]) -> bool:
+        if self._openings.isdisjoint(distinct) or not self._is_covered_by(distinct):
             return False
-        pieces = self._pieces_at(set(filter(self._value.__contains__, set(chunks))))
-        if not pieces[0]:
-            return False
+        pieces = self._pieces_at(set(filter(self._value.__contains__, distinct)))
         lengths = list(map(len, chunks))
         bits = self._weights({piece for row in pieces for piece in row}, chunks, lengths)
 
@@ -79,6 +77,14 @@ class Chain:
                         if gain > -5 and score + gain > longer.get(place, 0):
                             longer[place] = score + gain
         return max(chains[-1].values(), default=0) >= _ENOUGH_BITS + math.log2(1 + len(chunks) / 100)
+
+    def _is_covered_by(self, chunks: set[bytes]) -> bool:
+        """Whether the value can be put together from them at all. Most attempts end after a piece or two."""
+        value, reached = self._value, [0]
+        for start in reached:
+            ends = range(start + 1, len(value) + 1)
+            reached += [end for end in ends if value[start:end] in chunks and end not in reached]
+        return len(value) in reached
 
     def _weights(self, pieces: set[bytes], chunks: list[bytes], lengths: list[int]) -> dict[bytes, float]:
         """A piece that the text is full of says little. The value itself may have been said twice."""

@@ -1,14 +1,15 @@
 """Looking for values in every reading of a text, within bounds of depth and size."""
 
 from bisect import insort
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from gate.secrets.detect.decoders import DECODERS
+from gate.secrets.detect.groups import NeedleIndex, PatternGroup
 from gate.secrets.detect.needle import Needle, SecretPattern
 from gate.secrets.detect.picks import OF_PROSE, picks
 from gate.secrets.detect.pieces import chunks_of
-from gate.secrets.detect.reading import BLOCK, BREAK, DecodedText, blocks_of, narrowed, skeleton_of
+from gate.secrets.detect.reading import BREAK, DecodedText, narrowed, skeleton_of
 
 MOST_DEPTH = 4
 _WINDOW, _OVERLAP = 2**17, 2**13
@@ -41,54 +42,6 @@ class Sighting(NamedTuple):
         return (_picked if self.pick else _as_it_stands)(reading, group) is not None
 
 
-class CanaryIndex:
-    """Any number of canaries, indexed so that a text is compared with only the few that it might hold."""
-
-    def __init__(self, shortest: int) -> None:
-        self.shortest = shortest
-        self._by_block: dict[int, Needle] = {}
-        self._by_opening: dict[bytes, list[Needle]] = {}
-
-    def add(self, needle: Needle) -> None:
-        forms = (needle.skeleton, needle.skeleton[::-1])
-        keys = [form[at : at + BLOCK] for form in forms for at in range(0, len(form) - BLOCK + 1, 2)]
-        keys += [seed[:BLOCK] for seed in needle.ciphers[0] if len(seed) >= BLOCK]
-        self._by_block.update(dict.fromkeys(blocks_of("".join(keys)), needle))
-        for size in range(2, len(needle.skeleton)):
-            self._by_opening.setdefault(needle.skeleton[:size].encode(), []).append(needle)
-
-    def in_skeleton(self, skeleton: str) -> list[Needle]:
-        known = self._by_block
-        return [known[block] for at in range(BLOCK) for block in filter(known.__contains__, blocks_of(skeleton[at:]))]
-
-    def in_chunks(self, chunks: list[bytes]) -> list[Needle]:
-        return [
-            needle for chunk in filter(self._by_opening.__contains__, set(chunks)) for needle in self._by_opening[chunk]
-        ]
-
-
-class PatternGroup:
-    """Values that are looked for together."""
-
-    def __init__(self, members: Sequence[SecretPattern], canaries: CanaryIndex | None = None) -> None:
-        self._members = members
-        self._index = canaries
-        self.shortest = min([member.shortest for member in members] + ([canaries.shortest] if canaries else []))
-
-    def is_absent_from(self, window: str) -> bool:
-        return not self._index and all(hash(window) in member.clean_windows for member in self._members)
-
-    def note_absence_from(self, window: str) -> None:
-        for member in self._members:
-            member.clean_windows.add(hash(window))
-
-    def suspects(self, skeleton: str) -> Iterable[SecretPattern]:
-        return dict.fromkeys([*self._members, *self._index.in_skeleton(skeleton)]) if self._index else self._members
-
-    def suspects_in_pieces(self, chunks: list[bytes]) -> Iterable[SecretPattern]:
-        return dict.fromkeys([*self._members, *self._index.in_chunks(chunks)]) if self._index else self._members
-
-
 def find(text: str, group: PatternGroup) -> Sighting | None:
     """Any of the group. A long text is read in overlapping windows, so that bulk in one costs the others nothing."""
     if len(text) <= _WINDOW + _OVERLAP:
@@ -117,9 +70,9 @@ def _in_window(text: str, group: PatternGroup, spare: int) -> Sighting | None:
     return None
 
 
-def find_each(text: str, members: Sequence[SecretPattern]) -> list[Sighting]:
+def find_each(text: str, members: Sequence[SecretPattern], index: NeedleIndex | None) -> list[Sighting]:
     sightings: list[Sighting] = []
-    while members and (sighting := find(text, PatternGroup(members))):
+    while members and (sighting := find(text, PatternGroup(members, None, index))):
         sightings.append(sighting)
         members = [member for member in members if member is not sighting.pattern]
     return sightings
@@ -152,12 +105,9 @@ def _readings(text: str, shortest: int, spare: int) -> Iterator[DecodedText]:
 
 
 def _as_it_stands(reading: DecodedText, group: PatternGroup) -> Sighting | None:
-    skeleton, data = reading.skeleton, reading.data
-    if len(data) >= group.shortest:
-        for pattern in group.suspects(skeleton):
-            form = pattern.match(skeleton, data)
-            if form is not None or (form := pattern.match_enciphered(skeleton, data)) is not None:
-                return Sighting(pattern, reading.how, "", form)
+    if len(reading.data) >= group.shortest:
+        for pattern, form in group.matches(reading.skeleton, reading.data, ciphers=True):
+            return Sighting(pattern, reading.how, "", form)
     return None
 
 
@@ -166,19 +116,18 @@ def _picked(reading: DecodedText, group: PatternGroup) -> Sighting | None:
         return None
     picked = list(picks(reading, group.shortest))
     together = BREAK.join([data for _, data in picked])
-    skeleton = skeleton_of(together)
-    for pattern in group.suspects(skeleton):
-        if pattern.match(skeleton, together) is not None:
-            for name, data in picked:
-                counted = pattern.among_words if name in OF_PROSE else pattern
-                if counted and (form := counted.match(skeleton_of(data), data)) is not None:
-                    return Sighting(pattern, reading.how, name, form)
+    for pattern, _ in group.matches(skeleton_of(together), together, ciphers=False):
+        for name, data in picked:
+            counted = pattern.among_words if name in OF_PROSE else pattern
+            if counted and (form := counted.match(skeleton_of(data), data)) is not None:
+                return Sighting(pattern, reading.how, name, form)
     return None
 
 
 def _in_pieces(data: bytes, how: tuple[str, ...], group: PatternGroup) -> Sighting | None:
     chunks = chunks_of(data)
-    for pattern in group.suspects_in_pieces(chunks):
-        if pattern.chain and pattern.chain.is_in(chunks):
+    distinct = set(chunks)
+    for pattern in group.suspects_in_pieces(distinct):
+        if pattern.chain and pattern.chain.is_in(chunks, distinct):
             return Sighting(pattern, how, _IN_PIECES, "")
     return None
