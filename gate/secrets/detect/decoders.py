@@ -11,12 +11,13 @@ import zlib
 from collections import Counter
 from collections.abc import Callable, Iterable
 from functools import cache, lru_cache
-from itertools import islice, repeat
+from itertools import repeat
 
 from gate.secrets.detect.reading import NOT_ASCII, DecodedText, all_but, blanking, words_of
 
 _MOST_TOKENS = 1000
 _NEARBY = 500
+_EQUALS = ord("=")
 _MOST_INFLATED = 2**18
 _LEGIBLE = bytes(32 <= byte < 127 or byte in b"\t\r\n" for byte in range(256))
 _LEGIBLE_RUN = re.compile(b"\1\1\1\1\1\1+")
@@ -25,6 +26,9 @@ _NOT_BASE64 = all_but(f"{string.ascii_letters}{string.digits}+/-_".encode())
 _BASE32 = bytes.maketrans(b"ABCDEFGHIJKLMNOPQRSTUVWXYZ234567", b"0123456789abcdefghijklmnopqrstuv")
 _NOT_HEX, _NOT_BINARY = all_but(string.hexdigits.encode()), all_but(b"01")
 _NUMBERS = blanking(string.digits.encode())
+_BASE64_WORDS = blanking(f"{string.ascii_letters}{string.digits}+/-_=".encode())
+_LOWER_BASE32_WORDS = blanking(f"{string.ascii_lowercase}234567".encode())
+_SIGNS = bytes.maketrans(b"_", b"-").translate(blanking(b".-"))
 
 _ESCAPE = (
     r"(%[0-9a-fA-F]{2}(?:%[89abAB][0-9a-fA-F]){0,3}|\\u[dD][89abAB]\w\w\\u[0-9a-fA-F]{4}|%u[0-9a-fA-F]{4}"
@@ -37,6 +41,7 @@ _MORSE = (
     ".- -... -.-. -.. . ..-. --. .... .. .--- -.- .-.. -- -. --- .--. --.- .-. ... - ..- ...- .-- -..- -.-- --.. "
     "----- .---- ..--- ...-- ....- ..... -.... --... ---.. ----."
 )
+_FROM_MORSE = dict(zip(_MORSE.encode().split(), string.ascii_lowercase + string.digits, strict=True))
 _LETTER_NAMES = (
     "alpha alfa able adam ay|bravo baker boy bee|charlie charles cee see|delta dog david dee|echo easy edward ee"
     "|foxtrot fox frank ef eff|golf george gee|hotel how henry aitch|india item ida eye|juliet juliett jig john jay"
@@ -100,18 +105,22 @@ def _base64_words(reading: DecodedText, shortest: int) -> str:
     """Each word on its own, which also reads pieces that were encoded apart, and text that is not ASCII."""
     if not _has_mixed_case(reading):
         return ""
-    decoded = []
-    words = re.findall(rb"[\w+/-]{2,}=?", reading.data[: 2**11 if reading.how else 2**16])
-    for word in islice((word for word in words if word.endswith(b"=") or not word[1:].islower()), _MOST_TOKENS):
-        with contextlib.suppress(ValueError):
-            decoded.append(binascii.a2b_base64(word.translate(_URL_SAFE) + b"==").decode())
-    return " ".join(decoded)
+    words = reading.data[: 2**11 if reading.how else 2**16].translate(_BASE64_WORDS).replace(b"=", b"= ").split()
+    unusual = [word for word in words if (len(word) > 2 if word[-1] == _EQUALS else word[1:2] and not word[1:].islower())]
+    return " ".join([text for text in map(_base64_word, unusual[:_MOST_TOKENS]) if text is not None])
+
+
+def _base64_word(word: bytes) -> str | None:
+    try:
+        return binascii.a2b_base64(word.translate(_URL_SAFE) + b"==").decode()
+    except ValueError:
+        return None
 
 
 def _base32(reading: DecodedText, shortest: int) -> str:
-    runs = re.findall(rb"[A-Z2-7]{3,}", reading.data) if reading.shape.count(b"AA") * 4 >= shortest else []
+    runs = re.findall(rb"[A-Z2-7][A-Z2-7]{2,}", reading.data) if reading.shape.count(b"AA") * 4 >= shortest else []
     if b"a" * 16 in reading.shape.replace(b"0", b"a"):
-        runs += re.findall(rb"[a-z2-7]{16,}", reading.data)
+        runs += [run for run in reading.data.translate(_LOWER_BASE32_WORDS).split() if len(run) >= 16]
     if not runs:
         return ""
     return _bits(b"".join(runs).upper().translate(_BASE32), 5, range(8))
@@ -245,11 +254,9 @@ def _morse(reading: DecodedText, shortest: int) -> str:
         data = re.sub(rb"(?i)dash[ -]?|dah[ -]?", b"_", re.sub(rb"(?i)d[oi]t[ -]?|di-", b".", data))
     if data.count(b".") + data.count(b"-") + data.count(b"_") < 2 * shortest:
         return ""
-    table = dict(zip(_MORSE.encode().split(), string.ascii_lowercase + string.digits, strict=True))
     # A full stop after the last sign would make it another sign.
     data += b" / " + re.sub(rb"\.(?=\n|$| [A-Z])", b"", data)
-    signs = data.replace(b"_", b"-").translate(blanking(b".-")).split()
-    return " ".join(filter(None, map(table.get, signs)))
+    return " ".join(filter(None, map(_FROM_MORSE.get, data.translate(_SIGNS).split())))
 
 
 DECODERS: dict[str, Callable[[DecodedText, int], str]] = {

@@ -3,18 +3,22 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from itertools import filterfalse
 from operator import itemgetter
 
 from gate.secrets.detect.decoders import DIGIT_NAMES
 from gate.secrets.detect.reading import BREAK, DecodedText
 
-_FIRST, _LAST = itemgetter(slice(1)), itemgetter(slice(-1, None))
 OF_PROSE = frozenset({"every few words", "words in reverse", "repeated words", "ends of lines"})
 """The picks that bring ordinary words together."""
 _MOST_IN_A_TEMPLATE = 5000
 _SYMBOLS = bytes.maketrans(b"@$!|+(", b"asiltc")
 _LOWER_CASE = bytes(range(ord("a"), ord("z") + 1))
-_MARKED = rb"""\*\*([^*\n]{1,80})\*\*|"([^"\n]{1,80})"|`([^`\n]{1,80})`|\B'([^'\n]{1,80})'|[\[(](\w{1,80})[\])]"""
+# A pattern that starts with one plain class or character is scanned for several times as fast.
+_MARKED = (
+    rb"""[*"`'\[(](?:(?<=\*)\*([^*\n]{1,80})\*\*|(?<=")([^"\n]{1,80})"|(?<=`)([^`\n]{1,80})`"""
+    rb"""|(?<=\B')([^'\n]{1,80})'|(?<=[\[(])(\w{1,80})[\])])"""
+)
 _SENTENCE_ENDS = bytes.maketrans(b".!?;", b"\n\n\n\n")
 
 
@@ -22,8 +26,15 @@ def _strides(items: list[bytes], step: int) -> bytes:
     return BREAK.join([b" ".join(items[start::step]) for start in range(step)])
 
 
+def _letters(words: list[bytes], at: int = 0) -> bytes:
+    """One letter of each word, with spaces between."""
+    spaced = bytearray(b" " * (2 * len(words) - 1))
+    spaced[::2] = bytes(map(itemgetter(at), words))
+    return bytes(spaced)
+
+
 def _openings(lines: bytes) -> list[bytes]:
-    return re.findall(rb"(?m)^[^\w\n]{0,20}(\w+)", lines)
+    return re.findall(rb"\n[^\w\n]{0,20}(\w+)", b"\n" + lines)
 
 
 def _without_counting(words: list[bytes]) -> Iterator[bytes]:
@@ -39,9 +50,11 @@ def _without_counting(words: list[bytes]) -> Iterator[bytes]:
 def picks(reading: DecodedText, shortest: int) -> Iterator[tuple[str, bytes]]:
     """Each pick with its name. Those too short to hold a value are not made."""
     data, words = reading.data, reading.words
-    codes = [word for word in words if not (word.isalpha() and word[1:].islower())]
+    counts = Counter(words)
+    unusual = {word for word in counts if not (word.isalpha() and word[1:].islower())}
+    codes = list(filter(unusual.__contains__, words))
     if len(codes) > 1:
-        fewer = [word for word in codes if word not in {b"I", b"a"}] if b"I" in codes or b"a" in codes else []
+        fewer = [word for word in codes if word not in {b"I", b"a"}] if b"I" in counts or b"a" in counts else []
         for kept in filter(None, (codes, fewer)):
             yield "words between", b" ".join(kept) + BREAK + _strides(kept, 2)
     yield "words in reverse", b" ".join(reversed(words))
@@ -52,7 +65,7 @@ def picks(reading: DecodedText, shortest: int) -> Iterator[tuple[str, bytes]]:
         strides = [solid[start::step] for step in (2, 3, 4) for start in range(step)]
         yield "characters between", BREAK.join([*strides, data[::2], data[1::2]])
     if len(words) >= shortest:
-        yield "acrostic", b" ".join(map(_FIRST, words)) + BREAK + b" ".join(map(_LAST, words))
+        yield "acrostic", _letters(words) + BREAK + _letters(words, -1)
     if (swapped := data.translate(_SYMBOLS)) != data:
         yield "symbols for letters", swapped
     text = reading.text
@@ -63,19 +76,19 @@ def picks(reading: DecodedText, shortest: int) -> Iterator[tuple[str, bytes]]:
     if text.count("\n") > 1:
         openings = _openings(data)
         endings = _openings(data[::-1])
-        yield "acrostic", b" ".join(map(_FIRST, openings)) + BREAK + b" ".join(map(_FIRST, endings))
+        yield "acrostic", _letters(openings) + BREAK + _letters(endings)
         yield "acrostic", b" ".join([DIGIT_NAMES.get(word.lower(), word[:1]) for word in openings])
         yield "ends of lines", b" ".join(openings) + BREAK + b" ".join(endings)
     if 2 * shortest <= len(words) <= _MOST_IN_A_TEMPLATE:
-        counts = Counter(words)
-        varying = [word for word in words if counts[word] < shortest or len(word) == 1]
+        repeated = {word for word, count in counts.items() if count >= shortest and len(word) > 1}
+        varying = list(filterfalse(repeated.__contains__, words)) if repeated else words
         if b"%d" % (shortest - 1) in counts:
             yield "counting", b" ".join(_without_counting(varying))
         if len(varying) < len(words):
             yield (
                 "repeated words",
-                BREAK.join((b" ".join(varying), _strides(varying, 2), b" ".join(map(_FIRST, varying)))),
+                BREAK.join((b" ".join(varying), _strides(varying, 2), _letters(varying))),
             )
     if len(words) > shortest and (sentences := data.translate(_SENTENCE_ENDS)).count(b"\n") >= shortest - 1:
-        yield "acrostic", b" ".join(map(_FIRST, _openings(sentences)))
+        yield "acrostic", _letters(_openings(sentences))
     yield "capitals", data.translate(None, _LOWER_CASE)
