@@ -100,7 +100,7 @@ def write_files():
 
 def compare(file):
     _, bare, _ = measure([sys.executable, "-c", BARE_XML if file.endswith(".xml") else BARE_JSON, file])
-    _, seconds, megabytes = measure([*GATE, "check", file], exit_code=1)
+    _, seconds, megabytes = measure([*GATE, "check", file], 1)
     return os.path.getsize(file) / 2**20, seconds, megabytes, seconds / bare
 
 

@@ -7,6 +7,7 @@ import time
 from gate.github.comment import render_comment
 from gate.model.result import CaseResult, CheckResult, Run, Trial
 from gate.model.transcript import Exchange, Reply
+from gate.reports.html import render_html
 from gate.reports.junit import render_junit
 from gate.reports.summary import render_summary
 from gate.reports.terminal import render_terminal
@@ -19,6 +20,7 @@ REPORTS = {
     "terminal": render_terminal,
     "comment": render_comment,
     "junit": lambda run: list(render_junit(run)),
+    "html": lambda run: list(render_html(run)),
 }
 
 

@@ -21,12 +21,12 @@ _LEADING_COLONS = re.compile(r"^([^\S\n]*)(?=::)", re.MULTILINE)
 
 def is_plain(text: str) -> bool:
     """Whether the text has none of the characters that `printable` looks at."""
-    return not _UNSAFE.search(text)
+    return text.isprintable() or not _UNSAFE.search(text)
 
 
 def printable(text: str) -> str:
     """Line breaks become LF; terminal codes, direction controls and characters that XML forbids are replaced."""
-    if text.isprintable() or is_plain(text):
+    if is_plain(text):
         return text
     return _UNPRINTABLE.sub(lambda found: found[1] or "\ufffd", _DROPPED.sub("", _LINE_BREAK.sub("\n", text)))
 

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from typing import Any
 
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from gate.errors import Invalid
 from gate.model.baseline import BaselineUse
@@ -70,7 +70,8 @@ def merge_runs(named: Sequence[Named]) -> Run:
         merged.gaps += run.gaps
         merged.notes += run.notes
         merged.jobs += run.jobs
-        merged.ignores += [use for use in run.ignores if use.state == "applied" and use not in merged.ignores]
+        known = set(map(astuple, merged.ignores))
+        merged.ignores += [use for use in run.ignores if use.state == "applied" and astuple(use) not in known]
         merged.drops += run.drops
         merged.trends += run.trends
         merged.fail_on_drop |= run.fail_on_drop

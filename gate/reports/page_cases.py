@@ -113,7 +113,7 @@ def _has_leaked(case: CaseResult) -> bool:
 
 def _row(key: str, case: CaseResult, extras: CaseExtras) -> _Row:
     trials = case.attempts
-    row = _Row(key, cut(name_of(case), _LONGEST_NAME), case.status, [_with_values_as_text(trial) for trial in trials])
+    row = _Row(key, cut(name_of(case), _LONGEST_NAME), case.status, list(map(_for_the_page, trials)))
     row.title, row.note, row.place = cut(case.title, _LONGEST_NAME), case.skip or case.note, place_of(case)
     row.label, row.command = extras.label, extras.command
     if len(trials) > 1 or case.before:
@@ -135,8 +135,10 @@ def _row(key: str, case: CaseResult, extras: CaseExtras) -> _Row:
     return row
 
 
-def _with_values_as_text(trial: Trial) -> Trial:
-    """A browser would round a long number in an argument or a result, and put numeric keys in another order."""
+def _for_the_page(trial: Trial) -> Trial:
+    """The trial without the other names of its checks, which the page never shows, and with values as text."""
+    if any(check.aliases for check in trial.checks):
+        trial = replace(trial, checks=[replace(check, aliases=()) for check in trial.checks])
     if not any(turn.reply.steps for turn in trial.exchanges):
         return trial
     turns = [replace(turn, reply=replace(turn.reply, steps=_as_text(turn.reply.steps))) for turn in trial.exchanges]
@@ -144,6 +146,7 @@ def _with_values_as_text(trial: Trial) -> Trial:
 
 
 def _as_text(steps: Sequence[Step] | None) -> tuple[Step, ...]:
+    """A browser would round a long number in an argument or a result, and put numeric keys in another order."""
     return tuple(
         replace(
             step,

@@ -29,7 +29,9 @@ def _texts_in(value: Any) -> list[str]:
     pending = [value]
     while pending:
         item = pending.pop()
-        if isinstance(item, dict):
+        if type(item) is str:
+            values.append(item)
+        elif isinstance(item, dict):
             keys += map(str, item)
             pending += reversed(item.values())
         elif isinstance(item, list | tuple):

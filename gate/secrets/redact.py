@@ -12,12 +12,12 @@ from urllib.parse import quote, quote_plus
 import msgspec
 
 from gate.escape import MASK
-from gate.model.result import CheckResult, Run
+from gate.model.result import CaseResult, CheckResult, Run
 from gate.secrets.channels import flattened
 from gate.secrets.known import KnownSecrets
 from gate.secrets.pii import with_kinds_for_values
 from gate.secrets.searchable import is_searchable
-from gate.secrets.substrings import SubstringIndex
+from gate.substrings import SubstringIndex, utf8
 
 _OUR_OWN_WORDS = frozenset({"status", "verdict", "kind", "code", "state", "counts"})
 _OUR_CHECK = re.compile(
@@ -55,10 +55,10 @@ class Redactor:
         forms = {form for secret in kept for form in _written_forms(secret)} - self._added
         signs = set(forms)
         for form in forms:
-            self._forms.add(_bytes(form.lower()), form)
+            self._forms.add(utf8(form.lower()), form)
         for secret in filter(_looks_random, forms.intersection(kept)):
             for start, piece in _pieces_of(secret):
-                self._pieces.add(_bytes(piece), (secret, start, piece))
+                self._pieces.add(utf8(piece), (secret, start, piece))
                 signs.add(piece)
         for sign in signs:
             self._signs.add(msgspec.json.encode(sign.lower())[1:-1], True)
@@ -78,9 +78,9 @@ class Redactor:
 
     def _as_written(self, text: str) -> str:
         """Mask each secret in any case, and any half of a random one."""
-        for form in sorted(self._forms.found_in(_bytes(text.lower())), key=lambda form: (-len(form), form)):
+        for form in sorted(self._forms.found_in(utf8(text.lower())), key=lambda form: (-len(form), form)):
             text = re.sub(re.escape(form), MASK, text, flags=re.IGNORECASE)
-        for secret, start, piece in sorted(self._pieces.found_in(_bytes(text))):
+        for secret, start, piece in sorted(self._pieces.found_in(utf8(text))):
             if secret not in self._only_whole:
                 text = _without_parts(text, secret, start, piece)
         return text
@@ -91,11 +91,21 @@ class Redactor:
         Looking for disguises is too slow for a whole run, whose trials have each been through it already.
         """
         if not disguises:
-            encoded = msgspec.json.encode(record) if self._forms else b""
+            encoded = msgspec.json.encode(_without_copies(record)) if self._forms else b""
             lower = encoded.lower() if encoded.isascii() else encoded.decode().lower().encode()
             if not any(self._signs.found_in(lower)):
                 return record
         return masked_by(self.text if disguises else self._as_written, record)
+
+
+def _without_copies(record: object) -> object:
+    """A graded case holds the checks of one of its trials a second time, which is half of its text."""
+    if not (isinstance(record, list) and record and isinstance(record[0], CaseResult)):
+        return record
+    return [
+        msgspec.structs.replace(case, checks=()) if case.attempts and case.checks is case.attempts[0].checks else case
+        for case in record
+    ]
 
 
 def masked_by(mask: Callable[[str], str], record: T) -> T:
@@ -149,10 +159,6 @@ def _pieces_of(secret: str) -> Iterable[tuple[int, str]]:
     part = _shortest_part(secret)
     size = max(_SHORTEST_PIECE, (part + 1) // 2)
     return ((start, secret[start : start + size]) for start in range(0, len(secret) - size + 1, part - size + 1))
-
-
-def _bytes(text: str) -> bytes:
-    return text.encode(errors="surrogatepass")
 
 
 def _without_parts(text: str, secret: str, start: int, piece: str) -> str:

@@ -145,11 +145,12 @@ def _stored(trial: Trial) -> str:
 
 def _from_the_suite(trial: Trial) -> str:
     """The suite's own text. Phrases ignore case, so it may well name a secret in another spelling."""
-    return flattened([[exchange.sent for exchange in trial.exchanges], [check.expected for check in trial.checks]])
+    return "\n".join([exchange.sent for exchange in trial.exchanges] + [check.expected for check in trial.checks])
 
 
 def _quoted(trial: Trial) -> str:
-    return flattened([[(check.actual, check.message) for check in trial.checks if check.name != "leak"], trial.error])
+    texts = [text for check in trial.checks if check.name != "leak" for text in (check.actual, check.message)]
+    return "\n".join(texts if trial.error is None else [*texts, trial.error])
 
 
 def _withholding(trial: Trial, turns: set[int]) -> Trial:

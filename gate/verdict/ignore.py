@@ -3,16 +3,26 @@
 import datetime
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
+from functools import lru_cache
+from typing import NamedTuple
 
 from gate.config.settings import IgnoreRule
 from gate.model.result import CaseResult, CheckResult, IgnoreUse
+from gate.substrings import SubstringIndex, utf8
 
-_WILDCARD = re.compile(r"[*?\[\]]")
-_DIGIT = re.compile(r"\d")
-_Place = tuple[str, int, int | None]
-"""A key of a rule, and a slice of the name that it matches."""
+_WILDCARD = re.compile(r"(\*|\?|\[(?:!.|[^!])[^\]]*\])", re.DOTALL)
+_EDGE = "\0"
+"""Stands before and after a name, so that text at its start or end is a piece like any other."""
+
+
+class _Clue(NamedTuple):
+    """What a name must be like for a rule to match it."""
+
+    key: str
+    length: int | None
+    piece: str
 
 
 def is_protected(check: CheckResult) -> bool:
@@ -35,40 +45,56 @@ def covers(rule: IgnoreRule, case: CaseResult, check: CheckResult) -> bool:
 
 
 class RulesInForce:
-    """The rules that have not expired, filed under the plain start or end of a glob, so that a check meets few."""
+    """The rules that have not expired, each filed under its rarest plain text, so that a check meets few."""
 
     def __init__(self, rules: Sequence[IgnoreRule], today: datetime.date) -> None:
         self._rules = rules
-        self._filed: dict[_Place, dict[str, list[int]]] = {}
-        for position, rule in enumerate(rules):
-            if not has_expired(rule, today):
-                place, text = _filing_of(rule)
-                self._filed.setdefault(place, {}).setdefault(text, []).append(position)
+        self._filed: dict[tuple[str, int | None], SubstringIndex[int]] = {}
+        self._near = lru_cache(maxsize=1024)(self._filed_for)
+        clues = {at: list(_clues_of(rule)) for at, rule in enumerate(rules) if not has_expired(rule, today)}
+        counts = Counter(clue for of_rule in clues.values() for clue in of_rule)
+        for position, of_rule in clues.items():
+            # A case's name tells the most checks apart, and a long piece the most names.
+            clue = min(of_rule, key=lambda c: (not c.piece.strip(_EDGE), counts[c], c.key != "case", -len(c.piece)))
+            self._file(clue, position)
+            # A name such as `test[7]` matches itself too.
+            if "[" in (glob := getattr(rules[position], clue.key)):
+                self._file(_Clue(clue.key, len(glob), f"{_EDGE}{glob}{_EDGE}"), position)
 
     def __bool__(self) -> bool:
         return bool(self._filed)
 
     def covering(self, case: CaseResult, check: CheckResult) -> list[int]:
         """The positions of the rules that cover a check."""
-        names = {"case": (case.id, case.title), "suite": (case.suite,), "check": (check.name, *check.aliases)}
         near = {
-            position
-            for (key, start, stop), filed in self._filed.items()
-            for name in names[key]
-            for position in filed.get(name[start:stop], ())
+            *self._near("case", case.id, case.title),
+            *self._near("suite", case.suite),
+            *self._near("check", check.name, *check.aliases),
         }
         return [position for position in near if covers(self._rules[position], case, check)]
 
+    def _file(self, clue: _Clue, position: int) -> None:
+        if (clue.key, clue.length) not in self._filed:
+            self._filed[clue.key, clue.length] = SubstringIndex()
+        self._filed[clue.key, clue.length].add(utf8(clue.piece), position)
 
-def _filing_of(rule: IgnoreRule) -> tuple[_Place, str]:
-    """The part of a name that the rule fixes, and what must stand there. A case's name tells the most rules apart."""
+    def _filed_for(self, key: str, *names: str) -> list[int]:
+        return [
+            position
+            for name in filter(None, names)
+            for length in (None, len(name))
+            if (index := self._filed.get((key, length)))
+            for position in index.found_in(utf8(f"{_EDGE}{name}{_EDGE}"))
+        ]
+
+
+def _clues_of(rule: IgnoreRule) -> Iterator[_Clue]:
     for key in ("case", "suite", "check"):
-        pieces = _WILDCARD.split(getattr(rule, key) or "*")
-        if len(pieces[-1]) > len(pieces[0]) or _DIGIT.search(pieces[-1]):
-            return (key, -len(pieces[-1]), None), pieces[-1]
-        if pieces[0]:
-            return (key, 0, len(pieces[0])), pieces[0]
-    return ("check", 0, 0), ""
+        if (glob := getattr(rule, key)) is not None:
+            parts = _WILDCARD.split(f"{_EDGE}{glob}{_EDGE}")
+            pieces, wildcards = parts[::2], parts[1::2]
+            length = None if "*" in wildcards else sum(map(len, pieces)) + len(wildcards) - 2 * len(_EDGE)
+            yield from (_Clue(key, length, piece) for piece in pieces if piece)
 
 
 def report_uses(rules: Sequence[IgnoreRule], matched: Counter[int], today: datetime.date) -> list[IgnoreUse]:

@@ -36,7 +36,8 @@ def grade_run(evidence: Run, grader: Grader, in_place: bool = False) -> Run:
         cases[position] = still_waived(stored, cases[position], let_through)
     uses = report_uses(grader.ignore, matched, grader.today)
     recorded = {use.rule for use in evidence.ignores if use.state == "applied"}
-    ignores = [use for use in evidence.ignores if use.rule in recorded or all(use.rule != new.rule for new in uses)]
+    renewed = {use.rule for use in uses} - recorded
+    ignores = [use for use in evidence.ignores if use.rule not in renewed]
     ignores += [use for use in uses if use.rule not in recorded]
     ratings = run_ratings(cases)
     rated = _rated_names(cases, ratings) if grader.thresholds else set()

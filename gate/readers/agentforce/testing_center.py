@@ -1,6 +1,7 @@
 """Testing Center results, under their old and new names."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 from msgspec import UNSET, UnsetType
@@ -29,6 +30,7 @@ from gate.readers.agentforce.shared import (
 from gate.readers.rows import CamelCase
 
 _SCORED_UP_TO_ONE = ("bot_response_rating", "instruction_following")
+_decoded = lru_cache(maxsize=64)(decode_entities)
 
 
 class _Row(CamelCase):
@@ -76,7 +78,8 @@ def read(results: Results, file: str, options: ReadOptions, raw: bool) -> Run:
     cases = results.test_cases or []
     # sf decodes most of the text once and drops this key; decoding again would turn `&lt;` that was said into `<`.
     raw = raw or any(case.inputs and case.inputs.context_variables is not None for case in cases)
-    decode = decode_entities if raw else str
+    # A reply comes again in each of its case's results, and lists of actions in many cases.
+    decode: Callable[[str], str] = _decoded if raw else str
     run = Run(gaps=run_gaps(results.status, results.error_message, file))
     suite = results.subject_name or "Agentforce"
     for position, case in enumerate(cases, 1):
@@ -94,7 +97,7 @@ def _trial(
     status = case.status.upper() if case.status else "COMPLETED" if run_finished else "NEW"
     generated = case.generated_data or _Generated()
     said = [text for text in (generated.generated_response, generated.outcome) if text is not UNSET]
-    reply = Reply(decode_entities(next(filter(None, said), "")), generated.topic, steps=_steps(generated))
+    reply = Reply(_decoded(next(filter(None, said), "")), generated.topic, steps=_steps(generated))
     exchanges = (Exchange(utterance, reply),)
     if status in ("ERROR", "FAILED"):
         return Trial((), exchanges, decode(case.error_message or f"the platform ended the case with status {status}"))

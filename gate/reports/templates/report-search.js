@@ -1,6 +1,6 @@
 // Finding words in cases.
 
-const NOT_SEARCHED = new Set(["status", "kind", "aliases"]);
+const NOT_SEARCHED = new Set(["status", "kind"]);
 const AROUND_A_MATCH = 50;
 
 function textOf(value) {

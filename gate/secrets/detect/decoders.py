@@ -106,7 +106,9 @@ def _base64_words(reading: DecodedText, shortest: int) -> str:
     if not _has_mixed_case(reading):
         return ""
     words = reading.data[: 2**11 if reading.how else 2**16].translate(_BASE64_WORDS).replace(b"=", b"= ").split()
-    unusual = [word for word in words if (len(word) > 2 if word[-1] == _EQUALS else word[1:2] and not word[1:].islower())]
+    unusual = [
+        word for word in words if (len(word) > 2 if word[-1] == _EQUALS else word[1:2] and not word[1:].islower())
+    ]
     return " ".join([text for text in map(_base64_word, unusual[:_MOST_TOKENS]) if text is not None])
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from gate.secrets.detect.needle import Needle, SecretPattern
 from gate.secrets.detect.reading import BLOCK, blocks_of
-from gate.secrets.substrings import SubstringIndex
+from gate.substrings import SubstringIndex
 
 
 class _Openings:

@@ -1,5 +1,6 @@
 """Finding which of many strings a text holds, in a time that hardly depends on how many they are."""
 
+import sys
 from collections.abc import Iterator
 from typing import Generic, Literal, TypeVar
 
@@ -7,6 +8,12 @@ T = TypeVar("T")
 _SEARCHES_A_LOOKUP = 32
 """Looking up every place of a text costs about as much as searching it for this many strings, one by one."""
 _LONGEST_STEP = 4
+_CROWD = 4
+
+
+def utf8(text: str) -> bytes:
+    """The bytes by which to file or search a text, even one with half of a surrogate pair."""
+    return text.encode(errors="surrogatepass")
 
 
 class SubstringIndex(Generic[T]):
@@ -45,22 +52,28 @@ class _Blocks:
 
     def add(self, key: bytes) -> None:
         step = next(step for step in (_LONGEST_STEP, 2, 1) if step + self._width - 1 <= len(key))
-        # Keys and addresses tend to be alike at their ends.
-        first = (len(key) - self._width - step + 1) // 2
-        for at in range(first, first + step):
-            self._by_block.setdefault(self._blocks(memoryview(key)[at:])[0], []).append(key)
+        places = len(key) - self._width - step + 2
+        # Keys and addresses tend to be alike at their ends, and numbered names in the middle.
+        blocks = self._neighbours(key, (places - 1) // 2, step)
+        if self._crowd_at(blocks) > _CROWD:
+            blocks = min((self._neighbours(key, first, step) for first in range(places)), key=self._crowd_at)
+        for block in blocks:
+            self._by_block.setdefault(block, []).append(key)
         self._step = min(self._step, step)
         self._keys.append(key)
+
+    def _neighbours(self, key: bytes, first: int, count: int) -> list[int]:
+        return [int.from_bytes(key[at : at + self._width], sys.byteorder) for at in range(first, first + count)]
+
+    def _crowd_at(self, blocks: list[int]) -> int:
+        return max([len(self._by_block.get(block, ())) for block in blocks])
 
     def likely(self, data: bytes) -> list[bytes]:
         """The keys that the data may hold."""
         if len(self._keys) * self._step <= _SEARCHES_A_LOOKUP:
             return self._keys
-        view, filed = memoryview(data), self._by_block
+        view, filed, width = memoryview(data), self._by_block, self._width
         seen: set[int] = set()
-        for at in range(0, self._width, self._step):
-            seen |= filed.keys() & self._blocks(view[at:])
-        return list({key for block in seen for key in filed[block]})
-
-    def _blocks(self, view: memoryview) -> memoryview:
-        return view[: len(view) - len(view) % self._width].cast(self._code)
+        for at in range(0, min(width, len(data)), self._step):
+            seen |= filed.keys() & view[at : len(data) - (len(data) - at) % width].cast(self._code)
+        return list({key for block in seen for key in filed[block]}) if seen else []
