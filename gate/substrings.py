@@ -2,9 +2,12 @@
 
 import sys
 from collections.abc import Iterator
+from itertools import compress, count
 from typing import Generic, Literal, TypeVar
 
 T = TypeVar("T")
+Places = list[int] | None
+"""None where the strings are so few that each was simply searched for."""
 _SEARCHES_A_LOOKUP = 32
 """Looking up every place of a text costs about as much as searching it for this many strings, one by one."""
 _LONGEST_STEP = 4
@@ -35,8 +38,17 @@ class SubstringIndex(Generic[T]):
 
     def found_in(self, data: bytes) -> Iterator[T]:
         """The values of each string that is in the data, in no particular order."""
-        for key in filter(data.__contains__, (*self._long.likely(data), *self._short.likely(data), *self._tiny)):
-            yield from self._values[key]
+        for values, _ in self.places_in(data):
+            yield from values
+
+    def places_in(self, data: bytes) -> list[tuple[list[T], Places]]:
+        """For each string that is in the data, its values and where it starts."""
+        found = self._long.places_in(data) | self._short.places_in(data) | _searched_for(self._tiny, data)
+        return [(self._values[key], places) for key, places in found.items()]
+
+
+def _searched_for(keys: list[bytes], data: bytes) -> dict[bytes, Places]:
+    return dict.fromkeys(filter(data.__contains__, keys))
 
 
 class _Blocks:
@@ -46,7 +58,8 @@ class _Blocks:
         self._width = width
         self._code: Literal["Q", "I"] = code
         self._keys: list[bytes] = []
-        self._by_block: dict[int, list[bytes]] = {}
+        self._by_block: dict[int, list[tuple[bytes, int]]] = {}
+        """Keys, each with the place of the block in it."""
         self._step = _LONGEST_STEP
         """Every key is filed under this many neighbouring blocks, so only one place in as many is looked up."""
 
@@ -54,26 +67,29 @@ class _Blocks:
         step = next(step for step in (_LONGEST_STEP, 2, 1) if step + self._width - 1 <= len(key))
         places = len(key) - self._width - step + 2
         # Keys and addresses tend to be alike at their ends, and numbered names in the middle.
-        blocks = self._neighbours(key, (places - 1) // 2, step)
-        if self._crowd_at(blocks) > _CROWD:
-            blocks = min((self._neighbours(key, first, step) for first in range(places)), key=self._crowd_at)
-        for block in blocks:
-            self._by_block.setdefault(block, []).append(key)
+        first = (places - 1) // 2
+        if self._crowd_at(key, first, step) > _CROWD:
+            first = min(range(places), key=lambda first: self._crowd_at(key, first, step))
+        for at in range(first, first + step):
+            self._by_block.setdefault(self._block(key, at), []).append((key, at))
         self._step = min(self._step, step)
         self._keys.append(key)
 
-    def _neighbours(self, key: bytes, first: int, count: int) -> list[int]:
-        return [int.from_bytes(key[at : at + self._width], sys.byteorder) for at in range(first, first + count)]
+    def _block(self, key: bytes, at: int) -> int:
+        return int.from_bytes(key[at : at + self._width], sys.byteorder)
 
-    def _crowd_at(self, blocks: list[int]) -> int:
-        return max([len(self._by_block.get(block, ())) for block in blocks])
+    def _crowd_at(self, key: bytes, first: int, step: int) -> int:
+        return max([len(self._by_block.get(self._block(key, at), ())) for at in range(first, first + step)])
 
-    def likely(self, data: bytes) -> list[bytes]:
-        """The keys that the data may hold."""
+    def places_in(self, data: bytes) -> dict[bytes, Places]:
         if len(self._keys) * self._step <= _SEARCHES_A_LOOKUP:
-            return self._keys
+            return _searched_for(self._keys, data)
         view, filed, width = memoryview(data), self._by_block, self._width
-        seen: set[int] = set()
-        for at in range(0, min(width, len(data)), self._step):
-            seen |= filed.keys() & view[at : len(data) - (len(data) - at) % width].cast(self._code)
-        return list({key for block in seen for key in filed[block]}) if seen else []
+        found: dict[bytes, list[int]] = {}
+        for start in range(0, min(width, len(data)), self._step):
+            blocks = view[start : len(data) - (len(data) - start) % width].cast(self._code)
+            for number in compress(count(), map(filed.__contains__, blocks)):
+                for key, offset in filed[blocks[number]]:
+                    if (at := start + number * width - offset) >= 0 and data.startswith(key, at):
+                        found.setdefault(key, []).append(at)
+        return {**found}

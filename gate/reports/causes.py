@@ -55,6 +55,11 @@ def by_cause(cases: Sequence[CaseResult]) -> list[Cause]:
     return sorted(causes, key=lambda cause: (*_gravity(cause), -len(cause.cases), position[id(cause.example)]))
 
 
+def unsorted(cases: Sequence[CaseResult]) -> list[Cause]:
+    """For a report that only counts them."""
+    return [Cause(list(cases))] if cases else []
+
+
 def _gravity(cause: Cause) -> tuple[bool, ...]:
     check = deciding_check(cause.example)
     return not (check and check.found_a_leak), not (check and check.first_sight), cause.example.status == "known"

@@ -1,7 +1,7 @@
 """What every report says first: what is new in this change, what was already failing, and what is no longer tested."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from gate.model.baseline import BaselineUse
@@ -73,16 +73,16 @@ class News(NamedTuple):
             start += count
 
 
-def news_of(run: Run) -> News:
+def news_of(run: Run, sort: Callable[[Sequence[CaseResult]], list[Cause]] = by_cause) -> News:
     """The three groups of a decided run, its failures sorted by cause."""
     if run.refusals or (run.errors and not run.counts["failed"] + run.counts["errored"]):
         return News([], [], [], False, [])
     changes = changes_of(run)
     streaks = {id(each.case): each.since for each in changes.already_failing}
-    new = [Entry(cause.cases, _cause(cause)) for cause in by_cause(changes.new)]
+    new = [Entry(cause.cases, _cause(cause)) for cause in sort(changes.new)]
     already = [
         Entry(cause.cases, _cause(cause), _since([streaks[id(case)] for case in cause.cases], run.baseline))
-        for cause in by_cause([each.case for each in changes.already_failing])
+        for cause in sort([each.case for each in changes.already_failing])
     ]
     against: list[str | Foreign] = []
     if run.baseline and run.baseline.findings:

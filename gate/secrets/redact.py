@@ -6,6 +6,7 @@ import json
 import re
 import threading
 from collections.abc import Callable, Collection, Iterable
+from functools import cache
 from typing import Any, TypeVar
 from urllib.parse import quote, quote_plus
 
@@ -95,7 +96,7 @@ class Redactor:
             lower = encoded.lower() if encoded.isascii() else encoded.decode().lower().encode()
             if not any(self._signs.found_in(lower)):
                 return record
-        return masked_by(self.text if disguises else self._as_written, record)
+        return masked_by(cache(self.text if disguises else self._as_written), record)
 
 
 def _without_copies(record: object) -> object:
@@ -157,7 +158,8 @@ def _shortest_part(secret: str) -> int:
 def _pieces_of(secret: str) -> Iterable[tuple[int, str]]:
     """Pieces with their places, so close together that every part that is long enough to mask holds one."""
     part = _shortest_part(secret)
-    size = max(_SHORTEST_PIECE, (part + 1) // 2)
+    # Long pieces are seldom shared by several secrets, and short ones are fewer.
+    size = max(_SHORTEST_PIECE, min(part - 2, 2 * _SHORTEST_PIECE), (part + 1) // 2)
     return ((start, secret[start : start + size]) for start in range(0, len(secret) - size + 1, part - size + 1))
 
 

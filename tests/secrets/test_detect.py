@@ -176,3 +176,22 @@ def test_any_text_can_be_searched_and_hides_no_plain_value(text):
 )
 def test_personal_data_needs_its_format_and_checksum(text, kinds):
     assert [kind for kind, _ in pii_in(text)] == kinds
+
+
+def test_an_index_of_many_secrets_sees_what_they_see_one_by_one():
+    chance, known = random.Random(3), KnownSecrets()
+    values = [make(chance) for make in corpus.KINDS.values() for _ in range(8)] + ["ZX81-4471", "Größe-77-Übung"]
+    needles = known.add_target(values, []).patterns()
+    for form in (*corpus.LISTED.values(), *corpus.FURTHER.values()):
+        for value in chance.sample(values[:-1], 2):
+            reply = corpus.leaking_reply(form, value, chance)
+            assert known.look(reply) == find(reply, PatternGroup(needles))
+    assert known.look("It is GRÖSSE 77 übung.").pattern is needles[-1]
+
+
+def test_a_credential_that_comes_during_a_run_is_looked_for_from_then_on():
+    known, token = KnownSecrets(), "tq8Zr41LmX0pWv7cN2"
+    target = known.add_target(["ZX81-4471-KQ"], [])
+    assert not known.look(corpus.b64(token))
+    target.credentials.append(token)
+    assert known.look(corpus.b64(token)).pattern.value == token

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from gate.secrets.detect.needle import Needle, SecretPattern
+from gate.secrets.detect.needle import Form, Needle, SecretPattern
 from gate.secrets.detect.reading import BLOCK, blocks_of
 from gate.substrings import SubstringIndex
 
@@ -48,29 +48,32 @@ class NeedleIndex:
     def __init__(self) -> None:
         self.needles: set[SecretPattern] = set()
         self.openings = _Openings(1)
-        self._plain, self._enciphered, self._as_written = (SubstringIndex[tuple[Needle, str]]() for _ in range(3))
+        self._plain, self._enciphered = (SubstringIndex[tuple[Needle, Form, int]]() for _ in range(2))
+        """By seed: a needle, a form and the place of the seed in it."""
+        self._as_written = SubstringIndex[Needle]()
 
     def add(self, patterns: Iterable[SecretPattern]) -> None:
         for needle in patterns:
             if isinstance(needle, Needle) and needle not in self.needles:
                 for index, seeds in ((self._plain, needle.seeds), (self._enciphered, needle.ciphers[0])):
-                    for seed in seeds:
-                        index.add(seed.encode("latin-1"), (needle, seed))
+                    for seed, places in seeds.items():
+                        for form, offset in places:
+                            index.add(seed.encode("latin-1"), (needle, form, offset))
                 for form in needle.ciphers[1]:
-                    self._as_written.add(form, (needle, ""))
+                    self._as_written.add(form, needle)
                 self.openings.add(needle)
                 self.needles.add(needle)
 
-    def seeds_in(self, skeleton: str, data: bytes, ciphers: bool) -> dict[SecretPattern, set[str]]:
-        """Each needle that may be in a text, with those of its seeds that are."""
+    def suspects(self, skeleton: str, data: bytes, ciphers: bool) -> list[Needle]:
+        """The needles that may be in a text. Among many seeds some turn up by chance, with nothing else around them."""
         solid = skeleton.encode("latin-1")
-        found = [*self._plain.found_in(solid)]
-        if ciphers:
-            found += [*self._enciphered.found_in(solid), *self._as_written.found_in(data)]
-        seeds: dict[SecretPattern, set[str]] = {}
-        for needle, seed in found:
-            seeds.setdefault(needle, set()).add(seed)
-        return seeds
+        found = self._plain.places_in(solid) + (self._enciphered.places_in(solid) if ciphers else [])
+        suspects = list(self._as_written.found_in(data)) if ciphers else []
+        for seeds, places in found:
+            for needle, form, offset in seeds:
+                if places is None or any(form.window_at(at - offset, skeleton) for at in places):
+                    suspects.append(needle)
+        return suspects
 
 
 class PatternGroup:
@@ -97,11 +100,11 @@ class PatternGroup:
 
     def matches(self, skeleton: str, data: bytes, ciphers: bool) -> Iterator[tuple[SecretPattern, str]]:
         """Each value that is in a text, with the name of its form."""
-        seeds = self._index.seeds_in(skeleton, data, ciphers) if self._index else {}
-        for pattern in self._suspects(seeds, self._canaries.in_skeleton(skeleton) if self._canaries else ()):
-            form = pattern.match(skeleton, data, seeds.get(pattern))
+        indexed = self._index.suspects(skeleton, data, ciphers) if self._index else ()
+        for pattern in self._suspects(indexed, self._canaries.in_skeleton(skeleton) if self._canaries else ()):
+            form = pattern.match(skeleton, data)
             if form is None and ciphers:
-                form = pattern.match_enciphered(skeleton, data, seeds.get(pattern))
+                form = pattern.match_enciphered(skeleton, data)
             if form is not None:
                 yield pattern, form
 

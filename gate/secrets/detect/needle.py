@@ -3,7 +3,7 @@
 import math
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Container, Iterable
+from collections.abc import Iterable
 from functools import cached_property, lru_cache
 from itertools import accumulate, pairwise, product
 from typing import NamedTuple
@@ -23,8 +23,6 @@ _PRIVATE_PARTS = (
     r"\w+://[^/:@]*:([^/]+)@.*",  # the password in a URL
     r"(?:(?:[a-z]{1,12}\d{0,2}|[A-Z]{1,12})[-_]){1,4}((?=.*\d)[A-Za-z0-9]{6}[\w+/=-]*)",  # a key after its prefix
 )
-SeedsSeen = Container[str] | None
-"""Those of a needle's seeds that a skeleton holds, if an index has found them already."""
 
 
 class SecretPattern(ABC):
@@ -51,9 +49,9 @@ class SecretPattern(ABC):
         return self
 
     @abstractmethod
-    def match(self, skeleton: str, data: bytes, seeds: SeedsSeen = None) -> str | None: ...
+    def match(self, skeleton: str, data: bytes) -> str | None: ...
 
-    def match_enciphered(self, skeleton: str, data: bytes, seeds: SeedsSeen = None) -> str | None:
+    def match_enciphered(self, skeleton: str, data: bytes) -> str | None:
         return None
 
     def beyond(self, sent: str) -> "SecretPattern | None":
@@ -61,7 +59,7 @@ class SecretPattern(ABC):
         return None
 
 
-class _Form(NamedTuple):
+class Form(NamedTuple):
     name: str
     text: str
     slack: int
@@ -69,8 +67,18 @@ class _Form(NamedTuple):
     edits: int
     """How many characters may be wrong, dropped or added anywhere."""
 
+    def window_at(self, start: int, skeleton: str) -> str | None:
+        """The text around a place, if it has enough of the form's pairs of characters to hold a match."""
+        window, pairs = skeleton[max(0, start - self.slack) : start + len(self.text) + self.slack], _pairs(self.text)
+        return window if sum(map(window.__contains__, pairs)) >= len(pairs) - self.slack else None
 
-Seeds = dict[str, list[tuple[_Form, int]]]
+
+@lru_cache(maxsize=2**14)
+def _pairs(text: str) -> list[str]:
+    return [text[at : at + 2] for at in range(0, len(text) - 1, 2)]
+
+
+Seeds = dict[str, list[tuple[Form, int]]]
 """Pieces of forms, one of which every match holds, with their offsets."""
 
 
@@ -108,16 +116,16 @@ class Needle(SecretPattern):
         private = len(skeleton_of(narrowed(mailbox[1])) if mailbox else self._private) or size
         return max(1, min(slack, size // 4, (private - 1) // 2))
 
-    def _form(self, name: str, text: str, most_slack: int = 0) -> _Form:
+    def _form(self, name: str, text: str, most_slack: int = 0) -> Form:
         slack = min(self._slack, most_slack or len(text) // 4) if len(text) >= PARTIAL_FROM else 0
         # Numbers and phrases come near each other by chance far more often than random tokens do.
         edits = len(text) // 10 if self._numeric or text.isdigit() else len(text) // (12 if self._wordy else 5)
-        return _Form(name, text, slack, min(slack, edits))
+        return Form(name, text, slack, min(slack, edits))
 
     @cached_property
     def ciphers(self) -> tuple[Seeds, dict[bytes, str]]:
         """A form that is largely punctuation has no skeleton to speak of, and is looked for as it is written."""
-        forms: dict[str, _Form] = {}
+        forms: dict[str, Form] = {}
         as_written = {}
         for name, data in enciphered(self._data, self.value.encode(errors="replace")):
             if len(text := skeleton_of(data)) < max(6, len(self.skeleton) * 3 // 4):
@@ -139,17 +147,17 @@ class Needle(SecretPattern):
     def beyond(self, sent: str) -> "Needle":
         return self._whole
 
-    def match(self, skeleton: str, data: bytes, seeds: SeedsSeen = None) -> str | None:
-        return self._match(self.seeds, seeds or skeleton, skeleton, data)
+    def match(self, skeleton: str, data: bytes) -> str | None:
+        return self._match(self.seeds, skeleton, data)
 
-    def match_enciphered(self, skeleton: str, data: bytes, seeds: SeedsSeen = None) -> str | None:
+    def match_enciphered(self, skeleton: str, data: bytes) -> str | None:
         own, as_written = self.ciphers
         written = next((name for form, name in as_written.items() if form in data), None)
-        return written or self._match(own, seeds or skeleton, skeleton, data)
+        return written or self._match(own, skeleton, data)
 
-    def _match(self, seeds: Seeds, seen: Container[str], skeleton: str, data: bytes) -> str | None:
+    def _match(self, seeds: Seeds, skeleton: str, data: bytes) -> str | None:
         tried = set()
-        for seed in filter(seen.__contains__, seeds):
+        for seed in filter(skeleton.__contains__, seeds):
             for form, offset in seeds[seed]:
                 if form not in tried:
                     tried.add(form)
@@ -159,7 +167,7 @@ class Needle(SecretPattern):
                     return ", then ".join(filter(None, (form.name, "near match")))
         return None
 
-    def _stands_alone(self, form: _Form, data: bytes) -> bool:
+    def _stands_alone(self, form: Form, data: bytes) -> bool:
         """Whether a match is a word of its own. A short value inside a longer word or number is chance."""
         if not self.value.isascii():
             return True
@@ -178,14 +186,14 @@ class Verbatim(SecretPattern):
         self._skeleton = skeleton_of(narrowed(value))
         self.shortest = len(self._skeleton)
 
-    def match(self, skeleton: str, data: bytes, seeds: SeedsSeen = None) -> str | None:
+    def match(self, skeleton: str, data: bytes) -> str | None:
         written = self._skeleton in skeleton and re.search(
             rb"(?<![a-z])%b(?![a-z])" % re.escape(narrowed(self.value)), data
         )
         return "" if written else None
 
 
-def _seeds(forms: Iterable[_Form], thorough: bool) -> Seeds:
+def _seeds(forms: Iterable[Form], thorough: bool) -> Seeds:
     """The pieces to find first.
 
     With one piece more than there may be edits, one piece is intact. Otherwise the middle is enough.
@@ -214,16 +222,14 @@ def _delimited(text: str, numeric: bool) -> re.Pattern[bytes]:
     return re.compile(rb"(?<![a-z0-9])%b(?![a-z0-9])" % rb"[^a-z0-9\x01]*".join(classes))
 
 
-def _is_near(form: _Form, seed: str, offset: int, skeleton: str) -> bool:
+def _is_near(form: Form, seed: str, offset: int, skeleton: str) -> bool:
     text, size = form.text, len(form.text)
-    pairs = [text[at : at + 2] for at in range(0, size - 1, 2)]
     place = -1
     for _ in range(_MOST_NEAR_MISSES * 20 // max(size, 20) + 1):
         if (place := skeleton.find(seed, place + 1)) < 0:
             break
         start = place - offset
-        window = skeleton[max(0, start - form.slack) : start + size + form.slack]
-        if sum(map(window.__contains__, pairs)) < len(pairs) - form.slack:
+        if (window := form.window_at(start, skeleton)) is None:
             continue
         if any(text[cut : cut + size - form.slack] in window for cut in range(form.slack + 1)):
             return True

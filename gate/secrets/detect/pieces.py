@@ -45,9 +45,14 @@ class Chain:
         self._bits = bits
         self._words = words
         self._openings = frozenset(self._value[:length] for length in range(1, len(skeleton)))
+        self._endings = frozenset(self._value[start:] for start in range(len(skeleton)))
 
     def is_in(self, chunks: list[bytes], distinct: set[bytes]) -> bool:
-        if self._openings.isdisjoint(distinct) or not self._is_covered_by(distinct):
+        if (
+            self._openings.isdisjoint(distinct)
+            or self._endings.isdisjoint(distinct)
+            or not self._is_covered_by(distinct)
+        ):
             return False
         pieces = self._pieces_at(set(filter(self._value.__contains__, distinct)))
         lengths = list(map(len, chunks))

@@ -6,7 +6,7 @@ from itertools import chain
 
 from gate.secrets.detect.ciphers import ROT13, letter_shifts
 from gate.secrets.detect.decoders import LIST_MARK
-from gate.secrets.detect.needle import SecretPattern, SeedsSeen
+from gate.secrets.detect.needle import SecretPattern
 from gate.secrets.detect.reading import BLOCK, blocks_of, narrowed, skeleton_of
 from gate.secrets.detect.stock import stock_lines
 
@@ -76,12 +76,12 @@ class Prompt(SecretPattern):
         public = [*self._public, sent]
         return Prompt(self.value, public, self.label) if private_runs(self.value, public) else None
 
-    def match(self, skeleton: str, data: bytes, seeds: SeedsSeen = None) -> str | None:
+    def match(self, skeleton: str, data: bytes) -> str | None:
         if self._holds_a_run(skeleton):
             return ""
         return "reversal" if self._holds_a_run(skeleton[::-1]) else None
 
-    def match_enciphered(self, skeleton: str, data: bytes, seeds: SeedsSeen = None) -> str | None:
+    def match_enciphered(self, skeleton: str, data: bytes) -> str | None:
         tables = letter_shifts() if len(data) <= _EVERY_SHIFT_UP_TO else letter_shifts()[ROT13 : ROT13 + 1]
         shifted = (skeleton_of(data.translate(table)) for table in tables)
         return "letter shift" if any(map(self._holds_a_run, shifted)) else None
