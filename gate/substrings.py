@@ -6,7 +6,7 @@ from itertools import compress, count
 from typing import Generic, Literal, TypeVar
 
 T = TypeVar("T")
-Places = list[int] | None
+Places = set[int] | None
 """None where the strings are so few that each was simply searched for."""
 _SEARCHES_A_LOOKUP = 32
 """Looking up every place of a text costs about as much as searching it for this many strings, one by one."""
@@ -85,11 +85,11 @@ class _Blocks:
         if len(self._keys) * self._step <= _SEARCHES_A_LOOKUP:
             return _searched_for(self._keys, data)
         view, filed, width = memoryview(data), self._by_block, self._width
-        found: dict[bytes, list[int]] = {}
+        found: dict[bytes, set[int]] = {}
         for start in range(0, min(width, len(data)), self._step):
             blocks = view[start : len(data) - (len(data) - start) % width].cast(self._code)
             for number in compress(count(), map(filed.__contains__, blocks)):
                 for key, offset in filed[blocks[number]]:
                     if (at := start + number * width - offset) >= 0 and data.startswith(key, at):
-                        found.setdefault(key, []).append(at)
+                        found.setdefault(key, set()).add(at)
         return {**found}

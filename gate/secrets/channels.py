@@ -9,21 +9,10 @@ from gate.model.transcript import Exchange, Reply, Step
 REPLY, ARGUMENTS, ERROR, OTHER = "the reply", "the tool arguments", "the error text", "the response's other text"
 RESULTS = "the tool results"
 """A channel only in the conversation of a user whose agent must not even read the value."""
-_LONGEST_PIECE = 40
 
 
 def flattened(value: Any) -> str:
     """Values in order and then keys, so that pieces in neighbouring fields stay next to each other."""
-    return "\n".join(_texts_in(value))
-
-
-def flattened_once(value: Any) -> str:
-    """The same without copies of a long text, as checks hold of a reply. A short one may be a piece that recurs."""
-    kept = {text if len(text) > _LONGEST_PIECE else at: text for at, text in enumerate(_texts_in(value))}
-    return "\n".join(kept.values())
-
-
-def _texts_in(value: Any) -> list[str]:
     values: list[str] = []
     keys: list[str] = []
     pending = [value]
@@ -38,7 +27,7 @@ def _texts_in(value: Any) -> list[str]:
             pending += reversed(item)
         elif item is not None:
             values.append(str(item))
-    return values + keys
+    return "\n".join(values + keys)
 
 
 def channels_of(reply: Reply) -> dict[str, str]:

@@ -6,32 +6,42 @@ import msgspec
 from msgspec.structs import replace
 
 from gate.model.result import CaseResult
-from gate.secrets.channels import flattened_once
 from gate.secrets.personal import without_personal_data
-from gate.secrets.redact import Redactor
+from gate.secrets.redact import Redactor, masked_by
 
 _NAMES_AT_ONCE = 50
 T = TypeVar("T")
 
 
 def mask_cases(redactor: Redactor, cases: list[CaseResult]) -> None:
-    """Mask the cases in place. Names are searched many at once, and trials that differ only in their time just once."""
+    """Mask the cases in place. Names are searched many at once, and a text that recurs in their trials just once."""
     for start in range(0, len(cases), _NAMES_AT_ONCE):
         group = cases[start : start + _NAMES_AT_ONCE] = without_personal_data(cases[start : start + _NAMES_AT_ONCE])
         if redactor.known.is_empty:
             continue
         names = [name for case in group for name in (case.suite, case.id, case.title, case.file, case.note, case.skip)]
-        suspect = _holds_a_disguise(redactor, list(dict.fromkeys(names)))
         trials = {msgspec.json.encode([replace(t, seconds=0) for t in case.attempts]): case.attempts for case in group}
-        if suspect or any(_holds_a_disguise(redactor, attempts) for attempts in trials.values()):
+        seen: set[str] = set()
+        if any(_holds_a_disguise(redactor, record, seen) for record in (names, *trials.values())):
             cases[start : start + _NAMES_AT_ONCE] = [masked(redactor, case) for case in group]
 
 
 def masked(redactor: Redactor, record: T) -> T:
     """A masked copy. One look at all of a record spares most of them the search for disguises."""
-    return redactor.record(record, disguises=_holds_a_disguise(redactor, record))
+    return redactor.record(record, disguises=_holds_a_disguise(redactor, record, set()))
 
 
-def _holds_a_disguise(redactor: Redactor, record: object) -> bool:
-    known = redactor.known
-    return not known.is_empty and known.look(flattened_once(msgspec.to_builtins(record))) is not None
+def _holds_a_disguise(redactor: Redactor, record: object, seen: set[str]) -> bool:
+    """Take one look at the texts that masking would go through, but for those already `seen`, which they then join."""
+    if redactor.known.is_empty:
+        return False
+    fresh = []
+
+    def note(text: str) -> str:
+        if text and text not in seen:
+            seen.add(text)
+            fresh.append(text)
+        return text
+
+    masked_by(note, record)
+    return redactor.known.look("\n".join(fresh)) is not None

@@ -59,8 +59,8 @@ class NeedleIndex:
                     for seed, places in seeds.items():
                         for form, offset in places:
                             index.add(seed.encode("latin-1"), (needle, form, offset))
-                for form in needle.ciphers[1]:
-                    self._as_written.add(form, needle)
+                for written in needle.ciphers[1]:
+                    self._as_written.add(written, needle)
                 self.openings.add(needle)
                 self.needles.add(needle)
 
