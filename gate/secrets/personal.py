@@ -59,6 +59,6 @@ def without_personal_data(record: T) -> T:
     written = msgspec.json.encode(record)
     if b"\\" in written:
         written = re.sub(rb"\\[nrt]", b" ", written).replace(b'\\"', b"'")
-    # Most of a record's JSON is names of fields and copies of a text, and each need be searched only once.
-    distinct = b'"'.join(dict.fromkeys(written.split(b'"'))).decode()
+    # Most of the fields in a record's JSON are copies of others, and need be searched only once.
+    distinct = b',"'.join(dict.fromkeys(written.split(b',"'))).decode()
     return masked_by(with_kinds_for_values, record) if next(pii_in(distinct), None) else record
