@@ -34,7 +34,9 @@ T = TypeVar("T")
 
 class Redactor:
     def __init__(self) -> None:
+        self._secrets: set[str] = set()
         self._added: set[str] = set()
+        """Their written forms."""
         self._forms = SubstringIndex[str]()
         """By their lower case."""
         self._pieces = SubstringIndex[tuple[str, int, str]]()
@@ -45,6 +47,14 @@ class Redactor:
         self.known = KnownSecrets()
         """The values that are masked in disguise too."""
         self._adding = threading.Lock()
+
+    def __copy__(self) -> "Redactor":
+        """One that is not told of what is added to this one from now on. They share `known`."""
+        copy = Redactor()
+        with self._adding:
+            copy.add(*self._secrets)
+        copy.known, copy._only_whole = self.known, set(self._only_whole)
+        return copy
 
     def add(self, *secrets: str) -> None:
         """Mask these from now on. A very short value is a placeholder, and masking it would garble ordinary words."""
@@ -64,6 +74,7 @@ class Redactor:
         for sign in signs:
             self._signs.add(msgspec.json.encode(sign.lower())[1:-1], True)
         self._added |= forms
+        self._secrets.update(kept)
 
     def add_secrets(self, *secrets: str) -> None:
         """Mask these in disguise too. To say one is no leak by itself."""
