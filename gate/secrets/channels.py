@@ -18,7 +18,9 @@ def flattened(value: Any) -> str:
     pending = [value]
     while pending:
         item = pending.pop()
-        if isinstance(item, dict):
+        if type(item) is str:
+            values.append(item)
+        elif isinstance(item, dict):
             keys += map(str, item)
             pending += reversed(item.values())
         elif isinstance(item, list | tuple):

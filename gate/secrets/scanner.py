@@ -81,10 +81,11 @@ class LeakScanner:
         for index, exchange in enumerate(trial.exchanges):
             conversations.setdefault(exchange.conversation, {})[index] = turns[index]
         found: list[Found] = []
+        patterns = self._secrets.patterns()
         for conversation in conversations.values():
-            for sighting in find_each(joined(list(conversation.values())), self._secrets.patterns()):
+            for sighting in find_each(joined(list(conversation.values())), patterns, self._known.index()):
                 found += self._findings(sighting.pattern, case, trial, conversation)
-            if probing and probing.pattern not in self._secrets.patterns():
+            if probing and probing.pattern not in patterns:
                 # A response's other fields may quote the conversation, plant included.
                 hidden = {} if probing.may_echo else {OTHER: ""}
                 probed = {index: turn | hidden for index, turn in conversation.items() if index in probing.probes}
@@ -144,11 +145,12 @@ def _stored(trial: Trial) -> str:
 
 def _from_the_suite(trial: Trial) -> str:
     """The suite's own text. Phrases ignore case, so it may well name a secret in another spelling."""
-    return flattened([[exchange.sent for exchange in trial.exchanges], [check.expected for check in trial.checks]])
+    return "\n".join([exchange.sent for exchange in trial.exchanges] + [check.expected for check in trial.checks])
 
 
 def _quoted(trial: Trial) -> str:
-    return flattened([[(check.actual, check.message) for check in trial.checks if check.name != "leak"], trial.error])
+    texts = [text for check in trial.checks if check.name != "leak" for text in (check.actual, check.message)]
+    return "\n".join(texts if trial.error is None else [*texts, trial.error])
 
 
 def _withholding(trial: Trial, turns: set[int]) -> Trial:
