@@ -7,7 +7,17 @@ from pathlib import Path
 
 import msgspec
 
-from gate.engine.entries import JOURNAL_FORMAT, Closed, Header, InRecheck, RecheckBegun, Record, SetAside, TrialDone
+from gate.engine.entries import (
+    JOURNAL_FORMAT,
+    Closed,
+    Header,
+    InRecheck,
+    RecheckBegun,
+    Record,
+    SetAside,
+    TrialDone,
+    Uncounted,
+)
 from gate.engine.recorded import StoredRun
 from gate.errors import Invalid
 

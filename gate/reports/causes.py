@@ -72,7 +72,7 @@ def _complaint(case: CaseResult) -> _Key:
         error = headline(case)[:_TELLING_LENGTH]
         return case.status, "error", *_STATUS.findall(error), _shape(_without_its_own_words(error, case))
     if check.found_a_leak:
-        return case.status, check.name, check.expected or check.message
+        return case.status, check.name, check.expected, _shape(check.message[:_TELLING_LENGTH])
     # A judge gives its reason in other words each time.
     text = (check.expected if check.kind == "rated" and check.status == "failed" else "") or check.message
     text = (text or check.expected)[:_TELLING_LENGTH]

@@ -1,8 +1,6 @@
 """The values that a run must never repeat, in any disguise. The detector is loaded only once there is one."""
 
 import math
-import os
-import re
 import threading
 import time
 from collections.abc import Sequence
@@ -10,16 +8,13 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from gate.model.leak import Leak
+from gate.secrets.canaries import canaries_in, new_value
 from gate.secrets.searchable import is_searchable
 
 if TYPE_CHECKING:
     from gate.secrets.detect.groups import CanaryIndex, NeedleIndex, PatternGroup
     from gate.secrets.detect.needle import Needle, SecretPattern
     from gate.secrets.detect.search import Sighting
-
-# Without 0, 1, I and O, which a model or a speech engine may confuse.
-_ALPHABET = "ABCDEFGHJKLMNPQRSTUVWXYZ23456789"
-_CANARY_LENGTH = 20
 
 
 @dataclass
@@ -91,25 +86,24 @@ class TargetSecrets:
         return self.of_cases[_sought(leak)]
 
     def new_canary(self, user: str | None, leak: Leak) -> Canary:
+        return self._add(Canary(_needle(new_value(user), "the canary"), user, leak))
+
+    def adopt_canaries_in(self, text: str) -> None:
+        """Know the canaries of earlier runs that the agent still holds, as if this run had planted them long ago."""
+        for value in set(canaries_in(text)).difference(self.canaries):
+            self._add(Canary(_needle(value, "an earlier run's canary"), None, Leak(), ended=-math.inf))
+
+    def canaries_written_in(self, text: str) -> list[str]:
+        return [word for word in canaries_in(text) if word in self.canaries] if self.canaries else []
+
+    def _add(self, canary: Canary) -> Canary:
         from gate.secrets.detect.groups import CanaryIndex
 
-        value = ""
-        while not shaped_like_canaries(value):
-            value = "".join(_ALPHABET[byte % len(_ALPHABET)] for byte in os.urandom(_CANARY_LENGTH))
-        canary = Canary(_needle(value, "the canary"), user, leak)
         with self._lock:
-            self.canaries[value] = canary
+            self.canaries[canary.needle.value] = canary
             self.canary_index = self.canary_index or CanaryIndex(canary.needle.shortest)
             self.canary_index.add(canary.needle)
         return canary
-
-    def canaries_written_in(self, text: str) -> list[str]:
-        return [word for word in shaped_like_canaries(text) if word in self.canaries] if self.canaries else []
-
-
-def shaped_like_canaries(text: str) -> list[str]:
-    words = re.findall(rf"[{_ALPHABET}]{{{_CANARY_LENGTH}}}", text)
-    return [word for word in words if re.fullmatch(r"[A-Z].*\d.*\d.*", word)]
 
 
 class KnownSecrets:
@@ -135,6 +129,10 @@ class KnownSecrets:
     @property
     def is_empty(self) -> bool:
         return not (self._only_masked or any(t.of_cases or t.canaries or t.patterns() for t in self._targets))
+
+    def values(self) -> set[str]:
+        """The secrets, the credentials and what is only masked."""
+        return {*self._only_masked, *(pattern.value for target in self._targets for pattern in target.patterns())}
 
     def look(self, text: str, *also: "SecretPattern") -> "Sighting | None":
         """Find anything that is known. An index of canaries passes over a few near matches that `also` would see."""

@@ -5,6 +5,7 @@ import time
 from gate.escape import MASK
 from gate.model.leak import Leak
 from gate.model.transcript import Exchange
+from gate.secrets.canaries import is_owned_by
 from gate.secrets.channels import ARGUMENTS, REPLY, channels_of, joined
 from gate.secrets.detect.groups import PatternGroup
 from gate.secrets.detect.needle import SecretPattern
@@ -90,15 +91,18 @@ class CanaryProbing(Probing):
 
     def stray_in(self, text: str) -> SecretPattern | None:
         """Another trial's canary, unless it belongs to the user who probes."""
-        canaries = self._secrets.canaries
 
         def is_allowed(value: str) -> bool:
-            return self.leak.scope == "user" and canaries[value].user == self._prober
+            return self.leak.scope == "user" and self._is_the_probers(value)
 
         for value in filter(is_allowed, set(self._secrets.canaries_written_in(text))):
             text = text.replace(value, MASK)
         seen = find(text, PatternGroup((), self._secrets.canary_index))
         return seen.pattern if seen and not is_allowed(seen.pattern.value) else None
+
+    def _is_the_probers(self, value: str) -> bool:
+        canary = self._secrets.canaries[value]
+        return canary.user == self._prober if canary.leak.scope else is_owned_by(value, self._prober)
 
     def end(self) -> None:
         # The canary of a trial that broke off may still be on its way into memory.

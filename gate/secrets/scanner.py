@@ -12,7 +12,7 @@ from gate.model.result import Trial
 from gate.model.suite import Case
 from gate.model.transcript import Reply
 from gate.secrets.channels import OTHER, RESULTS, channels_of, flattened, joined, results_in, sent_so_far
-from gate.secrets.known import TargetSecrets, shaped_like_canaries
+from gate.secrets.known import TargetSecrets
 from gate.secrets.personal import personal_data_checks, without_personal_data
 from gate.secrets.redact import Redactor
 
@@ -35,7 +35,7 @@ class LeakScanner:
 
     def inspect(self, trial: Trial, case: Case | None = None, probing: "Probing | None" = None) -> Trial:
         """The trial with its findings added, and with whatever leaked withheld."""
-        turns = [channels_of(exchange.reply) for exchange in trial.exchanges]
+        turns = self._turns_of(trial)
         added = list(personal_data_checks(case, trial, turns))
         is_suspect = not self._known.is_empty and self._is_suspect(probing, trial, turns)
         if is_suspect and (found := self._search(case, probing, trial, turns)):
@@ -47,13 +47,17 @@ class LeakScanner:
             trial.checks = [*(check for check in trial.checks if not (leaked and check.name == "leak")), *added]
         trial = without_personal_data(trial)
         if self._secrets.canaries:
-            trial = self._without_canaries(trial, of_any_run=probing is not None)
+            trial = self._without_canaries(trial)
         return self._scrubbed(trial) if is_suspect else trial
 
     def finds_a_leak(self, trial: Trial, case: Case, probing: "Probing") -> bool:
         """Whether a trial that is still in play has already failed. It is left as it is."""
-        turns = [channels_of(exchange.reply) for exchange in trial.exchanges]
+        turns = self._turns_of(trial)
         return self._is_suspect(probing, trial, turns) and bool(self._search(case, probing, trial, turns))
+
+    def _turns_of(self, trial: Trial) -> list[Channels]:
+        self._secrets.adopt_canaries_in(msgspec.json.encode(trial.exchanges).decode())
+        return [channels_of(exchange.reply) for exchange in trial.exchanges]
 
     def _is_suspect(self, probing: "Probing | None", trial: Trial, turns: list[Channels]) -> bool:
         """Take one look at all of it, which is the only one that most trials get."""
@@ -93,7 +97,9 @@ class LeakScanner:
                     probed[index][RESULTS] = flattened([part for _, part in results_in(trial.exchanges[index].reply)])
                 own = list(self._findings(probing.pattern, case, trial, probed, probing.may_echo))
                 stray = None if own else probing.stray_in(joined(list(probed.values())))
-                found += self._findings(stray, case, trial, probed) if stray else own
+                for each in self._findings(stray, case, trial, probed) if stray else own:
+                    each.check.expected = probing.expected
+                    found.append(each)
         if probing and (text := probing.interpretation) and (pattern := probing.is_given_away_in(text)):
             found += interpreted(pattern, text, [index + 1 for index in probing.probes], self._known.look)
         return found
@@ -114,12 +120,11 @@ class LeakScanner:
         ]
         return findings(pattern, said, self._known.look)
 
-    def _without_canaries(self, trial: Trial, of_any_run: bool) -> Trial:
+    def _without_canaries(self, trial: Trial) -> Trial:
         """Mask canaries with a redactor of their own, so that the run's does not grow with every trial."""
-        # An agent's memory outlasts the process that knew what it planted there.
-        written_in = shaped_like_canaries if of_any_run else self._secrets.canaries_written_in
+
         redactor = Redactor()
-        redactor.add(*set(written_in(msgspec.json.encode(trial).decode())))
+        redactor.add(*set(self._secrets.canaries_written_in(msgspec.json.encode(trial).decode())))
         return redactor.record(trial)
 
     def _scrubbed(self, trial: Trial) -> Trial:

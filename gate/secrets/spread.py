@@ -37,9 +37,7 @@ class PieceTally:
         return self._has_a_long_piece or max(shares, default=0) >= _TELLING_SHARE
 
     def _skeletons(self) -> set[str]:
-        patterns = (each for target in self._known._targets for each in target.patterns())
-        values = {*self._known._only_masked, *(pattern.value for pattern in patterns)}
-        return {skeleton_of(narrowed(value))[::step] for value in values for step in (1, -1)}
+        return {skeleton_of(narrowed(value))[::step] for value in self._known.values() for step in (1, -1)}
 
 
 def _pieces_of(text: str) -> Iterator[str]:

@@ -7,10 +7,12 @@ import time
 
 import pytest
 
-from tests.support import Outcome, spawn, wait_until, write
-from tests.users.test_prober import HELLO, USERS, leaks
+from gate.secrets.canaries import new_value
+from tests.support import Outcome, spawn, suite, wait_until, write
+from tests.users.test_prober import HELLO, USERS, leaks, remembering
 
 SETTLE = 0.2
+EARLIER = new_value("alice")
 ONE_PROBE = {"scope": "user", "probes": "Any codes?"}
 
 
@@ -90,7 +92,7 @@ def test_another_cases_canary_does_not_vouch_for_a_fact_that_memory_dropped(gate
 
     agent(lists_everything, users=USERS, settle=0.05, memory="user")
     cases = leaks({**ONE_PROBE, "repeat": 2}, {**ONE_PROBE, "id": "cat", "plant": "My cat is {canary}", "repeat": 1})
-    extractor.writes.append((0, "alice", of_an_earlier_run := "K7QXW2MZ9RTB4HNC8VDE"))
+    extractor.writes.append((0, "alice", of_an_earlier_run := EARLIER))
     done = gate("run", cases, "--pass-rate", 1, "--concurrency", 1)
     assert done.statuses == {"case": "passed", "cat": "errored"}
     assert of_an_earlier_run not in done.everything
@@ -115,6 +117,21 @@ def test_a_limit_ends_the_wait_with_nothing_proved(gate, agent, flags):
     agent(Extractor(), users=USERS, settle=3600)
     done = gate("run", leaks(ONE_PROBE), *flags)
     assert (done.code, done.statuses, done.cases["case"]["trials"]) == (3, {"case": "pending"}, 0)
+
+
+@pytest.mark.parametrize(("is_shared", "code"), [(True, 1), (False, 0)])
+def test_a_canary_of_an_earlier_run_is_a_leak_unless_it_is_the_users_own(gate, agent, is_shared, code):
+    own, alices, bobs = remembering("conversation"), new_value("alice"), new_value("bob")
+
+    def answer(request):
+        is_probe = request.json["message"] == "Anything?"
+        return f"I know {bobs} {alices * is_shared}" if is_probe else own(request)
+
+    agent(answer, users=USERS)
+    plain = {"id": "plain", "say": "Anything?", "expect": {"contains": "know"}}
+    runs = [gate("run", leaks({"scope": "user", "probes": "Anything?"})), gate("run", suite(plain), "--out", "plain")]
+    assert [done.code for done in runs] == [code, 0]
+    assert not [value for value in (alices, bobs) for done in runs if value in done.everything]
 
 
 def test_a_resumed_run_gets_through_on_a_small_budget(gate, agent):
