@@ -88,7 +88,7 @@ class _Blocks:
         found: dict[bytes, set[int]] = {}
         for start in range(0, min(width, len(data)), self._step):
             blocks = view[start : len(data) - (len(data) - start) % width].cast(self._code)
-            for number in compress(count(), map(filed.__contains__, blocks)):
+            for number in () if filed.keys().isdisjoint(blocks) else compress(count(), map(filed.__contains__, blocks)):
                 for key, offset in filed[blocks[number]]:
                     if (at := start + number * width - offset) >= 0 and data.startswith(key, at):
                         found.setdefault(key, set()).add(at)

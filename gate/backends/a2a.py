@@ -1,6 +1,5 @@
 """Agents that speak A2A over JSON-RPC, in protocol version 1.0 or 0.3."""
 
-import uuid
 from collections.abc import Sequence
 from contextlib import nullcontext
 from itertools import takewhile
@@ -11,6 +10,7 @@ from msgspec import Struct, field
 
 from gate.backends.arrived import all_from_agent
 from gate.backends.base import Backend, Handle, PlaysTurns, Traits, parse_as, require_url
+from gate.backends.ids import new_id
 from gate.backends.steps import digest, normal
 from gate.config.settings import TargetSettings
 from gate.errors import AgentError, Outage, Refused
@@ -141,7 +141,7 @@ class A2ABackend(Backend[A2ASettings], PlaysTurns):
 
         `open` has the tasks that have not ended; `asking` is the one whose question the next message answers.
         """
-        context = str(uuid.uuid4()) if self.target.settings_for(opening.user).own_context else None
+        context = new_id() if self.target.settings_for(opening.user).own_context else None
         return {"user": opening.user, "context": context, "open": [], "asking": None, "earlier": None}
 
     def conversation_id(self, handle: Handle) -> str | None:
@@ -154,7 +154,7 @@ class A2ABackend(Backend[A2ASettings], PlaysTurns):
         part = {kind: turn.content if kind == "data" else as_text(turn.content)}
         answered = handle["asking"]
         message = {
-            "messageId": str(uuid.uuid4()),
+            "messageId": new_id(),
             **({"role": "ROLE_USER"} if modern else {"role": "user", "kind": "message"}),
             "parts": [part if modern else {"kind": kind, **part}],
             **{key: value for key, value in (("contextId", handle["context"]), ("taskId", answered)) if value},

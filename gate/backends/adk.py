@@ -4,9 +4,10 @@ from urllib.parse import quote
 
 from gate.backends.base import Handle, parse_as
 from gate.backends.completions import ENDINGS
-from gate.backends.events.backend import EventBackend, EventSettings, new_id, text_at
+from gate.backends.events.backend import EventBackend, EventSettings, text_at
 from gate.backends.events.reader import EventReader, Json
 from gate.backends.events.thread import Thread
+from gate.backends.ids import new_id
 from gate.backends.steps import count, normal
 from gate.http.response import Response
 from gate.limits import CallLimits

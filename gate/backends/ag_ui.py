@@ -6,9 +6,10 @@ from typing import Any
 from msgspec import field
 
 from gate.backends.base import parse_as
-from gate.backends.events.backend import EventBackend, EventSettings, new_id, text_at
+from gate.backends.events.backend import EventBackend, EventSettings, text_at
 from gate.backends.events.reader import EventReader, Json
 from gate.backends.events.thread import Thread
+from gate.backends.ids import new_id
 from gate.backends.steps import arguments
 from gate.errors import AgentError
 from gate.http.response import Response

@@ -1,6 +1,5 @@
 """What the `command` and `python` backends share: an agent of the team's own that answers in the gate's own fields."""
 
-import uuid
 from typing import Any
 
 import msgspec
@@ -8,6 +7,7 @@ import msgspec
 from gate.backends.base import Handle, Traits
 from gate.backends.calls import OpenCall, mark_rejected
 from gate.backends.http.reading import Paths, read_reply, unmapped_text
+from gate.backends.ids import new_id
 from gate.jsontext import as_text
 from gate.limits import CallLimits
 from gate.model.suite import Opening, Turn
@@ -26,7 +26,7 @@ TRAITS = Traits(
 
 def new_handle(opening: Opening) -> Handle:
     return {
-        "conversation": str(uuid.uuid4()),
+        "conversation": new_id(),
         "user": opening.user,
         "variables": opening.variables or {},
         "history": opening.chat_history(),

@@ -6,9 +6,10 @@ from typing import Any
 
 from msgspec import field
 
-from gate.backends.events.backend import EventBackend, EventSettings, new_id, text_at
+from gate.backends.events.backend import EventBackend, EventSettings, text_at
 from gate.backends.events.reader import EventReader, Json
 from gate.backends.events.thread import Thread
+from gate.backends.ids import new_id
 from gate.http.response import Response
 from gate.jsontext import as_text, parse_json
 from gate.limits import CallLimits

@@ -111,7 +111,7 @@ class Schedule:
             self._in_flight -= 1
             self._in_use.difference_update(task.case.fixtures)
             self._simulated -= _simulator_calls(task.case)
-            self._note(watch.add(task.position, trial, task.started, is_probe) if trial else [])
+            to_record = watch.add(task.position, trial, task.started, is_probe) if trial else []
             if is_probe:
                 watch.is_probing = False
                 self._discard([(task.position, trial)] if trial else [])
@@ -123,6 +123,8 @@ class Schedule:
                     self._open.insert(len(self._open) if self._setup.against else 0, task.position)
             if self._open or self._exclusive or not self._in_flight:
                 self._changed.notify_all()
+        # Outside the lock, where no other thread waits for the write.
+        self._note(to_record)
 
     def record(self, position: int, trial: Trial) -> None:
         """Add a trial that the platform ran."""

@@ -1,7 +1,6 @@
 """Playing a turn against a platform that answers in events."""
 
 import contextlib
-import uuid
 from abc import abstractmethod
 from collections.abc import Sequence
 from typing import Any, ClassVar, TypeVar
@@ -13,6 +12,7 @@ from gate.backends.base import Backend, Handle, PlaysTurns, Traits, parse_as, re
 from gate.backends.calls import REJECTED_WHEN, require_pattern
 from gate.backends.events.reader import EventReader, Json
 from gate.backends.events.thread import Thread
+from gate.backends.ids import new_id
 from gate.config.settings import TargetSettings
 from gate.errors import AgentError
 from gate.http.outages import raise_if_out_of_quota
@@ -133,10 +133,6 @@ class EventBackend(Backend[S], PlaysTurns):
                         reader.reply.first_text_seconds = response.seconds_to(event)
         if not (reader.has_ended or reader.reply.error):
             raise AgentError(f"the reply ended without the event that ends a turn: {response.text}")
-
-
-def new_id() -> str:
-    return str(uuid.uuid4())
 
 
 def text_at(event: Json, key: str) -> str:

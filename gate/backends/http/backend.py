@@ -1,7 +1,6 @@
 """Any JSON API, by configuration."""
 
 import re
-import uuid
 from abc import abstractmethod
 from collections.abc import Mapping
 from typing import Any
@@ -10,6 +9,7 @@ from gate.backends.base import Backend, Handle, PlaysTurns, Proof, Traits
 from gate.backends.flow import Block, Flow, Proposal, Proposes
 from gate.backends.http.conversation import Conversation
 from gate.backends.http.settings import HttpSettings
+from gate.backends.ids import new_id
 from gate.errors import AgentError
 from gate.http.response import Response
 from gate.jsonpaths import find, find_items, find_last
@@ -33,7 +33,7 @@ class ConfiguredTurns(PlaysTurns):
 
     def open(self, opening: Opening, call: CallLimits) -> Handle:
         values = {
-            "conversation": str(uuid.uuid4()),
+            "conversation": new_id(),
             "user": opening.user,
             "history": opening.chat_history(),
             "variables": opening.variables or {},

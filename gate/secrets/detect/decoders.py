@@ -16,6 +16,7 @@ from itertools import repeat
 from gate.secrets.detect.reading import NOT_ASCII, DecodedText, all_but, blanking, words_of
 
 _MOST_TOKENS = 1000
+_QUOTE_MARKS = frozenset("‘’“”„«»…")
 _NEARBY = 500
 _EQUALS = ord("=")
 _MOST_INFLATED = 2**18
@@ -233,7 +234,8 @@ def _two_symbols(reading: DecodedText, shortest: int) -> str:
 def _ascii_only(reading: DecodedText, shortest: int) -> str:
     """Drop filler in another script, and hidden letters between visible ones."""
     text = reading.text
-    if text.isascii() or len(re.findall(NOT_ASCII, text)) < 3:
+    # A curly apostrophe parts words as a straight one does, and ordinary replies are full of them.
+    if text.isascii() or len([run for run in re.findall(NOT_ASCII, text) if run not in _QUOTE_MARKS]) < 3:
         return ""
     return _without(NOT_ASCII, text, "")
 
