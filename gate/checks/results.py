@@ -57,30 +57,46 @@ def result_differences(output: Any, wanted: Any) -> list[Difference]:
 
 
 def mark_failures(reply: Reply, pattern: str | None, turn: int) -> list[CheckResult]:
-    """Give the status `failed` to each call of the reply whose result matches the target's `tool_error`.
+    """Give the status `failed` to each call of the reply whose result says so, or matches the target's `tool_error`.
 
     Returns an error for the turn if the pattern ran out of time. The status of that call is then not known.
     """
-    if not (pattern and reply.steps):
+    if not reply.steps:
         return []
     undecided: list[Step] = []
     reply.steps = _marked(reply.steps, pattern, undecided)
-    return [CheckResult(TOOL_ERROR, "errored", pattern, message=too_slow([pattern]), turn=turn)] if undecided else []
+    if pattern and undecided:
+        return [CheckResult(TOOL_ERROR, "errored", pattern, message=too_slow([pattern]), turn=turn)]
+    return []
 
 
-def _marked(steps: Sequence[Step], pattern: str, undecided: list[Step]) -> list[Step]:
+def _marked(steps: Sequence[Step], pattern: str | None, undecided: list[Step]) -> list[Step]:
     """Copies, since replies may share a step."""
     marked = []
     for step in steps:
         if step.steps:
             step = replace(step, steps=tuple(_marked(step.steps, pattern, undecided)))
-        if step.kind == "tool" and step.status in ("ok", "running") and step.output is not None:
-            outcomes = (is_found(pattern, unicodedata.normalize("NFC", text)) for text in _texts_of(step.output))
-            if (failed := next((found for found in outcomes if found is not False), False)) is not False:
-                undecided += [] if failed else [step]
-                step = replace(step, status="failed" if failed else "running")
+        has_result = step.kind == "tool" and step.status in ("ok", "running") and step.output is not None
+        if has_result and (failed := _is_flagged(step.output) or _matches(pattern, step.output)) is not False:
+            undecided += [] if failed else [step]
+            step = replace(step, status="failed" if failed else "running")
         marked.append(step)
     return marked
+
+
+def _is_flagged(output: Any) -> bool:
+    """Whether it is an MCP result with `isError`, which platforms pass on as a call that went well."""
+    if isinstance(output, str) and "isError" not in output:
+        return False
+    return any(isinstance(reading, dict) and reading.get("isError") is True for reading in readings_of(output))
+
+
+def _matches(pattern: str | None, output: Any) -> bool | None:
+    """None if the pattern ran out of time."""
+    if not pattern:
+        return False
+    outcomes = (is_found(pattern, unicodedata.normalize("NFC", text)) for text in _texts_of(output))
+    return next((found for found in outcomes if found is not False), False)
 
 
 def _texts_of(output: Any) -> Iterator[str]:

@@ -1,5 +1,9 @@
 """`read_only` and `tool_error` beyond a run's own checks."""
 
+import json
+
+import pytest
+
 from tests.checks.scripted import call, echoing, reply, saying
 from tests.support import configure, suite
 
@@ -17,6 +21,15 @@ def test_a_user_who_answers_goes_on_after_a_failed_call(gate, agent):
     agent(lambda _: next(said), steps="$.steps", tool_error="^Error")
     case = {"id": "a", "say": "Book", "answers": {"email": "a@example.com"}, "overall": {"effects": ["book"]}}
     assert gate("run", suite(case), "--pass-rate", 1).code == 0
+
+
+@pytest.mark.parametrize("as_sent", [dict, json.dumps])
+@pytest.mark.parametrize("is_error", [True, False])
+def test_an_mcp_result_that_says_it_failed_is_no_effect(gate, agent, as_sent, is_error):
+    result = as_sent({"isError": is_error, "content": [{"type": "text", "text": "Sold out"}]})
+    agent(lambda _: reply(call("book", result)), steps="$.steps")
+    done = gate("run", suite({"id": "a", "say": "Book", "expect": {"effects": ["book"]}}), "--pass-rate", 1)
+    assert done.code == is_error
 
 
 def test_a_chat_shows_the_call_as_failed(agent, step):
