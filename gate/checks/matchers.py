@@ -44,14 +44,16 @@ def is_number(value: Any) -> bool:
 def validate_matchers(wanted: Any, may_be_filled: bool) -> None:
     """Raise ValueError for a misspelt or ill-typed matcher. With `may_be_filled`, a `{{ name }}` is of any type."""
     if isinstance(wanted, dict) and (names := list(filter(_NAME.match, wanted))):
-        _validate_names(wanted, names)
-        for name in _KINDS.keys() & names:
-            if not (may_be_filled and isinstance(wanted[name], str) and is_template(wanted[name])):
-                _validate_operand(name, wanted[name])
+        if not wanted.keys() <= _KINDS.keys():
+            _validate_names(wanted, names)
+        for name, operand in wanted.items():
+            if name in _KINDS and not (may_be_filled and isinstance(operand, str) and is_template(operand)):
+                _validate_operand(name, operand)
         if is_number(wanted.get("$min")) and is_number(wanted.get("$max")) and wanted["$min"] > wanted["$max"]:
             raise ValueError("$min is above $max")
     for inner in wanted.values() if isinstance(wanted, dict) else wanted if isinstance(wanted, list) else ():
-        validate_matchers(inner, may_be_filled)
+        if isinstance(inner, (dict, list)):
+            validate_matchers(inner, may_be_filled)
 
 
 def _validate_names(wanted: dict[str, Any], names: list[str]) -> None:
@@ -70,11 +72,12 @@ def _validate_names(wanted: dict[str, Any], names: list[str]) -> None:
 
 def _validate_operand(name: str, operand: Any) -> None:
     is_text = isinstance(operand, str) and bool(operand.strip())
-    is_sound = {
-        "$contains": is_text or not (isinstance(operand, str) or operand in (None, [], {})),
-        "$matches": is_text or is_number(operand),
-        "$one_of": isinstance(operand, list) and bool(operand),
-    }.get(name, is_number(operand))
+    if name == "$one_of":
+        is_sound = isinstance(operand, list) and bool(operand)
+    elif name == "$contains":
+        is_sound = is_text or not (isinstance(operand, str) or operand in (None, [], {}))
+    else:
+        is_sound = is_number(operand) or (is_text and name == "$matches")
     if not is_sound:
         raise ValueError(f"{name} needs {_KINDS[name]}, not {json.dumps(operand, ensure_ascii=False)}")
     if is_text:
