@@ -11,7 +11,7 @@ from gate.config.document import SIZE_LIMIT, Document, Location, Mapping, Scalar
 from gate.errors import Invalid
 from gate.files import read_bytes
 from gate.model.suite import Case
-from gate.suites.filling import BEFORE_FIXTURES, CaseTemplate, Given, Unfillable, column_keys_in, texts_in
+from gate.suites.filling import BEFORE_FIXTURES, CaseTemplate, Given, Unfillable, column_keys_in, has_template, texts_in
 from gate.suites.shape import SOUNDS_FALSE
 from gate.suites.tables import SUFFIXES
 from gate.suites.tables.table import CELLS_LIMIT, ROWS_LIMIT, Row, Table, cell_of, of_mappings, text_of, too_large
@@ -60,7 +60,7 @@ def cases_of(entry: Entry, read_case: ReadCase, suite_never: Any) -> Iterator[Ca
             case.filled_with = partial(case_of, row, fixed)
         return case
 
-    optional = [key for key in _MAY_BE_LEFT_OUT if table and any(map(is_template, texts_in(written.get(key))))]
+    optional = [key for key in _MAY_BE_LEFT_OUT if table and has_template(written.get(key))]
     if table:
         ids = _ids(entry, table, template)
         yield from (case_of(row, id) for row, id in zip(table.rows, ids, strict=True))
@@ -98,7 +98,7 @@ class _RowSource(NamedTuple):
     def error(self, location: Location, message: str, code: str = "") -> Invalid:
         document = self.entry.document
         is_in_the_case = tuple(location[: len(self.entry.at)]) == self.entry.at
-        if not (is_in_the_case and any(map(is_template, texts_in(self._written_at(location))))):
+        if not (is_in_the_case and has_template(self._written_at(location))):
             return document.error(location, message, code)
         message = f"row {self.row.number}, for {document.file}:{document.line_of(location)}: {message}"
         return Invalid(message, code=code, file=self.file, line=self.row.line)

@@ -68,23 +68,30 @@ class CaseTemplate:
         return found[0] if found else None
 
     def _compile(self, data: Any, at: Location) -> _Fill:
-        if not any(map(is_template, texts_in(data))):
+        if not has_template(data):
             return lambda cells, given: data
         if isinstance(data, list):
             items = [self._compile(item, (*at, index)) for index, item in enumerate(data)]
             return lambda cells, given: [fill(cells, given) for fill in items]
         if isinstance(data, str):
             return self._text(data, at)
-        fields = [(key, self._compile(value, (*at, key))) for key, value in data.items()]
+        fields = [(key, self._compile(value, (*at, key))) for key, value in data.items() if has_template(value)]
         keys = {key: self._text(key, (*at, key)) for key in data if is_template(key)}
 
         def fill_mapping(cells: Sequence[Any], given: Given) -> dict[str, Any]:
-            filled = {_in_text(keys[k](cells, given)) if k in keys else k: fill(cells, given) for k, fill in fields}
-            if len(filled) < len(fields):
+            filled: dict[str, Any] = data.copy()
+            for key, fill in fields:
+                filled[key] = fill(cells, given)
+            return filled
+
+        def fill_keys_too(cells: Sequence[Any], given: Given) -> dict[str, Any]:
+            names = [_in_text(keys[key](cells, given)) if key in keys else key for key in data]
+            filled = dict(zip(names, fill_mapping(cells, given).values(), strict=True))
+            if len(filled) < len(data):
                 raise Unfillable(at, "two keys are the same once they are filled in")
             return filled
 
-        return fill_mapping
+        return fill_keys_too if keys else fill_mapping
 
     def _text(self, text: str, at: Location) -> _Fill:
         """Compile one text. Where it stands decides whether it may be empty, and what becomes of a cell."""
@@ -181,6 +188,10 @@ def column_keys_in(written: Any) -> set[str]:
     names = [name.strip() for text in texts_in(written) for name in _ANY_TAG.findall(text)]
     words = [word for name in names for word in re.findall(r"\w+", name)]
     return set(map(column_key, (*names, *words))) - {""}
+
+
+def has_template(data: Any) -> bool:
+    return any(map(is_template, texts_in(data)))
 
 
 def texts_in(data: Any) -> Iterator[str]:

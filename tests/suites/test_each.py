@@ -169,6 +169,30 @@ def test_json_lines_keep_their_types_and_may_nest():
     assert json.dumps(case.turns[0].expect["tools"][0].args) == '{"n": 7, "on": true}'
 
 
+def test_rows_share_no_filled_value_and_keys_keep_their_order():
+    rows = [{"key": "a", "n": 1}, {"key": "b", "n": 2}]
+    inputs = {"first": "x", "{{ key }}": {"same": "y", "n": "{{ n }}"}, "last": "{{ n }}"}
+    cases = cases_of({"id": "r", "each": rows, "inputs": inputs, "expect": {"contains": "z"}})
+    assert [json.dumps(case.turns[0].inputs) for case in cases] == [
+        json.dumps({"first": "x", key: {"same": "y", "n": n}, "last": n}) for key, n in (("a", 1), ("b", 2))
+    ]
+
+
+def test_cells_as_other_programs_write_them_keep_their_text():
+    cells = {
+        "<c><v>12345678901234567</v></c>": "12345678901234567",
+        '<c t="inlineStr"><is><r><t>Rich </t></r><r><t>text</t></r></is></c>': "Rich text",
+        '<c t="d" s="1"><v>2026-03-04T10:00:00Z</v></c>': "4 Mar 2026",
+        '<c t="str"><f>A1</f><v>computed</v></c><c t="e"><v>#SPILL!</v></c><c s="1"><v>-1e20</v></c>': "computed",
+    }
+    rows = "".join(f"<row>{row}</row>" for row in cells).encode()
+    with zipfile.ZipFile(io.BytesIO(workbook(A=[[("v", "d mmm yyyy")]]))) as old, zipfile.ZipFile("t.xlsx", "w") as new:
+        for name in old.namelist():
+            new.writestr(name, old.read(name).replace(b"</sheetData>", rows + b"</sheetData>"))
+    cases = cases_of({"id": "r", "each": "t.xlsx", "say": "{{ v }}", "expect": {"contains": "z"}})
+    assert [case.turns[0].say for case in cases] == list(cells.values())
+
+
 def test_a_merged_cell_counts_for_each_of_its_rows():
     with xlsxwriter.Workbook("t.xlsx") as book:
         sheet = book.add_worksheet()
