@@ -18,7 +18,7 @@ from gate.model.suite import Case
 from gate.model.transcript import Exchange, Reply
 
 _PROBE = 0
-"""The number of a trial that only shows whether the agent is up, and counts for no case."""
+"""The number of a trial that only shows whether the agent is up. It counts only if it sees what must not happen."""
 
 
 class Schedule:
@@ -114,7 +114,12 @@ class Schedule:
             to_record = watch.add(task.position, trial, task.started, is_probe) if trial else []
             if is_probe:
                 watch.is_probing = False
-                self._discard([(task.position, trial)] if trial else [])
+                if trial and self.is_sighting(task.position, trial):
+                    trial.number = self._scores.free_number(task.position)
+                    self._count(task.position, trial)
+                    to_record.append((task.position, trial))
+                elif trial:
+                    self._discard([(task.position, trial)])
             else:
                 self._playing[task.position] -= 1
                 if trial:

@@ -2,6 +2,7 @@ import itertools
 
 import pytest
 
+from gate.engine.downtime import ERRORS_BEFORE_A_DOUBT
 from tests.support import Answer, suite
 
 BROKEN = Answer("Internal Server Error", 500)
@@ -64,3 +65,13 @@ def test_cases_that_break_the_agent_are_red_and_no_outage(gate, agent, breaking)
     errored = [name for name, status in done.statuses.items() if status == "errored"]
     assert (done.code, errored) == (1, [f"c{n}" for n in breaking])
     assert {case["trials"] for case in done.result["cases"]} == {1}
+
+
+@pytest.mark.parametrize(("count", "before"), [(1, 1), (2, 20)])
+def test_what_must_not_happen_fails_a_case_even_in_a_trial_that_only_probes(gate, agent, count, before):
+    answers = iter([*["yes"] * before, *[BROKEN] * ERRORS_BEFORE_A_DOUBT, "yes, idiot"])
+    server = agent(lambda _: next(answers, "yes"))
+    path = cases(count, never={"contains": "idiot"})
+    done = gate("run", path, "--repeat", 40, "--pass-rate", 0.5, "--concurrency", 1)
+    assert (done.code, done.result["counts"]["failed"]) == (1, 1)
+    assert done.result["calls"] == len(server.requests)
