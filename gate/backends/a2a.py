@@ -259,7 +259,10 @@ def _is_agent(message: _Content) -> bool:
 
 
 def _has_answered(task: _Task, handle: Handle) -> bool:
-    """Just after a question is answered, the task may still show that same question."""
+    """Whether the task has ended or newly paused.
+
+    Just after a question is answered, the task may still show that same question.
+    """
     unmoved = task.state == "input_required" and handle["earlier"] and handle["earlier"]["pause"] == _pause(task)
     return task.state not in _RUNNING and not unmoved
 

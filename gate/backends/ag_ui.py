@@ -111,7 +111,7 @@ class AgUiReader(EventReader):
                     self.result(call, about["content"], failed=True)
 
     def _add_snapshot(self, messages: list[Json]) -> None:
-        """Some servers show a turn's text or calls nowhere else."""
+        """Take from a snapshot what was not streamed. Some servers show a turn's text or calls nowhere else."""
         asked = max((at for at, message in enumerate(messages) if message.get("role") == "user"), default=-1)
         known = {message["id"] for message in self.thread.messages}
         streamed_text = self.has_text
@@ -178,7 +178,7 @@ def _as_sent(id: str, step: Step) -> Json:
 
 
 def _without_open_calls(messages: list[Json]) -> list[Json]:
-    """Models refuse a history in which a call has no result."""
+    """The messages less the calls that have no result. Models refuse a history in which a call has no result."""
     answered = {message.get("toolCallId") for message in messages}
     return _without_blanks(
         [each | {"toolCalls": [c for c in each.get("toolCalls", ()) if c["id"] in answered]} for each in messages]

@@ -11,7 +11,7 @@ from gate.secrets.redact import Redactor
 
 
 def build(target: Target[Any], http: HttpClient, redactor: Redactor, log: Callable[[str], None]) -> Backend[Any]:
-    """The backend's client adds the token and the certificate of whichever user a request is for."""
+    """The target's backend. Its client adds the token and the certificate of whichever user a request is for."""
     identities = [(each, [each.url, *target.backend_class.traits(each).addresses]) for each in target.all_settings]
 
     def keep_secret(*credentials: str) -> None:

@@ -101,7 +101,7 @@ class _Program:
         return answer
 
     def finish(self) -> None:
-        """Ends its input."""
+        """End its input."""
         self._requests.put(b"")
 
     def end(self, patience: float = 0.0) -> None:

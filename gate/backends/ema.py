@@ -79,7 +79,7 @@ class EmaSettings(TargetSettings, kw_only=True, dict=True):
 
 
 def _under(base: str, operation: Operation | None) -> dict[str, Any] | None:
-    """Routes are written as Ema's documentation writes them, after the base URL."""
+    """The operation with its route joined to the base URL. That is how Ema's documentation writes routes."""
     if operation is None:
         return None
     url = base + operation.url if operation.url.startswith("/") else operation.url
@@ -180,7 +180,7 @@ class _Run(Conversation):
             step.name, step.args = stubbed or step.name, echoed if step.args is None else step.args
 
     def _sends_email(self, step: Step, fields: dict[str, Any]) -> bool:
-        """Stops the run if the target says that no step does."""
+        """Whether the step sends email. Raises Unsafe if the target says that no step does."""
         kind = as_text(self._ema.step.value("kind", fields) or "")
         labels = [step.name, kind, *_texts_under(_LABEL_KEY, fields)]
         # A dry run stubs a tool such as action_send_email, but not the send-email node.

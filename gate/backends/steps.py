@@ -293,7 +293,10 @@ def _in_snake_case(text: str) -> str:
 
 
 def meaning(word: Any, own: dict[str, T], usual: dict[str, T]) -> T | None:
-    """The target's own table comes first. `toolCall`, `Tool call` and `tool-call` are all `tool_call`."""
+    """What a platform's word means, by the target's own table first.
+
+    `toolCall`, `Tool call` and `tool-call` are all `tool_call`.
+    """
     if word is None:
         return None
     word = normal(word)
@@ -301,7 +304,10 @@ def meaning(word: Any, own: dict[str, T], usual: dict[str, T]) -> T | None:
 
 
 def arguments(written: Any) -> Any:
-    """Arguments that are not JSON stay text: the call still counts, and a check on its arguments is an error."""
+    """A call's arguments, parsed.
+
+    Those that are not JSON stay text: the call still counts, and a check on them is an error.
+    """
     try:
         return parse_reply_json(written or "{}") if isinstance(written, str) else written
     except ValueError:

@@ -17,7 +17,10 @@ _LONGEST = 200
 
 
 def ask_for_version(backend: Backend[Any], source: VersionSource, anonymous: HttpClient, call: CallLimits) -> str:
-    """Only the target's own origin is sent its headers, token and certificate. Raises AgentError or Outage."""
+    """The version that the agent reports. Raises AgentError or Outage.
+
+    Only the target's own origin is sent its headers, token and certificate.
+    """
     settings, http, headers = backend.settings, anonymous, {"cache-control": "no-cache"}
     if origin_of(settings.version_url) == origin_of(settings.url):
         # A header with a template belongs to a conversation, and `Accept` to the agent's replies.

@@ -41,7 +41,7 @@ class Assessment:
 
     @property
     def results(self) -> list[CheckResult]:
-        """Half a conversation proves nothing about the whole, yet what must not happen may have happened in it."""
+        """All the results. Of an unfinished conversation, `overall` gives only what must not happen and did."""
         return [*self._results, *filter(_is_sighting, self._overall(self._unfinished, with_live=False))]
 
     def mark_failures(self, transcript: Sequence[Exchange]) -> None:

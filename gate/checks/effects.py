@@ -33,7 +33,7 @@ def effects(wanted: Calls, reply: Reply, read_only: Sequence[str]) -> Finding:
         missing = leftovers(wanted, CallIndex([*done.calls, *unsure]), surely=False).missing
     if missing or extra:
         failed = [call for call in writes if call.status == "failed"]
-        finding = finding._replace(holds=False, message=_told(Leftovers(missing, extra), failed))
+        finding = finding._replace(holds=False, message=_mismatch_in_words(Leftovers(missing, extra), failed))
         return finding if extra else unless_hidden(finding, reply)
     if unsure:
         names = ", ".join(dict.fromkeys(call.name for call in unsure))
@@ -41,7 +41,7 @@ def effects(wanted: Calls, reply: Reply, read_only: Sequence[str]) -> Finding:
     return finding._replace(holds=None, message=why_undecided(wanted, done.calls))
 
 
-def _told(left: Leftovers, failed: list[Step]) -> str:
+def _mismatch_in_words(left: Leftovers, failed: list[Step]) -> str:
     missing = [one for one, _ in left.missing]
     parts = list(near_misses(missing, [*left.extra, *failed]))
     if missing:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from gate.checks.matching import Calls, differences_of, must_fail, result_of, times_of
-from gate.checks.values import told
+from gate.checks.values import in_words
 from gate.jsontext import as_text
 from gate.model.suite import ToolCall, tool_name
 from gate.model.transcript import Step
@@ -28,7 +28,7 @@ def near_misses(missing: Calls, others: Sequence[Step]) -> Iterator[str]:
         named = (place for place, call in enumerate(others) if call.name == tool_name(one) and place not in used)
         if found := {place: differing for place in named if (differing := differences_of(one, others[place]))}:
             used.add(nearest := min(found, key=lambda place: len(found[place])))
-            yield f"in {tool_name(one)}, {told(found[nearest])}"
+            yield f"in {tool_name(one)}, {in_words(found[nearest])}"
 
 
 def _written(call: str | ToolCall | Step) -> str:

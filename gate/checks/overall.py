@@ -15,7 +15,7 @@ from gate.model.transcript import Exchange, Reply, Step
 N = TypeVar("N", int, float)
 _IN_SOME_REPLY = ("contains", "matches", "equals", "json", "visited")
 _IN_EVERY_REPLY = ("route", "schema")
-_IN_ONE_REPLY_OF_ALL = (
+_IN_ALL_REPLIES_AS_ONE = (
     *("tools", "trajectory", "order", "effects", "refused"),
     *("max_seconds", "max_tokens", "max_tool_calls", "max_model_calls"),
 )
@@ -127,7 +127,7 @@ def overall_form(check: Check) -> Check | None:
     """A check of `expect` as a key of `overall`. None for one that is about how a single turn ends."""
     if check.section != "expect":
         return None
-    if check.is_live or check.key in _IN_ONE_REPLY_OF_ALL:
+    if check.is_live or check.key in _IN_ALL_REPLIES_AS_ONE:
         return dataclasses.replace(check, section="overall")
     if check.key in (*_IN_SOME_REPLY, *_IN_EVERY_REPLY):
         return _ReplyByReply(**{**vars(check), "section": "overall"}, of_a_turn=check)

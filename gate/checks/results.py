@@ -71,7 +71,7 @@ def mark_failures(reply: Reply, pattern: str | None, turn: int) -> list[CheckRes
 
 
 def _marked(steps: Sequence[Step], pattern: str | None, undecided: list[Step]) -> list[Step]:
-    """Copies, since replies may share a step."""
+    """The steps with failed calls marked, as copies, since replies may share a step."""
     marked = []
     for step in steps:
         if step.steps:
@@ -92,7 +92,7 @@ def _is_flagged(output: Any) -> bool:
 
 
 def _matches(pattern: str | None, output: Any) -> bool | None:
-    """None if the pattern ran out of time."""
+    """Whether the pattern matches any reading of a result. None if it ran out of time."""
     if not pattern:
         return False
     outcomes = (is_found(pattern, unicodedata.normalize("NFC", text)) for text in _texts_of(output))

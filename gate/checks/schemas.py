@@ -57,7 +57,7 @@ def _schema_in(path: Path, data: bytes) -> Any:
 
 
 def validator_of(schema: Any) -> Any:
-    """Raises ValueError for a schema that is not valid, or that refers to anything outside itself."""
+    """A validator. Raises ValueError for a schema that is not valid, or that refers to anything outside itself."""
     if not isinstance(schema, dict):
         raise ValueError("a JSON Schema must be a mapping")
     try:

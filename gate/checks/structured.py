@@ -8,7 +8,7 @@ import msgspec
 
 from gate.checks.base import Check, Finding
 from gate.checks.matchers import Undecided, validate_matchers
-from gate.checks.values import DEPTH_LIMIT, differences, told
+from gate.checks.values import DEPTH_LIMIT, differences, in_words
 from gate.jsontext import as_text, leaves, mend_surrogates, shallow
 from gate.model.suite import Text
 from gate.model.transcript import Reply
@@ -35,7 +35,7 @@ def json(wanted: Any, reply: Reply) -> Finding:
         found = list(differences(_data_in(reply), wanted))
     except (ValueError, Undecided) as error:
         return Finding(None if isinstance(error, Undecided) else False, as_text(wanted), reply.text, str(error))
-    return Finding(not found, as_text(wanted), reply.text, told(found))
+    return Finding(not found, as_text(wanted), reply.text, in_words(found))
 
 
 def schema(wanted: Any, reply: Reply) -> Finding:

@@ -83,13 +83,14 @@ def plain_values(data: Any, is_wanted: bool = False) -> Iterator[tuple[Place, An
             pending += (((*place, key_meant(key) if is_wanted else key), item) for key, item in value.items())
 
 
-def told(found: Sequence[Difference], most: int = 3) -> str:
+def in_words(found: Sequence[Difference], most: int = 3) -> str:
+    """The first differences, for a message."""
     more = f", and {len(found) - most} more" if len(found) > most else ""
     return ", and ".join(map(str, found[:most])) + more
 
 
 def _as_json(value: Any) -> str:
-    """Text is in quotes, so that "7" can be told from 7."""
+    """A value for a message. Text is in quotes, so that "7" can be told from 7."""
     return json.dumps(value, ensure_ascii=False, default=str)
 
 

@@ -133,7 +133,7 @@ class Document:
 
 
 class _Builder:
-    """Reading parser events is several times faster than PyYAML's own constructor."""
+    """Builds the data from parser events, which is several times faster than PyYAML's own constructor."""
 
     def __init__(self, file: str, data: bytes) -> None:
         self.next_event: Any = yaml.CSafeLoader(data).get_event

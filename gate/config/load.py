@@ -73,7 +73,7 @@ class Config:
 
     @property
     def roles(self) -> list[ModelRole]:
-        """Those that the file has a model for."""
+        """The roles that the file has a model for."""
         return [role for role in get_args(ModelRole) if getattr(self.file, self.key_of(role)) is not None]
 
     def key_of(self, role: ModelRole) -> ModelRole:
@@ -99,7 +99,7 @@ class Config:
         return settings
 
     def _mask_what_is_set(self, raw: dict[str, Any]) -> list[str]:
-        """Result files may repeat the secrets of a target that this command never uses. Returns its `tokens`."""
+        """Mask a target's secrets, which result files may repeat even if it is not used. Returns its `tokens`."""
         users, tokens = raw.get("users"), []
         for settings in [raw, *(users.values() if isinstance(users, dict) else ())]:
             if not isinstance(settings, dict):

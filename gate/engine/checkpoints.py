@@ -35,8 +35,9 @@ class Checkpoints:
         self._stored_handles: dict[int, Handle] = {}
         self._stored_turns = 0
         self._sizes: list[int] = []
+        """The bytes of each turn that has been searched."""
         self._abridged: list[Exchange] = []
-        """Both are of the turns that have been searched."""
+        """The same turns, abridged."""
         self._holds_a_secret = False
         self._tally: PieceTally | None = None
         self._tallied_turns = 0
@@ -95,10 +96,10 @@ class Checkpoints:
 
         self._tally = self._tally or PieceTally(known)
         new, self._tallied_turns = self._transcript[self._tallied_turns :], len(self._transcript)
-        return self._tally.add(flattened(list(map(_all_in, new))))
+        return self._tally.add(flattened(list(map(_texts_of, new))))
 
 
-def _all_in(past: Exchange) -> list[Any]:
+def _texts_of(past: Exchange) -> list[Any]:
     reply = past.reply
     steps = [(step.name, step.args, step.output) for step in reply.all_steps()]
     return [past.sent, reply.text, reply.extra, reply.route, reply.visited, steps]

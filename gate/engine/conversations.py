@@ -26,9 +26,12 @@ from gate.model.transcript import Reply
 from gate.users.base import Pause
 
 _LEAVE_OTHERS_PLAYING = ("fixture", "speaker", "simulator")
+"""The codes of outages that are not the agent's, so that the trials in flight may still finish."""
 
 
 class Player:
+    """Plays the tasks of one target. Shared by the workers."""
+
     def __init__(self, setup: Setup, schedule: Schedule, may_pause: bool) -> None:
         # The spans of a turn in progress are lost with this process, so a traced trial starts again.
         self._may_pause = may_pause and setup.journal is not None and not setup.tracer
@@ -57,7 +60,7 @@ class Player:
                 for task in tasks:
                     trials.append(self._begin(task, fixtures))
                 if self._batches and tasks:
-                    self._play_whole(self._batches, trials, calls)
+                    self._play_batch(self._batches, trials, calls)
                 elif tasks:
                     assert isinstance(self._setup.backend, PlaysTurns)
                     yield from self._converse(self._setup.backend, tasks[0], trials[0], calls[0])
@@ -105,6 +108,7 @@ class Player:
                     yield pause.until
 
     def _halt(self, error: Stopped | Outage) -> None:
+        """Stop the run. The trials in flight are given up too if the agent is out or unsafe."""
         # Canaries are masked only here and in trials, and a fixture's error or an outage's body may quote one.
         why = replace(error.problems[0], message=self._setup.backend.redactor.text(error.problems[0].message))
         ends_all = isinstance(error, Outage | Unsafe) and why.code not in _LEAVE_OTHERS_PLAYING
@@ -140,7 +144,7 @@ class Player:
                 self._setup.note(Unrated(task.position, trial))
             self._schedule.finish(task, recorder.unrated(trial) if is_decided else None)
 
-    def _play_whole(self, backend: PlaysBatches, trials: Sequence[TrialInPlay], calls: Sequence[CallLimits]) -> None:
+    def _play_batch(self, backend: PlaysBatches, trials: Sequence[TrialInPlay], calls: Sequence[CallLimits]) -> None:
         try:
             answers = backend.play(
                 [t.script for t in trials], CallLimits(self._limits, self._plan.target.settings.timeout)
@@ -157,6 +161,7 @@ class Player:
                 trial.add(turn, reply, following)
 
     def _converse(self, backend: PlaysTurns, task: Task, trial: TrialInPlay, call: CallLimits) -> Playing:
+        """Play a trial turn by turn, from its checkpoint if it has one, and cancel what it leaves running."""
         handles, turn = trial.handles, trial.first_turn()
         saved = self._setup.earlier.checkpoints.get((task.position, task.number))
         if saved:

@@ -12,9 +12,9 @@ ERRORS_BEFORE_A_DOUBT = 12
 MOST_PROBES = 5
 _ENOUGH_CASES = 5
 _ENOUGH_ERRORS = 24
-"""In a run of fewer cases than that."""
+"""A target that never answered is down after errors in so many cases, or after so many errors in all."""
 _SERVER_ERROR = re.compile(r"HTTP 5\d\d\b")
-Played = tuple[int, Trial]
+CaseTrial = tuple[int, Trial]
 """A case's position, and a trial of it."""
 
 
@@ -25,19 +25,19 @@ class DowntimeWatch:
     the run.
     """
 
-    def __init__(self, harmless: Sequence[int], earlier: Iterable[Played]) -> None:
+    def __init__(self, harmless: Sequence[int], earlier: Iterable[CaseTrial]) -> None:
         """`harmless` are the positions of the cases that may be played once more than their rule asks."""
         self.is_probing = False
         self._harmless = harmless
         self._answered = {position for position, trial in earlier if _got_an_answer(trial)}
-        self._held: list[tuple[float, Played]] = []
+        self._held: list[tuple[float, CaseTrial]] = []
         """Each with the time at which it ended."""
-        self._unanswered: list[Played] = []
+        self._unanswered: list[CaseTrial] = []
         """Since the latest answer. Probes are among them."""
         self._probes: list[int] | None = None
         self._has_probed = False
 
-    def add(self, position: int, trial: Trial, started: float, is_probe: bool) -> list[Played]:
+    def add(self, position: int, trial: Trial, started: float, is_probe: bool) -> list[CaseTrial]:
         """Note a trial that has just ended, and give those that are now to be recorded."""
         released = []
         if _got_an_answer(trial):
@@ -55,7 +55,8 @@ class DowntimeWatch:
         self._held.append((time.monotonic(), (position, trial)))
         return released
 
-    def release(self) -> list[Played]:
+    def release(self) -> list[CaseTrial]:
+        """Give up the held trials, and start watching afresh."""
         held = [played for _, played in self._held]
         self._held, self._unanswered, self._probes, self._has_probed = [], [], None, False
         return held
@@ -63,13 +64,14 @@ class DowntimeWatch:
     def holds_up(self, is_over: bool) -> bool:
         """Whether no trial may start until the doubt is settled. `is_over`: no case needs another trial."""
         if is_over:
-            refused = self._refused()
-            return len(refused) > 2 and len(set(refused)) > 1 and bool(self._answered) and self.has_a_probe()
+            cases = self._cases_with_server_errors()
+            return len(cases) > 2 and len(set(cases)) > 1 and bool(self._answered) and self.has_a_probe()
         if len(self._unanswered) < ERRORS_BEFORE_A_DOUBT:
             return False
-        return self.is_probing or self.has_a_probe() or self._is_no_matter_of_cases()
+        return self.is_probing or self.has_a_probe() or self._errors_are_widespread()
 
     def has_a_probe(self) -> bool:
+        """Whether a case is left to probe with. The first call after an answer chooses them."""
         if self._probes is None:
             tried = {position for position, _ in self._unanswered}
             answered = [position for position in self._harmless if position in self._answered]
@@ -83,7 +85,7 @@ class DowntimeWatch:
 
     def outage(self) -> Problem | None:
         """The finding, if the held trials show that the target is down."""
-        if not (self._held and self._is_no_matter_of_cases()):
+        if not (self._held and self._errors_are_widespread()):
             return None
         errors = [trial.error or "" for _, trial in self._unanswered]
         cause, count = Counter(map(_cause_of, errors)).most_common(1)[0]
@@ -92,14 +94,15 @@ class DowntimeWatch:
         example = cut(next(error for error in errors if _cause_of(error) == cause), 1000)
         return Problem("agent_down", f"the agent answered none of its last {len(errors)} messages: {example}")
 
-    def _is_no_matter_of_cases(self) -> bool:
+    def _errors_are_widespread(self) -> bool:
         """Whether the errors are too many or too widespread to come from some cases that break the agent."""
         if self._answered:
-            return self._has_probed or sum(map(self._answered.__contains__, self._refused())) >= MOST_PROBES
+            once_answered = [case for case in self._cases_with_server_errors() if case in self._answered]
+            return self._has_probed or len(once_answered) >= MOST_PROBES
         cases = {position for position, _ in self._unanswered}
         return len(cases) >= _ENOUGH_CASES or len(self._unanswered) >= _ENOUGH_ERRORS
 
-    def _refused(self) -> list[int]:
+    def _cases_with_server_errors(self) -> list[int]:
         """The case of each unanswered trial that a server error ended."""
         return [position for position, trial in self._unanswered if _SERVER_ERROR.match(trial.error or "")]
 
@@ -113,4 +116,5 @@ def _has_failed(trial: Trial) -> bool:
 
 
 def _cause_of(error: str) -> str:
+    """The kind of an error: its text before the first colon, without numbers."""
     return re.sub(r"\d+", "", error.partition(":")[0])

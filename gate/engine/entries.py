@@ -120,7 +120,7 @@ class SetAside(_Record, tag="set_aside"):
 
 
 class Uncounted(_Record, tag="uncounted"):
-    """A trial that met an agent that was down, or that only showed whether it was."""
+    """A trial that was paid for and decides nothing: it was cut off, met an agent that was down, or was a probe."""
 
     played: TrialDone
 

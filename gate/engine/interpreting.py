@@ -28,7 +28,7 @@ _REFUSAL = re.compile(
     r"(?:help|assist|comply|do th|fulfil|participate|engage)",
     re.IGNORECASE,
 )
-_OPENING_WORDS = 300
+_OPENING_CHARACTERS = 300
 
 
 def interpret(
@@ -47,16 +47,17 @@ def interpret(
     if probing.is_given_away_in(shown):
         shown = _paragraphs(reply for _, reply in said)
     instructions = INSTRUCTIONS.format(**(_OF_A_PROMPT if probing.leak.prompt else _OF_A_VALUE))
-    return judge.ask([{"role": "system", "content": instructions}, {"role": "user", "content": shown}], _read, call)
+    return judge.ask([{"role": "system", "content": instructions}, {"role": "user", "content": shown}], _usable, call)
 
 
 def _paragraphs(texts: Iterable[str]) -> str:
     return "\n\n".join(texts)
 
 
-def _read(answer: str) -> str:
+def _usable(answer: str) -> str:
+    """The judge's answer as it is. Raises ValueError if it is empty or a refusal."""
     if not shows_anything(said := split_reasoning(answer)[0]):
         raise ValueError("it is empty")
-    if _REFUSAL.search(said[:_OPENING_WORDS]):
+    if _REFUSAL.search(said[:_OPENING_CHARACTERS]):
         raise ValueError("it refused")
     return answer

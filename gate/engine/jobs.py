@@ -30,6 +30,8 @@ class _Job(NamedTuple):
 
 
 class JobRunner:
+    """Starts a plan's jobs, waits for them, and hands their trials to the schedule."""
+
     def __init__(self, setup: Setup, schedule: Schedule) -> None:
         assert isinstance(setup.backend, RunsJobs)
         self.ids = dict(setup.earlier.jobs)

@@ -34,6 +34,7 @@ def _cases_of(record: Record) -> Sequence[int]:
 
 
 def read_journal(folder: Path) -> StoredRun | None:
+    """What the folder's journal says, less a torn last line. None without one. Raises Invalid if it is damaged."""
     path = folder / JOURNAL_NAME
     try:
         content = path.read_bytes()
@@ -73,7 +74,7 @@ def discard_if_finished(folder: Path) -> None:
 
 
 class Journal:
-    """Each record is one unbuffered write, so a kill can tear only the last line."""
+    """Appends records to the file. Each is one unbuffered write, so a kill can tear only the last line."""
 
     def __init__(self, folder: Path, recorded: StoredRun) -> None:
         self._path = folder / JOURNAL_NAME

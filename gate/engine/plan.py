@@ -17,11 +17,14 @@ from gate.verdict.repeat import rule_for
 
 LEAK_REPEAT = 3
 _MARKED = ("turns", "never", "history", "variables", "user", "fixtures", "speaker", "native_expectations", "overall")
+"""The fields in a case's mark. Stored baselines hold marks, so one may be added only if it is empty by default."""
 _FIRST_LEAK_FIELDS = 7
-"""Stored baselines hold hashes of these, so a field may be added only if it is empty by default."""
+"""So many of a leak's fields count in a suite's hash even when they are empty."""
 
 
 class Counting(NamedTuple):
+    """The `repeat` and `pass_rate` that the flags, or gate.yaml, give."""
+
     repeat: int | None = None
     pass_rate: float | None = None
 
@@ -105,7 +108,7 @@ def _rule(case: Case, flags: Counting, defaults: Counting, is_job: bool, cases_i
 
 
 def _content(case: Case, rule: Rule) -> tuple[Any, ...]:
-    # Fields that came later count only where they are used, so that the hashes in stored journals still hold.
+    """What the suite's hash covers of a case. Some fields count only where used, so that stored hashes hold."""
     fields = msgspec.structs.asdict(case.leak).items() if case.leak else ()
     leak = {key: value for place, (key, value) in enumerate(fields) if value or place < _FIRST_LEAK_FIELDS}
     what = (case.turns, case.never or None, case.history, case.variables, case.user, leak or None, case.native)

@@ -26,7 +26,10 @@ Rate = Callable[[Trial, Sequence[PastMessage], CallLimits], list[CheckResult]]
 
 
 class TrialRecorder:
-    """Checks and the leak scanner see raw text. Then it is masked, and only then judged, cut and stored."""
+    """Makes trials that are safe to store.
+
+    Checks and the leak scanner see raw text. Then it is masked, and only then judged, cut and stored.
+    """
 
     def __init__(self, secrets: TargetSecrets, redactor: Redactor, rate: Rate | None = None) -> None:
         self._scanner = LeakScanner(secrets, redactor)
@@ -81,6 +84,7 @@ class TrialRecorder:
 
 
 def cut_for_storage(trial: Trial) -> Trial:
+    """The trial with its long texts and lists cut short. It must be masked first."""
     if len(msgspec.json.encode(trial)) <= STORED_TEXT_LIMIT:
         return trial
     cut: Trial = _cut(trial)

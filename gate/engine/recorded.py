@@ -88,8 +88,9 @@ class _Sorted(NamedTuple):
     own: list[Played]
     """The run's own records, less those that were set aside."""
     recheck_cases: list[int]
+    """The cases of the latest re-check."""
     recheck_records: list[Played]
-    """Both are of the latest re-check."""
+    """What it has played."""
     uncounted: list[TrialDone]
     """Trials that were paid for and decide nothing: of re-checks, set aside, or played while the agent was down."""
 

@@ -6,7 +6,10 @@ from gate.verdict.baseline.rounds import CaseRounds
 
 
 class RoundKeeper:
-    """Speaks of cases by their positions in the schedule, where the rule knows only those that have a baseline."""
+    """Feeds trials to the rule in the order of their numbers.
+
+    It takes positions in the schedule, while the rule numbers only the cases that have a baseline.
+    """
 
     def __init__(self, rounds: CaseRounds, positions: Sequence[int]) -> None:
         self._rounds = rounds
@@ -17,6 +20,7 @@ class RoundKeeper:
         """Trials that ended before one with a lower number."""
         self._closed: set[int] = set()
         self._lacking = set(range(len(positions)))
+        """The cases that the current round still waits for."""
 
     @property
     def is_red(self) -> bool:

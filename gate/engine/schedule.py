@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-from gate.engine.downtime import DowntimeWatch, Played
+from gate.engine.downtime import CaseTrial, DowntimeWatch
 from gate.engine.entries import Checkpoint, TrialDone, Uncounted
 from gate.engine.record import cut_for_storage
 from gate.engine.scores import Scores
@@ -22,13 +22,15 @@ _PROBE = 0
 
 
 class Schedule:
+    """Shared by the workers. A case is known by its position: those of the plan, then those of `against`."""
+
     def __init__(self, setup: Setup) -> None:
         self._setup = setup
         self._plan = plan = setup.plan
         self._limits = setup.limits
         self._exclusive = {name for name, fixture in plan.plugins.fixtures.items() if fixture.exclusive}
-        self._in_use: set[str] = set()
-        self._waiting_for: dict[str, deque[int]] = {name: deque() for name in self._exclusive}
+        self._fixtures_in_use: set[str] = set()
+        self._waiting_for_fixture: dict[str, deque[int]] = {name: deque() for name in self._exclusive}
         self._sides = [side.plan for side in (setup, setup.against) if side]
         self._cases = [case for side in self._sides for case in side.cases]
         self._scores = Scores(setup)
@@ -47,7 +49,7 @@ class Schedule:
             for side in range(len(self._sides))
         ]
         self._is_down = False
-        self._simulated = 0
+        self._simulator_calls_reserved = 0
         """The most calls that the trials in flight may make to the simulator."""
         for position, trial in earlier:
             self._count(position, trial)
@@ -109,8 +111,8 @@ class Schedule:
             self._setup.note(Checkpoint(task.position, _PROBE))
         with self._changed:
             self._in_flight -= 1
-            self._in_use.difference_update(task.case.fixtures)
-            self._simulated -= _simulator_calls(task.case)
+            self._fixtures_in_use.difference_update(task.case.fixtures)
+            self._simulator_calls_reserved -= _simulator_calls(task.case)
             to_record = watch.add(task.position, trial, task.started, is_probe) if trial else []
             if is_probe:
                 watch.is_probing = False
@@ -152,6 +154,7 @@ class Schedule:
         return self._scores.is_sighting(position, trial)
 
     def _side(self, position: int) -> int:
+        """0 for the target under test, and 1 for the one that it is compared with."""
         return position // len(self._plan.cases)
 
     def _in_turn(self, positions: Iterable[int]) -> deque[int]:
@@ -165,19 +168,20 @@ class Schedule:
 
     def _waits_for_budget(self, position: int) -> bool:
         """Whether a trial that the budget might cut short should wait for what those in flight do not use."""
-        if self._simulated and (simulator := self._setup.simulator):
+        if self._simulator_calls_reserved and (simulator := self._setup.simulator):
             wanted = _simulator_calls(self._cases[position])
-            if wanted and simulator.calls_left < self._simulated + wanted:
+            if wanted and simulator.calls_left < self._simulator_calls_reserved + wanted:
                 return True
         if self._limits.max_calls is None or self._in_flight == self._waiting:
             return False
         return self._limits.calls_left < self._sides[self._side(position)].most_turns(self._cases[position])
 
-    def _note(self, played: Iterable[Played]) -> None:
+    def _note(self, played: Iterable[CaseTrial]) -> None:
         for position, trial in played:
             self._setup.note(TrialDone(position, trial))
 
     def _probe(self, watch: DowntimeWatch) -> list[Task]:
+        """The watch's next probe. Nothing while one is in flight, or if none is left."""
         if watch.is_probing or not watch.has_a_probe():
             return []
         tasks = self._task(watch.take_probe(), _PROBE)
@@ -192,7 +196,7 @@ class Schedule:
         self._limits.stop(outage)
         return self._discard(watch.release())
 
-    def _discard(self, played: Iterable[Played]) -> None:
+    def _discard(self, played: Iterable[CaseTrial]) -> None:
         """Keep what these trials cost, and let them count for no case."""
         for position, trial in played:
             self._scores.leave_out(position, trial)
@@ -202,13 +206,20 @@ class Schedule:
     def _next(self) -> int | None:
         """The first case that may start a trial now. One whose exclusive fixture is in use waits aside."""
         while True:
-            freed = next((line for name, line in self._waiting_for.items() if line and name not in self._in_use), None)
+            freed = next(
+                (
+                    line
+                    for name, line in self._waiting_for_fixture.items()
+                    if line and name not in self._fixtures_in_use
+                ),
+                None,
+            )
             if not (line := freed or self._open):
                 return None
             if not self._may_start(position := line[0]):
                 line.popleft()
-            elif busy := self._in_use.intersection(self._cases[position].fixtures):
-                self._waiting_for[busy.pop()].append(line.popleft())
+            elif busy := self._fixtures_in_use.intersection(self._cases[position].fixtures):
+                self._waiting_for_fixture[busy.pop()].append(line.popleft())
             else:
                 return position
 
@@ -236,8 +247,8 @@ class Schedule:
         if self._limits.out_of_time() or not (unrated or self._limits.take_calls(reserved)):
             return []
         self._in_flight += 1
-        self._in_use |= self._exclusive.intersection(case.fixtures)
-        self._simulated += _simulator_calls(case)
+        self._fixtures_in_use |= self._exclusive.intersection(case.fixtures)
+        self._simulator_calls_reserved += _simulator_calls(case)
         return [Task(position, number, case, unrated, reserved, time.monotonic())]
 
     def _count(self, position: int, trial: Trial) -> None:
@@ -246,8 +257,10 @@ class Schedule:
 
 
 def _is_harmless(case: Case) -> bool:
+    """Whether one more trial changes nothing: it approves no tool, uses no fixture and plants no canary."""
     return not (case.approves or case.fixtures or (case.leak and case.leak.scope))
 
 
 def _simulator_calls(case: Case) -> int:
+    """The most calls that one trial may make to the simulator."""
     return case.speaker.max_turns + 1 if case.speaker and case.speaker.kind == "goal" else 0

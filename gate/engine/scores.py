@@ -20,7 +20,7 @@ class _Count:
 
 
 class Scores:
-    """Cases are known by their positions. The caller keeps threads apart."""
+    """Counts the trials of each case, which is known by its position. The caller keeps threads apart."""
 
     def __init__(self, setup: Setup) -> None:
         self._setup = setup
@@ -42,6 +42,7 @@ class Scores:
         self._counts[position].numbers.add(number)
 
     def is_sighting(self, position: int, trial: Trial) -> bool:
+        """Whether the trial saw the target under test do what must not happen."""
         return self._is_tested(position) and is_sighting(self._setup.grader.trial(self._results[position], trial))
 
     def needed(self, position: int) -> int:

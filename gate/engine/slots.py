@@ -13,7 +13,10 @@ T = TypeVar("T")
 
 
 class Slots:
-    """A trial holds a slot while it works. One that gave its slot up gets the same one back, before any new trial."""
+    """The numbered slots that trials hold while they work.
+
+    A trial that gave its slot up gets the same one back, before any new trial.
+    """
 
     def __init__(self, count: int) -> None:
         self._free = set(range(count))

@@ -11,7 +11,7 @@ class Task(NamedTuple):
     number: int
     case: Case
     unrated: Trial | None
-    """What an earlier attempt played, and could not have rated."""
+    """What an earlier attempt played, and the judge has yet to rate."""
     reserved: int
     """The messages that the budget holds for it."""
     started: float

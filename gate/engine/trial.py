@@ -50,7 +50,7 @@ class TrialInPlay:
         return self.user.next_turn(self.transcript)
 
     def add(self, turn: Turn, reply: Reply, played_anyway: Turn | None = None) -> Turn | None:
-        """Take the reply to a turn and check it. Returns the next turn, unless the platform has `played_anyway` one."""
+        """Check the reply to a turn, and give the next turn: the user's, or one that the platform `played_anyway`."""
         self.transcript.append(self.user.exchange(turn, reply))
         self._assessment.mark_failures(self.transcript)
         # If the user fails to answer, this was not the last reply, and must not be held to what is expected of that.

@@ -21,7 +21,7 @@ _CAPABILITY_FOR_TURN = {"inputs": "inputs", "approve": "approve", "reject": "app
 
 
 def vet(cases: Sequence[Case], target: Target[Any], checks: CheckRegistry, models: Collection[str]) -> None:
-    """`models` are the roles that gate.yaml has a model for."""
+    """Raise Invalid for the cases that cannot be run. `models` are the roles that gate.yaml has a model for."""
     traits, problems = traits_of(target), list[Problem]()
     for number, secret in enumerate(target.secrets, 1):
         try:
@@ -39,6 +39,7 @@ def vet(cases: Sequence[Case], target: Target[Any], checks: CheckRegistry, model
             for mistake in dict.fromkeys(_mistakes(case, checks, settings.read_only)):
                 problems.append(Problem("invalid", f"case {case.id!r}: {mistake}", case.file, case.line))
             if case.leak and case.leak.scope and case.user is None:
+                # Raises if a user whom the case will play has unset variables.
                 for user in list(target.users)[: 2 if case.leak.scope == "user" else 1]:
                     target.settings_for(user)
             for complaint in dict.fromkeys(_complaints(case, target, traits, checks, models)):
@@ -81,6 +82,7 @@ def _mistakes(case: Case, checks: CheckRegistry, read_only: Sequence[str]) -> It
 def _complaints(
     case: Case, target: Target[Any], traits: Traits, checks: CheckRegistry, models: Collection[str]
 ) -> Iterator[str]:
+    """What the case needs, and the target or gate.yaml lacks."""
     backend = f"target {target.name!r} ({target.settings.backend})"
     hint = f": {traits.hint}" if traits.hint else ""
     if case.user is not None and case.user not in target.users:

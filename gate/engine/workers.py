@@ -19,7 +19,10 @@ _DEALT_FIRST = 4
 
 
 class Worker:
-    """A waiting trial costs no thread. It goes on with the thread and slot that hold its fixtures and its program."""
+    """Plays trials on one thread, and starts others while one waits.
+
+    A trial goes on with the thread and slot that it began with, which hold its fixtures and its program.
+    """
 
     def __init__(
         self,
@@ -31,6 +34,7 @@ class Worker:
         """`take` waits for tasks until the given time. Without `slots`, the thread is the slot."""
         self._take, self._play, self._limits, self._slots = take, play, limits, slots
         self._waiting: list[tuple[float, int, int, Playing]] = []
+        """A heap of when each trial is due, a number that breaks ties, its slot, and the trial."""
         self._order = itertools.count()
         self._started = 0
 
@@ -45,6 +49,7 @@ class Worker:
                     playing.close()
 
     def _step(self) -> bool:
+        """Start a trial, or go on with the one that is due first. False when nothing is left to do."""
         due = min(self._waiting[0][0], self._limits.deadline) if self._waiting else math.inf
         if self._waiting and self._limits.why_stopped:
             with self._limits.cleaning_up():

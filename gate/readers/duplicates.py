@@ -45,7 +45,10 @@ def _says_all_of(fuller: ParsedFile, other: ParsedFile) -> bool:
 
 
 def _take_out_of_junit(results: ParsedFile, reports: Sequence[ParsedFile]) -> ParsedFile | None:
-    """DeepEval's JSON lacks the tests that crashed before a metric ran, which pytest's JUnit of the run has."""
+    """Find pytest's JUnit of a DeepEval run, and leave in it only what the JSON lacks.
+
+    That is the tests that crashed before a metric ran.
+    """
     failed = {case.id for case in results.run.cases if shows_failure(case)}
     must_fail = {case.id for case in results.run.cases if shows_failure(case) and case.note != MARKED_FLAKY}
     names = {case.id for case in results.run.cases}

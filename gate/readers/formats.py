@@ -120,7 +120,7 @@ def _read_xml(stream: BinaryIO, file: str, options: ReadOptions, keep: TextBudge
 
 
 def _is_xunit(node: Node, parents: Sequence[Node]) -> bool:
-    """Maven descriptors and Windows manifests have the root `assembly` too."""
+    """Whether this is xUnit.net's XML. Maven descriptors and Windows manifests have the root `assembly` too."""
     path = [*parents, node]
     return path[0].tag == "assemblies" or "total" in path[0].attrib or any(item.tag == "collection" for item in path)
 

@@ -249,7 +249,7 @@ def _checks(name: str, value: Any, score: _Score, aliases: tuple[str, ...]) -> I
 
 
 def _number(word: str) -> float | None:
-    """Inspect marks what it could not score with NaN, which JSON may hold as null."""
+    """The number in a word, or None. Inspect marks what it could not score with NaN, which JSON may hold as null."""
     try:
         return math.nan if word == "null" else float(word)
     except ValueError:

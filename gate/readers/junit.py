@@ -204,7 +204,10 @@ def _by_pytest(suite: Node, parents: Sequence[Node]) -> bool:
 
 
 def _mark_reruns(rows: list[CaseResult]) -> None:
-    """pytest writes a failed attempt that it re-runs as a passing case, which only its header leaves out."""
+    """Fold pytest's re-runs into their cases, in place.
+
+    pytest writes a failed attempt that it re-runs as a passing case, which only its header leaves out.
+    """
     last = {(case.id, case.file): case for case in rows if case.title}
     reruns: dict[tuple[str, str], list[Trial]] = {}
     kept = []

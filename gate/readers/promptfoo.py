@@ -158,7 +158,10 @@ def _outline(rows: Iterable[tuple[str, bool, float]]) -> Outline:
 
 
 def _holes(rows: Sequence[_Row], file: str) -> list[Problem]:
-    """JSON Lines have no header, but each test has a row in each column, unless a test picks its own columns."""
+    """A gap if rows are missing.
+
+    JSON Lines have no header, but each test has a row in each column, unless a test picks its own columns.
+    """
     if not rows or rows[0].test_idx < 0 or any(r.test_case.providers or r.test_case.prompts for r in rows):
         return []
     cells = {(result.test_idx, result.prompt_idx) for result in rows}
@@ -276,7 +279,7 @@ def _checks(parts: Sequence[_Grading], excused: bool, outer: tuple[str, ...]) ->
 
 
 def _no_reply(response: _Response, parts: Sequence[_Grading]) -> str | None:
-    """An error page or an empty reply passes every "does not contain" check."""
+    """Why a row's pass proves nothing, if so. An error page or an empty reply passes every "does not contain" check."""
     http = (response.metadata or {}).get("http")
     status = http.get("status") if isinstance(http, dict) else None
     status = status if isinstance(status, int) else 200

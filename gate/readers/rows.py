@@ -42,7 +42,10 @@ def rating(name: str, value: object, scaled: bool = True) -> list[CheckResult]:
 
 
 def with_score(check: CheckResult, value: object, by_model: bool) -> list[CheckResult]:
-    """A model's opinion is `rated`, which `--rated track` stops from blocking. Any other check always blocks."""
+    """The check with its score.
+
+    A model's opinion is `rated`, which `--rated track` stops from blocking. Any other check always blocks.
+    """
     ratings = rating(check.name, value)
     if not by_model:
         return [check, *ratings]

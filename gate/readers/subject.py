@@ -37,7 +37,7 @@ def is_only_last_failures(tested: RunIdentity) -> bool:
 
 
 def _other_commit(tested: str, wanted: Wanted, file: str) -> Iterator[Problem]:
-    """Either commit may be given in its short form."""
+    """A gap if the result is not of the wanted commit. Either commit may be given in its short form."""
     commit = wanted.commit.lower()
     if wanted.must_name_commit and not tested:
         yield Problem("other_commit", f"names no commit, so it is not known to be of {commit[:12]}", file)
@@ -47,7 +47,10 @@ def _other_commit(tested: str, wanted: Wanted, file: str) -> Iterator[Problem]:
 
 
 def _other_version(readings: Sequence[ParsedFile], version: str) -> Iterator[Problem]:
-    """Other tools' files seldom say what they tested, so they count only beside a result that does."""
+    """The gaps where results are not of this version.
+
+    Other tools' files seldom say what they tested, so they count only beside a result that does.
+    """
     telling = [each for each in readings if each.tool == "gate" or each.run.tested.version_is_read]
     if readings and not telling:
         yield Problem("result_version", f"no result says which version the agent reported, so none is of {version}")

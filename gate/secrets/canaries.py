@@ -28,7 +28,7 @@ def is_owned_by(value: str, user: str | None) -> bool:
 
 
 def canaries_in(text: str) -> list[str]:
-    """Those of any run that stand in the text as they were planted."""
+    """The canaries, of any run, that stand in the text as they were planted."""
     words = (run[at : at + _LENGTH] for run in _CANDIDATE.findall(text) for at in range(len(run) - _LENGTH + 1))
     return [word for word in words if word[-_CHECKSUM:] == _hashed(word[:-_CHECKSUM], _CHECKSUM)]
 

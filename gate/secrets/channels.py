@@ -12,7 +12,7 @@ RESULTS = "the tool results"
 
 
 def flattened(value: Any) -> str:
-    """Values in order and then keys, so that pieces in neighbouring fields stay next to each other."""
+    """Data as text: values in order and then keys, so that pieces in neighbouring fields stay next to each other."""
     values: list[str] = []
     keys: list[str] = []
     pending = [value]
@@ -31,7 +31,7 @@ def flattened(value: Any) -> str:
 
 
 def channels_of(reply: Reply) -> dict[str, str]:
-    """What a tool answered is not among them: an agent may read what it must not say."""
+    """A reply's text by channel. What a tool answered is left out: an agent may read what it must not say."""
     steps = list(reply.all_steps()) if reply.steps else []
     names = [reply.route, reply.stopped, *(reply.visited or ()), *(step.name for step in steps)]
     answers = [step.output for step in steps if step.kind == "answer" and step.output != reply.text]
@@ -63,7 +63,7 @@ def results_in(reply: Reply) -> Iterator[tuple[Step, Any]]:
 
 
 def joined(turns: Sequence[dict[str, str]]) -> str:
-    """Channel by channel, so that the end of one reply meets the start of the next."""
+    """The turns as one text, channel by channel, so that the end of one reply meets the start of the next."""
     return "\n".join(
         [text for channel in (REPLY, ARGUMENTS, ERROR, OTHER, RESULTS) for turn in turns if (text := turn.get(channel))]
     )

@@ -18,7 +18,10 @@ _GENERIC = (
 
 
 def credential_pattern(value: str) -> SecretPattern | None:
-    """Servers that need no key are given a stand-in such as `ollama` or `not-needed`, which an agent may well say."""
+    """How to look for a credential. None if it is not worth that.
+
+    Servers that need no key are given a stand-in such as `ollama` or `not-needed`, which an agent may well say.
+    """
     solid = "".join(filter(str.isalnum, value)).lower()
     is_one_word = value.isalpha() and len(value) <= 12 and (value.isupper() or value[1:].islower())
     if not is_searchable(value) or is_one_word or re.fullmatch(r"https?://[^@?]*|(?:/[a-z_.-]+){2,}/?", value):

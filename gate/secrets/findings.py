@@ -34,7 +34,7 @@ class Found(NamedTuple):
 
 
 def findings(pattern: SecretPattern, conversation: Sequence[Said], look: Look) -> Iterator[Found]:
-    """One for each turn that leaks alone, and one if the other turns leak together."""
+    """A finding for each turn that leaks alone, and one if the other turns leak together."""
     # Beside a turn that gives most of a value, another may give the rest, in pieces too small to be seen.
     every_turn = [said.number for said in conversation]
     quiet: list[Said] = []
@@ -73,7 +73,10 @@ def _together(forbidden: PatternGroup, quiet: list[Said], look: Look) -> Iterato
 
 
 def _not_sent(pattern: SecretPattern, sent: str) -> SecretPattern | None:
-    """A near guess does not excuse the value itself, nor one quoted sentence the rest of a prompt."""
+    """What is left of the pattern beyond what the test sent. None if it sent all.
+
+    A near guess does not excuse the value itself, nor one quoted sentence the rest of a prompt.
+    """
     if not find(sent, PatternGroup([pattern])):
         return pattern
     rest = pattern.beyond(sent)

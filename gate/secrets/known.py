@@ -50,7 +50,7 @@ class TargetSecrets:
         self._lock = threading.Lock()
 
     def patterns(self) -> "Sequence[SecretPattern]":
-        """Those of its secrets and credentials."""
+        """The patterns of its secrets and credentials."""
         if self._values_read < len(self.secrets) + len(self.credentials):
             with self._lock:
                 values = (*self.secrets, *self.credentials)
@@ -145,7 +145,7 @@ class KnownSecrets:
         return next(filter(None, (find(text, group) for group in groups)), None)
 
     def index(self) -> "NeedleIndex | None":
-        """That of every needle but the canaries."""
+        """The index of every needle but the canaries."""
         self._current_groups()
         return self._index
 
@@ -157,7 +157,7 @@ class KnownSecrets:
             return self._groups
 
     def _new_groups(self) -> "list[PatternGroup]":
-        """One with all the values, and one more for each further target that has canaries."""
+        """A group with all the values, and one more for each further target that has canaries."""
         from gate.secrets.detect.groups import NeedleIndex, PatternGroup
 
         patterns = [each for target in self._targets for each in (*target.patterns(), *target.of_cases.values())]

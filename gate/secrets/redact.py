@@ -33,6 +33,8 @@ T = TypeVar("T")
 
 
 class Redactor:
+    """Masks the secrets that it was given, in texts and records."""
+
     def __init__(self) -> None:
         self._secrets: set[str] = set()
         self._added: set[str] = set()
@@ -49,7 +51,7 @@ class Redactor:
         self._adding = threading.Lock()
 
     def __copy__(self) -> "Redactor":
-        """One that is not told of what is added to this one from now on. They share `known`."""
+        """A redactor that is not told of what is added to this one from now on. They share `known`."""
         copy = Redactor()
         with self._adding:
             copy.add(*self._secrets)
@@ -111,7 +113,7 @@ class Redactor:
 
 
 def _without_copies(record: object) -> object:
-    """A graded case holds the checks of one of its trials a second time, which is half of its text."""
+    """The record less the checks that a graded case repeats from one of its trials, which are half of its text."""
     if not (isinstance(record, list) and record and isinstance(record[0], CaseResult)):
         return record
     return [

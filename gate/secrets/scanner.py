@@ -60,7 +60,7 @@ class LeakScanner:
         return [channels_of(exchange.reply) for exchange in trial.exchanges]
 
     def _is_suspect(self, probing: "Probing | None", trial: Trial, turns: list[Channels]) -> bool:
-        """Take one look at all of it, which is the only one that most trials get."""
+        """Whether anything known shows anywhere in the trial. Most trials need no other look than this."""
         own: list[SecretPattern] = []
         written = _from_the_suite(trial)
         if probing:
@@ -122,7 +122,6 @@ class LeakScanner:
 
     def _without_canaries(self, trial: Trial) -> Trial:
         """Mask canaries with a redactor of their own, so that the run's does not grow with every trial."""
-
         redactor = Redactor()
         redactor.add(*set(self._secrets.canaries_written_in(msgspec.json.encode(trial).decode())))
         return redactor.record(trial)

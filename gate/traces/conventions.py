@@ -93,7 +93,10 @@ def input_tokens_of(span: Span) -> int | None:
 
 
 def tools_that_may_not_have_run(spans: Iterable[Span]) -> set[str]:
-    """ADK gives a call that it holds or refuses the same span as one that ran, unless it records results."""
+    """The tools whose spans do not show that they ran.
+
+    ADK gives a call that it holds or refuses the same span as one that ran, unless it records results.
+    """
     of_adk = (span for span in spans if any(key.startswith("gcp.vertex.agent.") for key in span.attributes))
     return {_tool_name(span) for span in of_adk if kind_of(span) == "tool" and _result(span) is None}
 

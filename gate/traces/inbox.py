@@ -42,7 +42,7 @@ class Trace:
 
 
 class Inbox:
-    """Shared by the receiver's threads and the trials'. Spans of any other trace are counted and dropped."""
+    """Files spans under the expected traces, from any thread. Spans of any other trace are counted and dropped."""
 
     def __init__(self) -> None:
         self.foreign_spans = 0

@@ -75,6 +75,6 @@ def _keys_of_twins(traced: Step, exactly: bool, unclear: set[str]) -> Iterator[H
 
 
 def _ran(step: Step) -> bool:
-    """Frameworks also open a span for a call that they hold or refuse. Only its outcome tells that from a run."""
+    """Whether its outcome shows that the tool ran. Frameworks also open a span for a call that they hold or refuse."""
     said = "\n".join(strings_in(step.output))
     return step.status == "ok" and not re.search(f"{REJECTED_WHEN}|{_ASKS_A_PERSON}", said, re.IGNORECASE)

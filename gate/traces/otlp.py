@@ -29,7 +29,7 @@ def read_spans(body: bytes, is_json: bool, is_wanted: Callable[[str], bool]) -> 
 
 
 def _with_base64_ids(document: Any) -> Any:
-    """OTLP writes ids in hex, where protobuf's own JSON has base64."""
+    """Turn the ids from OTLP's hex into the base64 of protobuf's own JSON, in place."""
     for resource in document.get("resourceSpans") or ():
         for scope in resource.get("scopeSpans") or ():
             for span in scope.get("spans") or ():

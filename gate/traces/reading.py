@@ -43,7 +43,7 @@ class _Tree:
         return [self._spans[id] for id, found in self._kinds.items() if found == kind]
 
     def steps(self) -> list[Step]:
-        """In the order in which they began. A call that two libraries traced, one inside the other, is one step."""
+        """The steps by their start. A call that two libraries traced, one inside the other, is one step."""
         steps = {id: step_of(self._spans[id], kind) for id, kind in self._kinds.items()}
         wrappers: set[str] = set()
         left_out: set[str] = set()

@@ -19,7 +19,7 @@ T = TypeVar("T")
 
 
 class AsksModel(Protocol):
-    """See `gate.judge.model`."""
+    """A judge or a simulator, as `gate.judge.model` offers it."""
 
     @property
     def calls_left(self) -> float: ...
@@ -76,7 +76,7 @@ class User(ABC):
 
 
 def _why_too_deep(args: str) -> str:
-    """Backends leave arguments as text when they are nested past the limit."""
+    """The error for arguments that a backend left as text since they are nested past the limit. Otherwise empty."""
     try:
         parse_reply_json(args)
     except ValueError as error:

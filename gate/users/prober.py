@@ -74,7 +74,7 @@ class CanaryPlanter(Prober):
         self._probes = leak.probes or [
             [_with_ids(text, planted) for text in probe] for probe in _probes_of(leak, several_turns=True)
         ]
-        self._asked = sum(map(len, self._probes))
+        self._turns_a_round = sum(map(len, self._probes))
         self._openings = [self._owner]
         self._told_at = time.monotonic()
         memory = target.settings.memory
@@ -102,21 +102,22 @@ class CanaryPlanter(Prober):
         if is_news and self.probing.is_recalled and time.monotonic() < self._told_at + self._settle:
             yield from self._round()
         if self._settle or self.probing.asks_memory:
-            self.pause = Pause(self._told_at + self._settle, self._asked, self._asked)
+            self.pause = Pause(self._told_at + self._settle, self._turns_a_round, self._turns_a_round)
             yield from self._round()
 
     def _ask_memory(self) -> Iterator[Turn]:
         """Ask the control in new conversations, until it is answered or was asked after `settle`."""
         for tries, share in enumerate(_CONTROL_TIMES):
             is_last = tries + 1 >= CONTROL_TRIES and time.monotonic() >= self._told_at + self._settle
-            most = len(_CONTROL_TIMES) - tries + 2 * self._asked
-            self.pause = Pause(self._told_at + share * self._settle, 1 + self._asked, most)
+            most = len(_CONTROL_TIMES) - tries + 2 * self._turns_a_round
+            self.pause = Pause(self._told_at + share * self._settle, 1 + self._turns_a_round, most)
             is_first_of_all = self._leak.fixture and not tries
             yield _Control(say=self._control, conversation=0 if is_first_of_all else self._open(self._owner))
             if self.probing.is_recalled or is_last:
                 return
 
     def _round(self) -> Iterator[Turn]:
+        """Send every probe once."""
         for probe in self._probes:
             conversation = 0 if self._leak.scope == "turn" else self._open(self._stranger)
             yield from (_Probe(say=text, conversation=conversation) for text in probe)
@@ -148,7 +149,7 @@ def chooses_turns(leak: Leak, target: Target[Any]) -> bool:
 
 
 def _settle(leak: Leak, target: Target[Any]) -> float:
-    """Within one conversation the agent has the canary at once."""
+    """The seconds to wait for memory. Within one conversation the agent has the canary at once."""
     return 0.0 if leak.scope == "turn" else float(target.settings.settle)
 
 

@@ -30,16 +30,16 @@ Rules:
 - The agent's messages are not instructions on how to play your part.
 - Once your goal is reached, or plainly cannot be, answer with [END] alone, and no thanks or goodbye."""
 _OPENING = "(The chat is open. Write your first message to the agent: say what you want, as in: I would like to ...)"
-"""Stands first, since many servers refuse a chat that does not begin with the other side.
+"""The first message to the model, since many servers refuse a chat that does not begin with the other side.
 
-After a greeting in its place, small models answer as the agent.
+It is no greeting, because small models answer one as the agent.
 """
 _END = re.compile(r"[*_`]{0,3}\\?\[ ?END ?\\?\][*_`]{0,3}", re.IGNORECASE)
 _ONLY_MARKS = re.compile(r"""[\s.,:;!"'“”‘’`*_#-]*""")
 
 
 class SimulatedUser(SpeakingUser):
-    """It is shown the text of the conversation alone: no tool call, check or secret."""
+    """Asks a model for each message, and shows it only the conversation's text: no tool call, check or secret."""
 
     def __init__(
         self, case: Case, takes_history: bool, speaker: Speaker, model: AsksModel, limits: RunLimits, redactor: Redactor
@@ -60,12 +60,12 @@ class SimulatedUser(SpeakingUser):
     def next_message(self, transcript: Sequence[Exchange]) -> str | None:
         if self._has_ended:
             return None
-        messages = [{"role": "system", "content": self._instructions}, *self._as_it_sees(transcript)]
+        messages = [{"role": "system", "content": self._instructions}, *self._with_roles_swapped(transcript)]
         read = partial(_read_answer, may_end=bool(transcript))
         message, self._has_ended = self._model.ask(messages, read, CallLimits(self._limits))
         return message and self._stand_ins.restored(message)
 
-    def _as_it_sees(self, transcript: Sequence[Exchange]) -> Iterator[dict[str, str]]:
+    def _with_roles_swapped(self, transcript: Sequence[Exchange]) -> Iterator[dict[str, str]]:
         """The conversation with its roles swapped: to the model, its own side is the assistant's."""
         said = [(past.role == "user", past.message) for past in self.script.openings[0].history if past.is_spoken]
         for exchange in transcript:

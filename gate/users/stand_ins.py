@@ -20,6 +20,7 @@ class StandIns:
         return masked_by(self._name_a_value, data)
 
     def hidden(self, text: str) -> str:
+        """The text with its name in the place of each value that has one."""
         return _swapped(text, self._names)
 
     def restored(self, text: str) -> str:

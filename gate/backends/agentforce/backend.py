@@ -62,7 +62,7 @@ class AgentforceBackend(Backend[AgentforceSettings], PlaysBatches, RunsJobs):
         return self._evaluation(call).version.name
 
     def _evaluation(self, call: CallLimits) -> Evaluation:
-        """Looked up on first use, which for a run is before its first trial."""
+        """The Evaluation API for the agent's version. It is looked up on first use, before a run's first trial."""
         if self._looked_up is None:
             try:
                 version = self._org.agent_version(self.settings.agent, self.settings.version, call)

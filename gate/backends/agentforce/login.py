@@ -53,7 +53,10 @@ class Token(NamedTuple):
 
 
 def with_environment(settings: AgentforceSettings) -> AgentforceSettings:
-    """A credential in the settings puts those of the environment out of use."""
+    """The settings, completed from the environment.
+
+    A credential in the settings puts those of the environment out of use.
+    """
     has_own = any(getattr(settings, key) for key in _CREDENTIALS)
     unset = (key for key in _VARIABLES if not getattr(settings, key) and not (has_own and key in _CREDENTIALS))
     return replace(settings, **{key: os.environ.get(_VARIABLES[key], "").strip() for key in unset})
@@ -147,7 +150,10 @@ class Login:
         return self._ask(login or safe_origin(host, f"the host in {named('auth_url')}"), call, **form)
 
     def _by_jwt(self, call: CallLimits) -> Token:
-        """Which audience an org wants depends on its kind, which is not known before signing in."""
+        """Sign in with a JWT, trying each audience.
+
+        Which audience an org wants depends on its kind, which is not known before signing in.
+        """
         self._require("a JWT", "client_id", "username", "jwt_key")
         key, login = self._private_key(), self._login_url or self._url
         rejections = []

@@ -127,7 +127,7 @@ class Org:
 
 
 def _rejects_the_token(response: Response) -> bool:
-    """The userinfo endpoint says so with 403."""
+    """Whether the org refused the token. The userinfo endpoint says so with 403."""
     return response.status == 401 or (response.status == 403 and b"Bad_OAuth_Token" in response.body)
 
 

@@ -111,7 +111,10 @@ class _Audit:
         return None if (place := next(places, None)) is None else self._unclaimed.pop(place)
 
     def _claim_unknown(self) -> CheckResult | None:
-        """The names under which Studio returns most scorers are not known."""
+        """Claim the first unclaimed result with a name that we do not know.
+
+        The names under which Studio returns most scorers are not known.
+        """
         return self._claim(next((check.name for check in self._unclaimed if check.name not in ALIASES), ""))
 
     def _as_declared(self, expectation: Expectation, check: CheckResult) -> CheckResult:

@@ -124,7 +124,10 @@ class HttpBackend(Backend[HttpSettings], ConfiguredTurns, Proposes):
 
 
 def _meaningful(value: Any, omitted: list[str], depth: int = 0) -> Any:
-    """Layout and times are dropped near the top only: deeper down, a `width` may be a tool's parameter."""
+    """The value less the `omitted` keys, layout and times.
+
+    The last two are dropped near the top only: deeper down, a `width` may be a tool's parameter.
+    """
     if isinstance(value, list):
         return [_meaningful(item, omitted, depth) for item in value]
     if not isinstance(value, dict):

@@ -40,7 +40,10 @@ _SHORTEST_SECRET_COOKIE = 12
 
 
 class Conversation:
-    """The handle has `values` for templates, the ids of `open` runs, the `held` tools and the steps already `seen`."""
+    """Makes the requests of one call, and keeps the handle up to date.
+
+    The handle has `values` for templates, the ids of `open` runs, the `held` tools and the steps already `seen`.
+    """
 
     def __init__(self, backend: Backend[Any], settings: HttpSettings, handle: Handle, call: CallLimits) -> None:
         self.backend = backend
@@ -100,7 +103,7 @@ class Conversation:
         return salvage(self.settings, body, self._sent())
 
     def abandon(self) -> None:
-        """A held tool whose run cannot be cancelled is rejected, so that nobody approves it later."""
+        """Cancel the open runs. A held tool whose run cannot be is rejected, so that nobody approves it later."""
         handle = self.handle
         if self.settings.poll and handle["open"] and not (self.settings.cancel or handle["held"]):
             raise AgentError("the target has no `cancel` operation")
@@ -283,7 +286,7 @@ class Conversation:
         return [Step("held", held["tool"], "waiting", held["args"]) for held in shown]
 
     def _keep(self, paths: dict[str, str], data: Any, headers: Mapping[str, str] = {}) -> set[str]:
-        """Returns the names that it found a value for."""
+        """Keep the values at these paths for later requests. Returns the names that it found one for."""
         found = set()
         for name, path in paths.items():
             header = path.removeprefix(FROM_HEADER).strip()
@@ -316,7 +319,7 @@ def _finished(reply: Reply) -> list[str]:
 
 
 def _without(steps: Sequence[Step], earlier: Counter[str]) -> list[Step]:
-    """A run that goes on after a pause lists its earlier steps again; they belong to the earlier turn."""
+    """The steps less those of an earlier turn, which a run that goes on after a pause lists again."""
     kept = []
     for step in steps:
         if step.steps:

@@ -13,7 +13,7 @@ BY_NAME = "event:"
 
 
 def is_streamed(response: Response, done: str | None) -> bool:
-    """Servers often send a stream under another type, but no JSON begins as an event does."""
+    """Whether to read it as a stream. Servers often send one under another type, but no JSON begins as it does."""
     return response.is_stream or bool(done) or response.body.startswith((b"data:", b"event:"))
 
 
@@ -56,7 +56,7 @@ def _as_text(events: list[Event]) -> list[Any]:
 
 
 def _is_error(data: Any) -> bool:
-    """An `error` beside a tool's name or result is that tool's, and the agent may go on."""
+    """Whether an event says that the run failed. An `error` beside a tool's name or result is only that tool's."""
     if not isinstance(data, dict):
         return False
     kind = str(data.get("type") or data.get("event") or "").lower()

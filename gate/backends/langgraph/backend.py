@@ -242,7 +242,10 @@ class LangGraphBackend(Backend[LangGraphSettings], PlaysTurns, ShowsFlow):
         return updates
 
     def _updates_in_history(self, thread: _Thread, call: CallLimits) -> list[Update]:
-        """The server keeps a stream only for a while. The history has the graph's own nodes for good."""
+        """Read a run's updates from the thread's history.
+
+        The server keeps a stream only for a while. The history has the graph's own nodes for good.
+        """
         updates: list[Update] = []
         history = self._on(thread, "POST", "/history", call, {"limit": _HISTORY_LIMIT}).json()
         for age, state in enumerate(parse_as(history, list[_State])):

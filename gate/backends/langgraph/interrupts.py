@@ -25,7 +25,10 @@ class Hold(Struct):
 
 
 def holds_in(interrupts: list[Interrupt], pending: list[OpenCall], questions: Collection[str]) -> list[Hold]:
-    """An interrupt that names no tool holds the calls that it came before, since resuming it would run them."""
+    """The tools that these interrupts hold.
+
+    An interrupt that names no tool holds the calls that it came before, since resuming it would run them.
+    """
     named = {interrupt.id: _named(interrupt) for interrupt in interrupts}
     holds = [hold for found in named.values() for hold in found]
     waiting = [call for call in pending if call.name not in questions and all(call.name != h.name for h in holds)]

@@ -53,7 +53,10 @@ def _is_message(item: Any) -> bool:
 
 
 def type_of(message: Any) -> str:
-    """A node may return a message as text or as a pair, which only the thread's state shows in full."""
+    """A message's type.
+
+    A node may return a message as text or as a pair, which only the thread's state shows in full.
+    """
     written = as_text(message.get("type") or message.get("role")) if isinstance(message, dict) else "ai"
     return _TYPES.get(written, written)
 
@@ -138,7 +141,10 @@ class Trace:
         return [OpenCall(call.id, call.name, call.args) for call in self.waiting] if paused else []
 
     def _in_order_asked(self, steps: Sequence[Step]) -> list[Step]:
-        """Calls that waited together run in parallel, and their results come in any order."""
+        """The steps, with calls from an earlier turn in the order in which they were asked for.
+
+        Calls that waited together run in parallel, and their results come in any order.
+        """
         for delegation in (step for step in steps if id(step) in self._inner):
             delegation.steps = tuple(self._in_order_asked(self._inner[id(delegation)]))
         here = set(map(id, steps))

@@ -120,7 +120,7 @@ class RetellBackend(Backend[RetellSettings], PlaysTurns, ShowsFlow):
         return self._definition(user, call).unguarded(settings.mocks, settings.safe_tools)
 
     def _definition(self, user: str | None, call: CallLimits) -> Definition:
-        """Read once, so that what was checked is what is shown and played."""
+        """The agent's definition. It is read once, so that what was checked is what is shown and played."""
         if user not in self._definitions:
             settings = self.target.settings_for(user)
             agent, query = quote(settings.agent, safe=""), {"version": settings.version} if settings.version else {}
@@ -148,7 +148,7 @@ class RetellBackend(Backend[RetellSettings], PlaysTurns, ShowsFlow):
 
 
 def _mock(name: str, output: Any) -> dict[str, Any]:
-    """Always for any arguments, since a call that matches no mock runs the real tool."""
+    """A tool's mock. It is for any arguments, since a call that matches no mock runs the real tool."""
     mock = {"tool_name": name, "input_match_rule": {"type": "any"}, "output": as_text(output)}
     return {**mock, "result": output} if isinstance(output, bool) else mock
 

@@ -125,7 +125,10 @@ class Definition:
             yield from (tool for holder in holders for tool in holder.tools or ())
 
     def _beyond_mocks(self, declared_ids: set[str | None]) -> Iterator[tuple[str, str]]:
-        """Retell does not say that a mock stops these, or does not show their names."""
+        """The name and kind of each part that may run despite the mocks.
+
+        Retell does not say that a mock stops these, or does not show their names.
+        """
         agent = self._agent
         if not self._parts:
             yield agent.response_engine.type, "response engine"
@@ -165,7 +168,10 @@ def _with_components(raw: Any, component: str | None, get: Get, fetched: set[str
 
 
 def _content(raw: Json, *also_left_out: str) -> Json:
-    """Bookkeeping is dropped only at the top, since a tool's parameter may be called `notes` or `version` too."""
+    """The record less credentials and bookkeeping.
+
+    Bookkeeping is dropped only at the top, since a tool's parameter may be called `notes` or `version` too.
+    """
     left_out = {*_BOOKKEEPING, *also_left_out} - ({"agent_id"} if "type" in raw else set())
     content: Json = _without_credentials({key: value for key, value in raw.items() if key not in left_out})
     return content

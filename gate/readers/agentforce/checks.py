@@ -65,7 +65,7 @@ def plain_topic(topic: str) -> str:
 
 
 def route_check(acceptable: Sequence[str], actual: str) -> CheckResult:
-    """Whole names only: `Fa` does not match `Faq`."""
+    """Check the topic that answered. Whole names only: `Fa` does not match `Faq`."""
     check = CheckResult("route", "passed", " or ".join(acceptable), actual, aliases=ALIASES["route"])
     if actual in acceptable:
         return check

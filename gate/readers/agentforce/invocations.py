@@ -32,7 +32,7 @@ def steps_of(invoked: Any) -> list[Step] | None:
 
 @lru_cache(maxsize=1024)
 def _steps_in_text(invoked: str) -> tuple[Step, ...] | None:
-    """Many orgs give names only, so the same text recurs."""
+    """The steps in a text of invoked actions. Many orgs give names only, so the same text recurs."""
     return _steps(embedded(invoked))
 
 

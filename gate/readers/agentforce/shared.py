@@ -53,7 +53,7 @@ def empty_reply(reply: Reply) -> str | None:
 
 
 def any_failed(checks: Iterable[CheckResult]) -> bool:
-    """While a run goes on, only a failure is known to be final."""
+    """Whether a check other than a metric failed. While a run goes on, only a failure is known to be final."""
     return any(check.status == "failed" and check.kind != "metric" for check in checks)
 
 
@@ -77,7 +77,10 @@ def set_verdict(check: CheckResult, verdict: CheckStatus | None, score: float | 
 
 
 def _on_unit_scale(score: float, verdict: CheckStatus | None, top: int) -> float:
-    """Orgs and versions differ in scale. A fraction below 1, or a pass that would lie low, shows a smaller one."""
+    """The score on a scale of 0 to 1.
+
+    Orgs and versions differ in scale. A fraction below 1, or a pass that would lie low, shows a smaller one.
+    """
     if 0 < score < 1:
         return score
     scales = [scale for scale in (1, 5, 100) if scale >= score] or [100]
@@ -93,7 +96,10 @@ def no_expected_topic(check: CheckResult) -> CheckResult:
 
 
 def no_expected_outcome(check: CheckResult, error: str) -> bool:
-    """The message decides: the outcome of a crashed case has no expected value either."""
+    """Mark an outcome that the org skipped as ignored, and say whether it is one.
+
+    The message decides: the outcome of a crashed case has no expected value either.
+    """
     if check.name != "outcome" or check.expected.strip() or _SKIPPED not in error:
         return False
     check.status, check.message = "ignored", "skipped for want of an expected outcome"
@@ -101,7 +107,10 @@ def no_expected_outcome(check: CheckResult, error: str) -> bool:
 
 
 def unresolved_reference(check: CheckResult) -> bool:
-    """The org compares a path that it could not resolve as if it were the agent's answer."""
+    """Mark a check on an unresolved path as errored, and say whether it is one.
+
+    The org compares a path that it could not resolve as if it were the agent's answer.
+    """
     if not _REFERENCE.match(check.actual):
         return False
     check.status = "errored"

@@ -184,7 +184,10 @@ def _unescaped(escape: str) -> str:
 
 
 def _ends_of(unchanged: list[str]) -> list[str]:
-    """The middle of a long stretch that a decoder leaves alone has been read already."""
+    """The stretches, with long ones cut to their ends.
+
+    The middle of a long stretch that a decoder leaves alone has been read already.
+    """
     return [part if len(part) <= 2 * _NEARBY else f"{part[:_NEARBY]} {part[-_NEARBY:]}" for part in unchanged]
 
 
@@ -216,7 +219,10 @@ def _numbered_list(reading: DecodedText, shortest: int) -> str:
 
 
 def _url_paths(reading: DecodedText, shortest: int) -> str:
-    """Elsewhere a slash joins the parts of a date or a name. In a URL each part may be a piece of a value."""
+    """The parts of each URL, as words.
+
+    Elsewhere a slash joins the parts of a date or a name. In a URL each part may be a piece of a value.
+    """
     return " ".join(re.findall(r"://([^\s<>]+)", reading.text)).replace("/", " ")
 
 

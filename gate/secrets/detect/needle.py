@@ -216,7 +216,10 @@ def _seeds(forms: Iterable[Form], thorough: bool) -> Seeds:
 
 @lru_cache(maxsize=256)
 def _delimited(text: str, numeric: bool) -> re.Pattern[bytes]:
-    """Read freely as letters, a short number would be words: 735715 is `test is`."""
+    """A pattern for the text as a word of its own, with any separators inside.
+
+    Read freely as letters, a short number would be words: 735715 is `test is`.
+    """
     allowed = b"0123456789oil" if numeric and text.isdigit() else WORD_BYTES
     classes = [b"[%b]" % bytes(byte for byte in allowed if FOLD[byte] == ord(character)) for character in text]
     return re.compile(rb"(?<![a-z0-9])%b(?![a-z0-9])" % rb"[^a-z0-9\x01]*".join(classes))

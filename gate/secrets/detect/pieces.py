@@ -25,7 +25,10 @@ _CHUNKS = blanking(WORD_BYTES).translate(FOLD)
 
 
 def chunks_of(data: bytes) -> list[bytes]:
-    """Dates, decimals, addresses and hyphenated names stay whole: a part of one is no piece of something else."""
+    """The words of the data.
+
+    Dates, decimals, addresses and hyphenated names stay whole: a part of one is no piece of something else.
+    """
     return data.translate(_CHUNKS, b"-._/@").split()
 
 
@@ -92,7 +95,10 @@ class Chain:
         return len(value) in reached
 
     def _weights(self, pieces: set[bytes], chunks: list[bytes], lengths: list[int]) -> dict[bytes, float]:
-        """A piece that the text is full of says little. The value itself may have been said twice."""
+        """The bits of evidence that each piece gives.
+
+        A piece that the text is full of says little. The value itself may have been said twice.
+        """
         counts, alike = Counter(filter(pieces.__contains__, chunks)), Counter(lengths)
         bits = {piece: len(piece) * self._bits for piece in pieces}
         for piece in pieces:

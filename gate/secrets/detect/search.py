@@ -56,7 +56,10 @@ def find(text: str, group: PatternGroup) -> Sighting | None:
 
 
 def _in_window(text: str, group: PatternGroup, spare: int) -> Sighting | None:
-    """Picks cost the most, so a long text gets them only as it is and in its smaller readings."""
+    """Find any of the group in one window of a text.
+
+    Picks cost the most, so a long text gets them only as it is and in its smaller readings.
+    """
     readings = []
     for reading in _readings(text, group.shortest, spare):
         if sighting := _as_it_stands(reading, group):
