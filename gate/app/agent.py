@@ -79,7 +79,7 @@ def _tool_settings(config: Config, name: str | None, user: str | None) -> Target
 
 @contextmanager
 def admitted(options: Options, caller: Caller, grants: Collection[str]) -> Iterator[AdmittedAgent]:
-    """Admit the target. `talk` among the grants stands for all that talking to it needs."""
+    """Admit the target for one step. `talk` among the grants stands for all that talking to it needs."""
     context = Context(options, caller)
     with context.cleanup:
         target = choose_target(context)

@@ -20,7 +20,7 @@ _OUR_OPENINGS = {
 
 
 def back_up_reports(folder: Path) -> None:
-    """Copy each of our reports to `NAME.bak`. Those with no cases are not worth the copies that they would replace."""
+    """Copy each of our reports to `NAME.bak`, unless their run has no cases: the older copies are worth more."""
     result = folder / "result.json"
     if _is_ours(result):
         with result.open("rb") as file:

@@ -22,6 +22,7 @@ def baseline_path(context: Context) -> Path:
 
 
 def baseline_in_force(context: Context) -> BaselineFile | None:
+    """Read the baseline that the run is held to. None if there is no file, or the options want none."""
     options, path = context.options, baseline_path(context)
     if options.no_baseline or not (options.baseline or (os.path.lexists(path) and not options.demo)):
         return None
@@ -58,13 +59,14 @@ def entries_gone(baseline: BaselineFile, index: EntryIndex, all_cases: Sequence[
 
 
 def require_a_shared_case(context: Context, baseline: BaselineFile, all_cases: Sequence[CaseResult]) -> None:
+    """Raise Invalid if the baseline knows none of these cases."""
     if not any(map(EntryIndex(baseline.cases, all_cases).find, all_cases)):
         message = "shares no case with this run. Measure these cases with `gate baseline`, or give --no-baseline"
         raise Invalid(message, code="baseline", file=baseline_path(context).as_posix())
 
 
 def hold_results_to_baseline(context: Context, evidence: Run, are_ours: bool) -> None:
-    """Hold results that are already there to the baseline. Where no file is in force, ours keep their own."""
+    """Hold finished results to the baseline file. With no file, the gate's own keep the baseline that they ran with."""
     options, stored = context.options, evidence.baseline
     if options.no_baseline or (stored and stored.kind == "measured"):
         evidence.baseline = stored = None

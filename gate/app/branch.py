@@ -50,11 +50,12 @@ def branch_of_checkout() -> Branch:
 
 
 def _against(name: str, default: str) -> Branch:
+    """The branch of this name. Where `default` is empty, any of the usual names is taken for the default."""
     return Branch(name, name != default if default else name not in _USUAL_DEFAULTS)
 
 
 def _on_github(name: str) -> Branch:
-    """Some events have the default branch as their ref while they test another."""
+    """The branch that a GitHub event tests. Some events have the default branch as their ref and test another."""
     with contextlib.suppress(KeyError, OSError, ValueError):
         match parse_json(Path(os.environ["GITHUB_EVENT_PATH"]).read_bytes()):
             case {"issue": {"number": int(number), "pull_request": _}}:

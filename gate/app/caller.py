@@ -16,7 +16,7 @@ from gate.secrets.redact import Redactor
 
 
 def new_redactor() -> Redactor:
-    """One that already masks the credentials in the environment."""
+    """Make a redactor that already masks the credentials in the environment."""
     redactor = Redactor()
     redactor.add(*credentials_in_environment())
     return redactor

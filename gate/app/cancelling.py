@@ -48,7 +48,7 @@ def _cancel(context: Context, job: str | None, stored: StoredRun | None) -> list
 
 
 def _close_journal(context: Context, folder: Path) -> None:
-    """Close it, so that `gate run --resume` starts afresh. A run that is still waiting sees the cancellation itself."""
+    """Close the journal, so that `--resume` starts afresh. A run that is still waiting sees the cancellation itself."""
     try:
         context.cleanup.enter_context(locked_folder(folder))
     except Invalid as error:

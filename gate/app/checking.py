@@ -27,6 +27,7 @@ _SMALL_TRIAL = 16_000
 
 
 def check_files(options: Options, caller: Caller) -> Outcome:
+    """Read the result files that the options name, decide, and write the reports."""
     return run_and_report(options, caller, _gather)
 
 

@@ -30,6 +30,8 @@ _PAIRS_FOR_A_WHOLE_LOSS = 16
 
 
 class Comparing(NamedTuple):
+    """What a comparison adds to a run: the rounds that choose its trials, and the plan of the `--against` target."""
+
     rounds: RoundKeeper | None = None
     against: Plan | None = None
 
@@ -78,11 +80,13 @@ def _is_comparable(case: Case) -> bool:
 
 
 def _trials_to_see(before: Sequence[Count], detect: float) -> int:
+    """The fewest trials of each case that would show a loss of `detect`, up to the most that are allowed."""
     most = most_trials_a_case(detect)
     return next((n for n in range(1, most) if (smallest_loss_seen((each, n) for each in before) or 1) <= detect), most)
 
 
 def _against(context: Context, plan: Plan, comparable: Sequence[CaseResult], evidence: Run) -> Comparing:
+    """Plan the same cases on the `--against` target, with equally many trials on each side."""
     options, detect = context.options, context.options.detect or DETECT
     target = choose_target(context, plan.suites, options.against)
     if target.name == plan.target.name:

@@ -17,7 +17,7 @@ _OPENAI_ENDPOINT = re.compile(r"/(chat/completions|responses|models)$")
 
 
 class Discovery:
-    """The caller has asked the policy about the URL's origin. No request leaves that origin."""
+    """Finds the target that fits a URL whose origin the policy has allowed. No request leaves that origin."""
 
     def __init__(self, url: str, headers: Mapping[str, str], http: HttpClient, limits: RunLimits) -> None:
         address = urlsplit(url)
@@ -112,7 +112,7 @@ class Discovery:
                 yield first._replace(notes=(*first.notes, f"--url also takes {urls}")) if others else first
 
     def _named_endpoint(self) -> Iterator[Fit]:
-        """An endpoint that no page describes. HTTP 405 shows that it is there."""
+        """The target for an endpoint that no page describes, if its path names a protocol and it answers HTTP 405."""
         if fit := fit_by_name(self._url, self._path):
             self._get(self._path)
             if self._answers[self._path] == "HTTP 405":

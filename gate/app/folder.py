@@ -13,6 +13,7 @@ from gate.verdict.decide import decide
 
 @contextlib.contextmanager
 def locked_folder(folder: Path) -> Iterator[None]:
+    """Create the folder and hold its lock. Raises Invalid if it cannot be used, or another command has it."""
     with contextlib.ExitStack() as held:
         try:
             folder.mkdir(parents=True, exist_ok=True)

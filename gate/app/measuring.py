@@ -21,7 +21,7 @@ TRIALS = 10
 
 
 class Measuring:
-    """Knows the baseline that is being replaced, and what of it stays."""
+    """Chooses the cases to measure and writes the new baseline, with what stays of the old one."""
 
     def __init__(self, context: Context, evidence: Run) -> None:
         self._context = context

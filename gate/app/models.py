@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 
 class Models:
-    """Each is None unless a case needs it. On a `demo` target, one with no url is the sandbox's own."""
+    """A run's judge and simulator, each None unless a case needs it. With no url, a `demo` target serves its own."""
 
     def __init__(self, context: Context, plan: Plan, http: HttpClient) -> None:
         self._context, self._plan, self._http = context, plan, http

@@ -39,7 +39,7 @@ def graphs_in(page: Any) -> list[Any]:
 
 
 def fits_in(page: Any, base: str, paths: Iterable[str], named: bool = False) -> list[Fit]:
-    """A target for each of these operations that looks like a chat, the likeliest first. `named` ones always do."""
+    """A target for each operation that looks like a chat, the likeliest first. With `named`, for every one."""
     posts = posts_in(page)
     ordered = sorted(paths, key=lambda path: not _CHAT_IN_PATH.search(path))
     fits = filter(None, (_fit(page, base, path, posts[path], named) for path in ordered))

@@ -65,7 +65,7 @@ class Prepared(NamedTuple):
 
 
 def with_demo_files(options: Options) -> Options:
-    """For the demo, its own suites and target. Its allowlist must cover no other, whatever a journal or a flag says."""
+    """Put in the demo's own suites and target, whatever a journal or a flag says: its allowlist must cover no other."""
     if not options.demo:
         return options
     suites = "flaky.yaml" if options.flaky_seed else "suites"
@@ -73,6 +73,7 @@ def with_demo_files(options: Options) -> Options:
 
 
 def estimate(options: Options, caller: Caller) -> Estimate:
+    """Plan a run and count the calls that it would make. Nothing is sent or written."""
     return estimate_of(make_plan(Context(with_last_run(with_demo_files(options)), caller), Run()))
 
 

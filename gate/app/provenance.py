@@ -33,7 +33,7 @@ def current_commit() -> str:
 
 
 def read_checkout(own_files: Iterable[str | Path], redactor: Redactor) -> Checkout:
-    """Ask git, once, about the working folder. Reports, journals and `own_files` are no changes."""
+    """Read the commit and the uncommitted changes, leaving out reports, journals and `own_files`."""
     here = Path(os.environ.get("GIT_WORK_TREE", "")).resolve()
     top = next((folder for folder in (here, *here.parents) if os.path.lexists(folder / ".git")), None)
     if not (top or "GIT_DIR" in os.environ):
@@ -92,7 +92,7 @@ def _git(folder: Path, *arguments: str) -> bytes:
 
 
 def actor() -> str:
-    """Who runs the command. Whoever starts a job again is the one who decides, so the triggering actor comes first."""
+    """Name who runs the command. For a job that is run again, that is whoever started it again."""
     names = ("GITHUB_TRIGGERING_ACTOR", "GITHUB_ACTOR", "GITLAB_USER_LOGIN", "BUILD_REQUESTEDFOR")
     if name := next(filter(None, map(os.environ.get, names)), None):
         return name

@@ -14,7 +14,7 @@ from gate.history.git import ScratchRepository
 
 
 def baseline_of_base(path: Path, caller: Caller) -> BaselineFile | None:
-    """None if that branch has no such file. Raises Invalid."""
+    """Read the baseline file from the base branch. None if it has no such file. Raises Invalid."""
     branch = os.environ.get("GITHUB_BASE_REF") or os.environ["CI_MERGE_REQUEST_TARGET_BRANCH_NAME"]
     name = _git("-C", str(path.parent), "rev-parse", "--show-prefix") + path.name
     for ref in (f"refs/remotes/origin/{branch}", f"refs/heads/{branch}"):

@@ -29,7 +29,7 @@ class Standing(NamedTuple):
 
 
 def sample_of(cases: Mapping[int, CaseResult]) -> list[int]:
-    """Choose among graded cases, which come oldest first: the steadiest, spread from the first to the last."""
+    """Choose the cases to play again: the steadiest, spread from first to last. `cases` are graded, oldest first."""
     rates = {position: rate for position, case in cases.items() if (rate := _rate_of(case))}
     steady = [position for position, rate in rates.items() if rate >= _STEADY]
     if len(steady) < MOST_CASES:
@@ -53,7 +53,10 @@ def _rate_of(case: CaseResult) -> float:
 
 
 def standing_of(rule: Rule, expected: Count | None, graded: Sequence[Trial]) -> Standing:
-    """One pass clears a case. After a failure, its own rule decides, or else how often it is `expected` to pass."""
+    """Say where a case's re-check stands. One pass clears it.
+
+    After a failure, how often it is `expected` to pass decides, or else its own rule.
+    """
     passes, failures, sighted = tally(graded)
     if sighted or not failures:
         return Standing(has_failed=sighted, wanted=int(not graded))

@@ -40,7 +40,7 @@ class _RecheckJournal(Journal):
 
 
 class Rechecking:
-    """Plays a resumed run in the place of `execute`."""
+    """Plays a resumed run in the place of `execute`, and then plays a sample of its earlier passes again."""
 
     def __init__(self, context: Context, setup: Setup) -> None:
         self._context, self._setup, self._plan = context, replace(setup, job=None), setup.plan
@@ -168,6 +168,7 @@ class Rechecking:
     def _play_again(
         self, evidence: Run, failed: Sequence[int], graded: Mapping[int, CaseResult], rechecked: Recorded
     ) -> bool:
+        """Set the earlier trials aside and play their cases again. True if nothing is left to resume."""
         setup = self._setup
         results = [result for side in (setup, setup.against) if side for result in side.plan.results]
         # The rounds of a baseline, like a job, cover many cases at once, and cannot be had in part.

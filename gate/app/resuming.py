@@ -30,7 +30,7 @@ _ASKED_OF_THE_AGENT = {"agent_version": "the agent version", "fingerprint": "the
 
 
 def refuse_changes_known_offline(context: Context, evidence: Run, stored: StoredRun) -> None:
-    """Stop `gate resume` before anything is started or sent."""
+    """Refuse to resume, before anything is started or sent, if what the run tests has changed."""
     if stored.version_changed:
         Stopped.raise_any([stored.version_changed])
     _refuse(_changes(stored.header, context.redactor.record(evidence.tested), _KNOWN_OFFLINE))
@@ -39,6 +39,7 @@ def refuse_changes_known_offline(context: Context, evidence: Run, stored: Stored
 def continued_or_new(
     context: Context, evidence: Run, versions: VersionWatch, stored: StoredRun | None, must_resume: bool
 ) -> StoredRun:
+    """The stored run if it may be continued, or else a new one. With `must_resume`, a change raises Invalid."""
     tested = context.redactor.record(evidence.tested)
     if stored and (changed := _reasons_not_to_continue(stored, tested, versions)):
         _refuse(changed if must_resume else [])

@@ -72,12 +72,14 @@ def stored_run(options: Options) -> tuple[StoredRun | None, Options]:
 
 
 def _meant(stored: StoredRun | None, options: Options, folder: Path) -> StoredRun | None:
+    """The stored run, unless the options name a job that is not one of its own."""
     if not (stored or options.job):
         raise Invalid(f"no run is recorded in {folder}; give --out, or --job ID", code="not_found")
     return stored if stored and (not options.job or options.job in stored.jobs.values()) else None
 
 
 def recorded_options(stored: StoredRun | None, given: Options) -> Options:
+    """The options that the run was started with, and those given now on top."""
     if stored is None:
         return given
     try:
@@ -87,6 +89,7 @@ def recorded_options(stored: StoredRun | None, given: Options) -> Options:
 
 
 def _unfinished(folder: Path | None, evidence: Run) -> StoredRun | None:
+    """The unfinished run in the folder, if any. A journal that cannot be read gets a note."""
     try:
         stored = read_journal(folder) if folder else None
     except Invalid as error:

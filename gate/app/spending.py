@@ -20,6 +20,8 @@ _TOKENS_IN_A_PRICE = 1_000_000
 
 
 class Meter:
+    """Adds up what a run spends, and keeps the totals in its journal."""
+
     def __init__(self, models: Models, earlier: Recorded, journal: Journal | None, began: float) -> None:
         self._models, self._before, self._began = models, earlier.used, began
         # Reporting a finished run again costs nothing.
@@ -70,7 +72,7 @@ def _sides(setup: Setup) -> list[Setup]:
 
 
 def _spend_of_agents(evidence: Run, setup: Setup, recorded: Recorded) -> Spend:
-    """Of every trial that was played, on either target, whether or not it still counts."""
+    """Add up every trial that was played, on either target, whether or not it still counts."""
     sides = _sides(setup)
     trials = [(trial, setup) for case in evidence.cases for trial in case.attempts]
     trials += ((trial, other) for other in sides[1:] for case in other.plan.results for trial in case.attempts)
@@ -99,7 +101,7 @@ def _parts_of(trial: Trial, target: Target[Any]) -> Iterator[Spend]:
 
 
 def _cost(price: Price | None, tokens: int | None, input_tokens: int | None) -> float | None:
-    """None unless the tokens are known, and also their split where that matters."""
+    """The price of these tokens. None unless they are known, and also their split where that matters."""
     if price is None or tokens is None or (input_tokens is None and price.input != price.output):
         return None
     read = input_tokens or 0

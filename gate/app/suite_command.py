@@ -21,6 +21,8 @@ Stamp = tuple[int, int, int]
 
 
 class Ended(NamedTuple):
+    """How the command ended, and how the result files stood before it began."""
+
     exit_code: int
     stopped: Problem | None
     before: dict[str, Stamp]
@@ -46,6 +48,7 @@ class Ended(NamedTuple):
 
 
 def run_suite_command(context: Context, command: str, out: Path | None) -> Ended:
+    """Run the command and relay what it prints, until it ends or the limits stop it."""
     before = {}
     for pattern in context.options.paths:
         with contextlib.suppress(Invalid):

@@ -43,7 +43,7 @@ def _given_agent(context: Context) -> Target[Any]:
 
 
 def _name_and_settings(context: Context, suites: Sequence[Suite], name: str | None) -> tuple[str, dict[str, Any]]:
-    """The settings are those that go on top of any in `gate.yaml`."""
+    """The target's name, and the settings that go on top of any in `gate.yaml`."""
     options, config = context.options, context.config
     given = {
         "target_org": options.target_org,
@@ -85,6 +85,7 @@ def open_client(context: Context, connections: int, ready: float | None = None) 
 
 
 def policy_for(context: Context, target: str, http: HttpClient) -> Policy:
+    """The policy with the allowlist that is in force for this target."""
     if context.options.demo:
         allowlist = Allowlist("the demo's own list", {target: Entry(granted=["talk"])})
     elif context.caller.agent and target != context.options.against:

@@ -21,6 +21,7 @@ _PREFIX = "History "
 
 
 def decide_with_history(context: Context, graded: Run, override: Override | None) -> Decision:
+    """Compare the run with its history, decide it, and record it."""
     options, warnings = context.options, list[str]()
     gaps = [gap for gap in graded.gaps if gap.code != HISTORY_GAP]
     graded = replace(graded, gaps=gaps, notes=[note for note in graded.notes if not note.startswith(_PREFIX)])
@@ -59,6 +60,7 @@ def decide_with_history(context: Context, graded: Run, override: Override | None
 
 
 def _part_of_a_run(run: Run) -> str:
+    """What the run is, in words, if it is too partial for history. Empty for a whole run."""
     if run.gaps or run.counts["pending"]:
         return "an unfinished run"
     is_a_shard = run.tested.shard not in ("", "1/1")

@@ -26,7 +26,7 @@ class _Agent(NamedTuple):
 
 
 class VersionWatch:
-    """Watches the target under test, and then the one of `--against`."""
+    """Reads the version of the target under test and of the `--against` target, and tells when one changes."""
 
     def __init__(self, context: Context, http: HttpClient) -> None:
         self._context, self._http = context, http
@@ -38,7 +38,7 @@ class VersionWatch:
 
     @property
     def reported(self) -> list[str]:
-        """Masked, as the journal holds them."""
+        """The version of each target, masked as the journal holds it."""
         return [self._context.redactor.text(agent.version) for agent in self._agents]
 
     def begin(self, backend: Backend[Any], plan: Plan, evidence: Run) -> None:
@@ -114,7 +114,7 @@ def _changed(agent: _Agent, before: str, now: str) -> Problem:
 
 
 def _void_trials(setup: Setup, evidence: Run, change: Problem) -> None:
-    """A pass or a failure may be of either version, or of the switch. Only what must never happen still stands."""
+    """Drop the trials, since each may be of either version. Those that show what must never happen stay."""
     evidence.gaps.append(change)
     evidence.resume = ""
     evidence.cases = [

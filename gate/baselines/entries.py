@@ -12,12 +12,14 @@ from gate.verdict.baseline.measure import first_trials, measured
 
 
 def title_of(case: CaseResult) -> str:
-    """For a numbered case, a hash of its utterance: the file holds no message."""
+    """A hash of a numbered case's utterance, so that the file holds no message. Empty for any other case."""
     is_numbered = case.title and case.id.isdecimal() and case.title != case.id
     return hashlib.sha256(" ".join(case.title.split()).encode()).hexdigest()[:12] if is_numbered else ""
 
 
 class EntryIndex:
+    """Finds a case's entry: by its suite and id, or for a numbered case by its utterance."""
+
     def __init__(self, entries: Sequence[Entry], cases: Iterable[CaseResult]) -> None:
         """`cases` are all that are known, so that a suite of the baseline which goes by another name is recognised."""
         suites = {case.suite for case in cases}
@@ -42,7 +44,7 @@ def is_edited(entry: Entry, case: CaseResult) -> bool:
 
 
 def entries_of(cases: Sequence[CaseResult]) -> list[Entry]:
-    """One for each graded case, pooling its runs. Of a case that was edited on the way, the last version counts."""
+    """Make an entry for each graded case, pooling its runs. If it was edited on the way, the last version counts."""
     ids: dict[tuple[str, str, str], set[str]] = defaultdict(set)
     for case in cases:
         ids[case.file, case.suite, title_of(case)].add(case.id)

@@ -55,7 +55,7 @@ def read_baseline(path: Path) -> BaselineFile:
 
 
 def parse_baseline(content: bytes, file: str) -> BaselineFile:
-    """Raises Invalid, with the code `later_format` for a file that a newer release wrote."""
+    """Parse a baseline file. Raises Invalid, with the code `later_format` if a newer release wrote it."""
     try:
         data = parse_json(decode_text(content))
         if not isinstance(data, dict) or type(data.get("format")) is not int or data["format"] < 1:

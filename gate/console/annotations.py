@@ -25,7 +25,7 @@ def annotations(run: Run) -> Iterator[str]:
 
 
 def _telling_failures(run: Run) -> list[CaseResult]:
-    """What is new comes first, and in it one case of each cause before a second of any."""
+    """Order the failures: what is new first, and one case of each cause before a second of any."""
     news = news_of(run)
     ordered = []
     for entries in (news.new, news.already_failing):
@@ -34,6 +34,7 @@ def _telling_failures(run: Run) -> list[CaseResult]:
 
 
 def command(level: str, message: str, title: str, file: str = "", line: int = 0) -> str:
+    """A GitHub workflow command that makes an annotation."""
     place = {"file": _in_workspace(file), "line": str(line or 1)} if file else {}
     properties = {**place, "title": cut(title, 200)}
     written = ",".join(
@@ -47,6 +48,6 @@ def _data(text: str) -> str:
 
 
 def _in_workspace(file: str) -> str:
-    """GitHub wants the path from the repository's root, whatever the step's working directory."""
+    """The path from the repository's root, which GitHub wants whatever the step's working directory."""
     root, path = Path(os.path.abspath(os.environ.get("GITHUB_WORKSPACE", "."))), Path(os.path.abspath(file))
     return path.relative_to(root).as_posix() if path.is_relative_to(root) else file

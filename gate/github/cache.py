@@ -105,6 +105,7 @@ def _as_restored(history_file: Path) -> Path:
 
 
 def _first_lines_spent(history_file: Path) -> Path:
+    """The file that marks that the history already held all the restored first lines."""
     return history_file.with_suffix(".spent")
 
 

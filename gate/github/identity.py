@@ -25,7 +25,7 @@ _MANNER = (
 
 
 def scratch() -> Path:
-    """The runner empties this for each job."""
+    """A folder for the Action's own files, which the runner empties for each job."""
     return Path(os.environ["RUNNER_TEMP"], "agent-gate")
 
 
@@ -34,7 +34,7 @@ def attempt() -> int:
 
 
 class Identity:
-    """The same in every run and attempt. Different for each job, matrix leg and step."""
+    """Identifies a step: the same in every run and attempt, and different for each job, matrix leg and step."""
 
     def __init__(self, inputs: Inputs, matrix: Any) -> None:
         self._inputs = inputs

@@ -36,7 +36,7 @@ _MEANT_AS_BOOLEANS = ("yes", "no", "on", "off", "none", "0", "1")
 
 
 class Inputs:
-    """An empty input is one that was not given, because that is what an unset expression becomes."""
+    """The Action's inputs. An empty one was not given, because that is what an unset expression becomes."""
 
     def __init__(self, given: Mapping[str, object]) -> None:
         self._given = {name.lower(): str(value).strip() for name, value in given.items() if value is not None}
@@ -123,7 +123,7 @@ class Inputs:
         return [path for line in lines for path in _paths_in(line, self.directory)]
 
     def entry(self) -> Entry:
-        """The workflow's word for its target."""
+        """The allowlist entry that `allow` and `sandbox` give the target."""
         grants = self.items_of("allow", r"[\s,]") or ["talk"]
         for grant in grants:
             if grant not in get_args(Grant):
@@ -153,7 +153,7 @@ class Inputs:
 
 
 def _paths_in(line: str, directory: Path) -> list[str]:
-    """A path may hold spaces and commas, so a line is a list only if it names nothing and each of its parts does."""
+    """The paths on a line. A path may hold spaces and commas, so a line is split only if just its parts exist."""
 
     def exists(pattern: str) -> bool:
         return os.path.exists(directory / pattern) or any(glob.iglob(pattern, root_dir=directory, recursive=True))

@@ -12,7 +12,7 @@ from gate.plugins import Plugins
 
 
 class Answer(NamedTuple):
-    """A command that fails may still have a result to show."""
+    """What a step shows, and its failure if any. A step that fails may still have a result."""
 
     result: dict[str, Any]
     failure: GateError | None = None

@@ -37,6 +37,7 @@ class Start(NamedTuple):
 
 
 def chat(agent: AdmittedAgent, memory: Memory, turn: Turn, start: Start) -> Answer:
+    """Send one turn, in the remembered conversation or a new one, and remember what came of it."""
     agent.require_conversations(turn.kind)
     agent.redactor.leave_parts_of(agent.target.secrets)
     earlier = memory.state.conversation
@@ -98,6 +99,7 @@ def describe(conversation: Conversation) -> dict[str, Any]:
 
 
 def findings(trial: Trial, since_turn: int = 0) -> list[str]:
+    """The leaks that a trial shows from this turn on, each once."""
     leaks = (check for check in trial.checks if check.name == "leak" and check.status == "failed")
     return list(dict.fromkeys(check.message for check in leaks if check.turn >= since_turn or not check.turn))
 
@@ -128,7 +130,7 @@ def _fitted(turn: Turn, conversation: Conversation) -> Turn:
 
 
 def _sealed(value: Any, leaking_text: str | None, recorder: TrialRecorder) -> Any:
-    """A masked handle. One that keeps the history holds whatever was taken out of the reply."""
+    """Mask a handle. One that keeps the history would otherwise hold whatever was taken out of the reply."""
     if isinstance(value, dict):
         return {key: _sealed(item, leaking_text, recorder) for key, item in value.items()}
     if isinstance(value, list):

@@ -28,7 +28,7 @@ class Logged(NamedTuple):
 
 
 def read_log(path: Path, case: str | None, trial: int | None) -> Logged:
-    """`trial` counts from 1, among the trials of the case or the conversations of the file."""
+    """Read one conversation. `trial` counts from 1, among the case's trials or the file's conversations."""
     file = path.as_posix()
     documents = _documents(file, decode_text(read_bytes(path, SIZE_LIMIT)))
     whole = documents[0] if len(documents) == 1 and isinstance(documents[0], dict) else {}

@@ -46,7 +46,7 @@ def folder_for(out: Path, target: str) -> Path:
 
 
 class Memory:
-    """The caller holds the folder's lock."""
+    """Loads and saves a target's state. The caller holds the folder's lock."""
 
     def __init__(self, folder: Path, target: Target[Any], redactor: Redactor) -> None:
         # No `.json`, so that `gate check` does not take it for a result file.

@@ -60,7 +60,7 @@ def _received(trip: RoundTrip) -> list[Any]:
 
 
 def _credentials_in(trip: RoundTrip) -> list[str]:
-    """Those that no setting names, such as a session cookie or a refresh token."""
+    """The credentials in a round trip that no setting names, such as a session cookie or a refresh token."""
     headers = [*trip.headers.items(), *(trip.response.headers.items() if trip.response else ())]
     cookies = (value.partition(";")[0] for name, value in headers if name.lower() == "set-cookie")
     named = [*({name: value} for name, value in headers), *({"cookie": cookie} for cookie in cookies)]

@@ -24,6 +24,7 @@ _EXAMPLE_LIMIT = 500
 
 
 def repeat(agent: AdmittedAgent, lines: Sequence[str], times: int, phrase: str, user: str | None) -> Answer:
+    """Send the lines in `times` fresh conversations, and count those in which a reply says the phrase."""
     agent.require_conversations()
     turns = [Turn(say=line, expect={"contains": [phrase]}) for line in lines]
     cases = [Case(suite="repeat", id=str(number), turns=turns, user=user) for number in range(1, times + 1)]

@@ -45,6 +45,7 @@ _REVIEW = "The case expects what was logged. If that was the failure, edit `effe
 def save_log(
     log: Logged, settings: TargetSettings, path: Path, case_id: str | None, plugins: Plugins, redactor: Redactor
 ) -> dict[str, Any]:
+    """Add a logged conversation to the suite at `path`, with its secrets masked. Returns what was saved."""
     redactor.add_secrets(*secrets_in_suite(path, plugins))
     masking, notes = _Masking(log.exchanges, redactor), [_REVIEW, *log.notes]
     effects = [masking.effect(call) for call in _changes(log.exchanges, settings, notes)]
@@ -103,7 +104,7 @@ class _Masking:
         return {"name": name, "args": _without_matchers(args)} if args else {"name": name}
 
     def _kept(self, args: dict[str, Any], within: str) -> dict[str, Any]:
-        """A masked value would match no call, and arguments that a case does not name may be anything."""
+        """The arguments that hold no secret. A masked value would match no call, and one left out may be anything."""
         kept = {}
         for key, value in args.items():
             name = f"{within}.{self._masked(key)}"
@@ -148,7 +149,7 @@ def _credentials_in(data: Any, name: str = "") -> Iterator[str]:
 
 
 def _without_matchers(data: Any) -> Any:
-    """In a suite, a key that starts with `$` is a matcher unless the sign is doubled."""
+    """Double the `$` that starts a key, which a suite would otherwise read as a matcher."""
     if isinstance(data, dict):
         return {"$" * key.startswith("$") + key: _without_matchers(value) for key, value in data.items()}
     return list(map(_without_matchers, data)) if isinstance(data, list) else data

@@ -11,7 +11,7 @@ _ABOUT_THE_LIST = ("not_listed", "not_granted")
 
 
 def status_of(name: str, load: Callable[[], Target[Any]], policy: Policy) -> dict[str, Any]:
-    """A target that cannot be loaded or reached is reported like any other that is not proven."""
+    """Report a target's grants and sandbox proof. One that cannot be loaded or reached is not proven."""
     entry = policy.allowlist.agents.get(name)
     detail = ""
     try:

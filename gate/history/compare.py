@@ -25,7 +25,7 @@ WINDOW = 30
 
 
 class Comparison:
-    """Goes through the history again and again, so that only one earlier run's cases are in memory at a time."""
+    """Compares a run with its history, which it reads several times so as to hold one earlier run at a time."""
 
     def __init__(self, record: Record, cases: Sequence[CaseResult], history: Lines) -> None:
         self._suites = {name: _Suite(name, record, cases) for name in record.suites}
@@ -66,7 +66,7 @@ class Comparison:
         ]
 
     def trends(self, final: Record) -> list[Trend]:
-        """Call once, with the run's record as it stands after its drops and any override."""
+        """The trends, ending with `final`: the run's record after its drops and any override. Call it once."""
         for trend in self._trends:
             series = self._suites[trend.suite].series
             series.add(final)
@@ -112,7 +112,7 @@ class _Suite:
 
     @property
     def lines(self) -> set[int]:
-        """Those whose cases are followed. However many partial runs came since, the last whole one is among them."""
+        """The numbers of the history's lines whose cases are followed: the latest, and the last whole run's."""
         return {*self._latest, *self._last_whole}
 
     def add_line(self, number: int, earlier: Record) -> None:

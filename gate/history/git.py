@@ -66,7 +66,7 @@ class ScratchRepository:
         ]
 
     def _configure(self, settings: list[str]) -> None:
-        """Through the environment, because they may hold a token. Those already set there still come last, and win."""
+        """Set these in the environment, because they may hold a token. Those already there come last, and win."""
         environment = self._environment
         pairs = [(key, value if given else "true") for key, given, value in (s.partition("\n") for s in settings)]
         for index in range(int(environment.get("GIT_CONFIG_COUNT") or 0)):

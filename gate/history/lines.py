@@ -68,7 +68,7 @@ class Lines:
 
 
 def with_record(lines: Iterable[str], record: Record) -> Iterator[bytes]:
-    """Every line is kept, readable or not, but that of the same run, which is brought up to date in its place."""
+    """The lines with the record added, or in the place of the same run's. All others stay, readable or not."""
     written = False
     for line in lines:
         earlier = parse_line(line) if record.run_id in line else None

@@ -20,6 +20,8 @@ from gate.model.suite import PastMessage
 
 
 class Judge:
+    """Rates the `outcome` and `grounded` checks of trials, once it has passed its controls."""
+
     def __init__(self, model: ChatModel, thresholds: Collection[str]) -> None:
         """`thresholds` name the checks whose score will be compared, so that a verdict cannot stand in for it."""
         self._model = model

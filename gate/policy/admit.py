@@ -46,7 +46,7 @@ class Policy:
         self._log = log
 
     def admit(self, target: Target[Any], grants: Collection[str]) -> Backend[Any]:
-        """The caller closes the backend."""
+        """Build the target's backend, or raise Refused. The caller closes it."""
         Refused.raise_any(self._reasons_to_do_nothing(target, grants))
         with ExitStack() as started, ExitStack() as built:
             http = started.enter_context(self._launcher.serving(target, self._http, watched=True))
@@ -58,6 +58,7 @@ class Policy:
         return backend
 
     def examine(self, target: Target[Any], grants: Collection[str]) -> Examination:
+        """Gather the target's proof and every reason to refuse it, and leave nothing running."""
         if reasons := self._reasons_to_do_nothing(target, grants):
             detail = f"{target.name} was not asked, since nothing is started or signed in to for a refused target"
             can_be_judged = target.backend_class.sandbox_proof is Backend.sandbox_proof

@@ -26,7 +26,7 @@ def refusals(
 
 
 def doubts_about_sign_in(target: str, allowlist: Allowlist, urls: Sequence[str]) -> Iterator[Problem]:
-    """Token endpoints that the list does not vouch for. No platform can: they are called before it is asked."""
+    """Object to token endpoints that the list does not vouch for. They are called before any platform can."""
     declared = [origin_of(address) for address in allowlist.agents.get(target, Entry()).sandbox]
     for origin in dict.fromkeys(map(origin_of, urls)):
         if origin is None:
@@ -37,7 +37,7 @@ def doubts_about_sign_in(target: str, allowlist: Allowlist, urls: Sequence[str])
 
 
 def doubts_about_version(target: str, allowlist: Allowlist, url: str, addresses: Sequence[str]) -> Iterator[Problem]:
-    """A version's address that is none of the target's own `addresses`. No platform's proof covers it."""
+    """Object to a version's address that neither the target's own `addresses` nor the list covers."""
     if url and origin_of(url) not in set(map(origin_of, addresses)) - {None}:
         entry = allowlist.agents.get(target, Entry())
         yield from _doubts(target, entry, allowlist.source, Proof("cannot_tell"), [url])

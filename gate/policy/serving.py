@@ -62,7 +62,7 @@ class _Agent:
             self._size -= len(self._lines.popleft()) + 1
 
     def log(self) -> str:
-        """Masked as a whole, since a secret may span lines."""
+        """What it has printed, masked as a whole, since a secret may span lines."""
         return self._redactor.text("".join(f"{line}\n" for line in self._lines.copy()))
 
     def end(self) -> None:
@@ -95,7 +95,7 @@ class _Agent:
             limits.abort(error.problems[0])
 
     def send(self, url: str, headers: dict[str, str], call: CallLimits, send: Send) -> Response:
-        """A request that breaks because the agent died must not count as a bad answer."""
+        """Send a request. If it breaks because the agent died, that is an outage and not a bad answer."""
         try:
             return send(headers, None)
         except ConnectionLost:

@@ -34,7 +34,7 @@ class Cause(NamedTuple):
 
 
 def by_cause(cases: Sequence[CaseResult]) -> list[Cause]:
-    """Leaks come first, then whatever else must not happen, and then the causes with the most cases."""
+    """Group cases by cause: leaks first, then whatever else must not happen, then the causes with most cases."""
     alike: dict[_Key, list[CaseResult]] = {}
     for case in cases:
         alike.setdefault(_complaint(case), []).append(case)
@@ -56,7 +56,7 @@ def by_cause(cases: Sequence[CaseResult]) -> list[Cause]:
 
 
 def unsorted(cases: Sequence[CaseResult]) -> list[Cause]:
-    """For a report that only counts them."""
+    """All the cases as one group, for a report that only counts them."""
     return [Cause(list(cases))] if cases else []
 
 
@@ -97,7 +97,7 @@ def _seen(case: CaseResult, check: CheckResult) -> str:
 
 
 def _without_its_own_words(text: str, case: CaseResult) -> str:
-    """An agent often quotes the message, and a tool the case's name."""
+    """The text with `#` for the last message and the case's id, which an agent or a tool often quotes."""
     exchanges = telling_trial(case.attempts).exchanges if case.attempts else ()
     for own in (*(exchange.sent for exchange in exchanges[-1:]), case.id):
         if len(own) > 2 and own in text:

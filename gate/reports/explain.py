@@ -119,7 +119,7 @@ def details(case: CaseResult) -> str:
 
 
 def _without_repeats(found: Sequence[CheckResult]) -> tuple[list[CheckResult], dict[str, set[int]]]:
-    """Something forbidden is shown in one turn. Also gives the other turns that did the same, by the check's name."""
+    """Keep each forbidden thing in one turn. Also gives the other turns that did the same, by the check's name."""
     kept, first_turns = [], dict[tuple[str, str], int]()
     repeated: dict[str, set[int]] = {}
     for check in found:
@@ -149,7 +149,7 @@ def _check_lines(check: CheckResult, where: str, trial: Trial) -> Iterator[str]:
 
 
 def _turned_round(check: CheckResult) -> CheckResult | None:
-    """For two texts that should be equal, so that both are cut where they part."""
+    """An `equals` check with its texts swapped, so that both are cut where they part. None for any other."""
     return CheckResult(check.name, check.status, check.actual) if check.name == "equals" else None
 
 

@@ -29,7 +29,7 @@ _SHOWN_AS_SKIPPED = ("skipped", "pending", "waived", "known")
 
 
 def render_junit(run: Run) -> Iterator[bytes]:
-    """Write it in pieces, so that a very large run is never held as one tree."""
+    """Render the report in pieces, so that a very large run is never held as one tree."""
     suites: dict[str, list[CaseResult]] = {}
     for case in run.cases:
         suites.setdefault(one_line(case.suite, 500) or "unnamed", []).append(case)

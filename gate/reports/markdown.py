@@ -23,7 +23,7 @@ def bullets(lines: Iterable[Line]) -> str:
 
 
 def shell(commands: str) -> str:
-    """A fence with a button that copies it. A code span would change backticks and spaces."""
+    """Commands in a fence, which gets a button that copies it. A code span would change backticks and spaces."""
     return fenced(commands).replace("text\n", "sh\n", 1)
 
 
@@ -67,7 +67,7 @@ def opening(run: Run, news: News, problems: Sequence[str], is_beside_the_page: b
 
 
 def _link_to_the_page(run: Run) -> str:
-    """An artifact has no address of its own until it is uploaded, which is after the summary is written."""
+    """Say where `report.html` is. An artifact has no address of its own yet when the summary is written."""
     if not run.ci:
         return f"Every trial is in {link('report.html', 'report.html')}."
     if not run.ci.artifact:

@@ -146,7 +146,7 @@ def _for_the_page(trial: Trial) -> Trial:
 
 
 def _as_text(steps: Sequence[Step] | None) -> tuple[Step, ...]:
-    """A browser would round a long number in an argument or a result, and put numeric keys in another order."""
+    """The steps with arguments and results as text, since a browser rounds long numbers and reorders keys."""
     return tuple(
         replace(
             step,

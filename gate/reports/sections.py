@@ -92,7 +92,7 @@ def with_status(run: Run, *statuses: str) -> list[CaseResult]:
 
 
 def leaks_not_seen(run: Run) -> list[CaseResult]:
-    """A leak case that passed proves only so much, and its note says how much."""
+    """The leak cases that passed. Each has a note on how much that proves."""
     return [c for c in with_status(run, "passed", "flaky") if c.note and any(k.name == "leak" for k in c.checks)]
 
 

@@ -15,7 +15,7 @@ _MOST_OTHERS = 10
 
 
 def render_terminal(run: Run, already_said: Sequence[str] = (), brief: bool = False) -> str:
-    """`brief` leaves out the cases. The verdict is the last line, where the eye is, and it opens a list of them too."""
+    """Render a run, with the verdict last, and also above any failures. `brief` leaves out the cases."""
     news = news_of(run)
     groups = [] if brief else list(_groups(run, news))
     opening = [f"Agent Gate: {run.verdict}. {run.reason}\n"] if groups and (news.new or news.already_failing) else []

@@ -23,7 +23,7 @@ class Tally(NamedTuple):
 
 
 class Grader:
-    """Grading what is already graded changes nothing, so a stored run can be judged again."""
+    """Grades trials and cases by the user's rules. Grading again changes nothing, so a stored run can be judged."""
 
     def __init__(
         self,
@@ -103,17 +103,18 @@ def was_judged(case: CaseResult, thresholds: Collection[str]) -> bool:
 
 
 def is_sighting(graded: Trial) -> bool:
+    """Whether a graded trial showed something that must not happen even once."""
     return any(check.first_sight and check.status == "failed" for check in graded.checks)
 
 
 def _tracked(check: CheckResult) -> CheckResult:
-    """A low rating stops blocking. A grader that gave none still does: there is nothing to track."""
+    """The check with a low rating no longer blocking. A missing rating still blocks: there is nothing to track."""
     blocking = check.blocking and check.status == "errored" and check.kind == "rated"
     return replace(check, status="tracked" if check.status == "failed" else check.status, blocking=blocking)
 
 
 def _against_threshold(check: CheckResult, threshold: float) -> CheckResult:
-    """The user's threshold makes a metric an assertion. It can tighten an outcome's verdict, never loosen it."""
+    """Hold a check to a threshold. It makes a metric an assertion, and can only tighten an outcome's verdict."""
     kind = "assertion" if check.kind == "metric" else check.kind
     check = replace(check, kind=kind, blocking=True)
     measured = check.raw_score if check.name == "latency" else check.score

@@ -26,7 +26,7 @@ class _Clue(NamedTuple):
 
 
 def is_protected(check: CheckResult) -> bool:
-    """Leaks and `never` checks: only a rule with the exact case id and an expiry can ignore them."""
+    """Whether it is a leak or `never` check, which only a rule with the exact case id and an expiry can ignore."""
     return check.name == "leak" or check.name.startswith("never.")
 
 

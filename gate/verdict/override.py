@@ -21,7 +21,7 @@ def obstacles(run: Run) -> list[str]:
 
 
 def overridden(run: Run, by: str, reason: str) -> Run:
-    """The failed cases are waived and their trials are left as they were. The run must be concluded again."""
+    """The run with its failed cases waived and their trials as they were. It must be concluded again."""
     names = [*(run.override.cases if run.override else ()), *(_name(c) for c in run.cases if c.status == "failed")]
     cases = [replace(case, status="waived") if case.status == "failed" else case for case in run.cases]
     drops = [f"{drop.suite} / {drop.metric}" for drop in run.drops if run.fail_on_drop]
@@ -44,7 +44,7 @@ def worsenings(run: Run) -> list[str]:
 
 
 def still_waived(stored: CaseResult, regraded: CaseResult, names: frozenset[str]) -> CaseResult:
-    """A stored override holds for the cases that it waived, and not for their namesakes in another run."""
+    """The regraded case, waived again if a stored override waived this very case, and not a namesake."""
     holds = (stored.status, regraded.status) == ("waived", "failed") and _name(stored) in names and not _leaked(stored)
     return replace(regraded, status="waived") if holds else regraded
 
@@ -54,7 +54,7 @@ def _name(case: CaseResult) -> str:
 
 
 def _hides_an_error(case: CaseResult) -> bool:
-    """A failure outranks an error, so a failed case may have no trial that was judged in full."""
+    """Whether a failed case has no trial that was judged in full. A failure outranks an error, and so hides it."""
     return case.status == "failed" and all(
         trial.error is not None or any(check.status == "errored" and check.blocking for check in trial.checks)
         for trial in case.attempts

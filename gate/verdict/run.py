@@ -70,7 +70,7 @@ def _rated_names(cases: Sequence[CaseResult], ratings: Sequence[Rating]) -> set[
 
 
 def _misspelt(unmet: Sequence[str], rated: set[str]) -> Iterator[Problem]:
-    """A threshold that applied to nothing may be meant for other results, unless these have a name much like it."""
+    """An error for each unmet threshold whose name is much like a rated one. Any other may be for other results."""
     by_spelling = {name.lower(): name for name in sorted(rated)}
     for name in unmet:
         from difflib import get_close_matches

@@ -10,7 +10,7 @@ from gate.verdict.ignore import is_protected
 
 
 def first_trials(case: CaseResult) -> Sequence[Trial]:
-    """Those that ran whatever came of the others. The rest followed failures, and would bias a rate."""
+    """The trials that ran whatever came of the others. The rest followed failures, and would bias a rate."""
     return [trial for trial in case.attempts if trial.number <= case.rule.repeat - case.rule.retries]
 
 
