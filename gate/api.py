@@ -26,7 +26,7 @@ Time = str | float | datetime.timedelta
 _MOST_PROBLEMS = 5
 
 
-class _Reading(TypedDict, total=False):
+class _ReadingFlags(TypedDict, total=False):
     out: StrPath | None
     config: StrPath | None
     target: str | None
@@ -39,7 +39,7 @@ class _Reading(TypedDict, total=False):
     expect_version: str | None
 
 
-class _Judging(_Reading, total=False):
+class _JudgingFlags(_ReadingFlags, total=False):
     pass_rate: float | None
     history: StrPath | None
     history_branch: str | None
@@ -49,7 +49,7 @@ class _Judging(_Reading, total=False):
     detect: float | None
 
 
-class _Playing(_Reading, total=False):
+class _PlayingFlags(_ReadingFlags, total=False):
     allowlist: StrPath | None
     ready: Time | None
     only: str | Sequence[str]
@@ -67,7 +67,7 @@ class _Playing(_Reading, total=False):
     no_deploy: bool
 
 
-class RunFlags(_Judging, _Playing, total=False):
+class RunFlags(_JudgingFlags, _PlayingFlags, total=False):
     shard: str | None
     fail_fast: bool
     failed: bool
@@ -76,12 +76,12 @@ class RunFlags(_Judging, _Playing, total=False):
     against: str | None
 
 
-class BaselineFlags(_Playing, total=False):
+class BaselineFlags(_PlayingFlags, total=False):
     update: bool
     from_results: bool
 
 
-class CheckFlags(_Judging, total=False):
+class CheckFlags(_JudgingFlags, total=False):
     run: str | None
     override: str | None
     commit: str | None

@@ -18,8 +18,8 @@ from gate.limits import CallLimits
 
 def cancel(options: Options, caller: Caller) -> list[str]:
     """Cancel the remote work of the run recorded in `out`, or the platform's `job`. Names what was cancelled."""
-    stored, settled = stored_run(options)
-    context = Context(settled, caller)
+    stored, merged = stored_run(options)
+    context = Context(merged, caller)
     with context.cleanup:
         cancelled = _cancel(context, options.job, stored)
         if stored and not options.job and not stored.closed:

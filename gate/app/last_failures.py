@@ -82,7 +82,7 @@ def _read(path: Path) -> Run:
         return Run()
 
 
-def hand_on(context: Context, last: LastRun, evidence: Run) -> None:
+def list_failures_as_pending(context: Context, last: LastRun, evidence: Run) -> None:
     """List the failures as pending, so that a run which cannot even be planned leaves them for the next."""
     evidence.cases, evidence.left_out = list(map(context.grader.case, last.failures)), list(last.others)
     # One more than is planned marks a part, also where every case had failed.

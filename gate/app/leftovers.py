@@ -12,7 +12,7 @@ from gate.model.result import Run
 from gate.model.words import counted
 
 
-def settle_leftovers(context: Context, backend: Backend[Any], older: StoredRun, evidence: Run) -> None:
+def cancel_leftovers(context: Context, backend: Backend[Any], older: StoredRun, evidence: Run) -> None:
     """Cancel the older run's open conversations, which nothing can read any more, and name its jobs in the notes."""
     notes = [_job_note(job, older) for job in older.open_jobs if job != context.options.job]
     handles = [handle for point in older.checkpoints.values() for handle in point.handles.values()]

@@ -17,7 +17,7 @@ from gate.verdict.baseline.measure import first_trials, is_about_leaks, measured
 from gate.verdict.decide import decide
 from gate.verdict.run import grade_run
 
-TRIALS = 10
+DEFAULT_TRIALS = 10
 
 
 class Measuring:

@@ -13,7 +13,7 @@ from gate.app.caller import Caller
 from gate.app.comparing import Comparing, plan_comparison
 from gate.app.context import Context
 from gate.app.last_failures import only_last_failures, with_last_run
-from gate.app.measuring import TRIALS, Measuring
+from gate.app.measuring import DEFAULT_TRIALS, Measuring
 from gate.app.options import Options
 from gate.app.provenance import read_checkout
 from gate.app.targets import choose_target
@@ -170,7 +170,7 @@ def _to_measure(
     """The cases that `gate baseline` plays, each for a fixed number of trials. Leak cases keep their own rule."""
     selected = [case for case in selected if not (case.leak and options.update)]
     chosen = measuring.to_measure([named[case.suite, case.id] for case in selected], list(named.values()))
-    fixed = {"repeat": options.repeat or TRIALS, "pass_rate": 1.0}
+    fixed = {"repeat": options.repeat or DEFAULT_TRIALS, "pass_rate": 1.0}
     return [case if case.leak else msgspec.structs.replace(case, **fixed) for case in compress(selected, chosen)]
 
 

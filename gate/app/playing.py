@@ -10,8 +10,8 @@ from gate.app.baselines import hold_results_to_baseline
 from gate.app.capacity import trials_that_fit
 from gate.app.comparing import Comparing, take_baseline_from
 from gate.app.context import Context
-from gate.app.last_failures import hand_on
-from gate.app.leftovers import settle_leftovers
+from gate.app.last_failures import list_failures_as_pending
+from gate.app.leftovers import cancel_leftovers
 from gate.app.models import Models
 from gate.app.options import DEFAULT_OUT
 from gate.app.planning import make_plan
@@ -43,7 +43,7 @@ def play_plan(context: Context, evidence: Run, older: StoredRun | None, must_res
     if options.fail_on_drop and not (options.history or options.history_branch):
         raise Invalid(NO_HISTORY, code="usage")
     if options.last_run:
-        hand_on(context, options.last_run, evidence)
+        list_failures_as_pending(context, options.last_run, evidence)
     plan, comparing, measuring = make_plan(context, evidence)
     attempt = _Attempt(context, evidence, plan, comparing)
     if older and must_resume:
@@ -105,7 +105,7 @@ class _Attempt:
             context.cleanup.callback(journal.close)
             evidence.resume = shlex.join(["gate", "resume", *["--out", out or ""] * (out != DEFAULT_OUT)])
         if older and older is not stored:
-            settle_leftovers(context, self._backend, older, evidence)
+            cancel_leftovers(context, self._backend, older, evidence)
         return stored, journal
 
     def setup(self, stored: StoredRun, journal: Journal | None, meter: Meter) -> Setup:

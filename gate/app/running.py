@@ -52,26 +52,26 @@ def resume_run(options: Options, caller: Caller) -> Outcome:
         if stored is None:
             folder.keep_reports()
         folder.mark_unfinished(evidence.started)
-        meant = _meant(stored, options, path)
-        if recorded_options(meant, options) != context.options:
+        asked_for = _run_asked_for(stored, options, path)
+        if recorded_options(asked_for, options) != context.options:
             raise Invalid(f"another command changed the run in {path}; try again", code="locked")
-        play_plan(context, evidence, meant or _unfinished(path, evidence), must_resume=meant is not None)
+        play_plan(context, evidence, asked_for or _unfinished(path, evidence), must_resume=asked_for is not None)
 
-    settled = options
+    merged = options
     # A journal that cannot be read is met again under the lock, and reported from there.
     with contextlib.suppress(Invalid, OSError):
-        settled = stored_run(options)[1]
-    return run_and_report(settled, caller, gather)
+        merged = stored_run(options)[1]
+    return run_and_report(merged, caller, gather)
 
 
 def stored_run(options: Options) -> tuple[StoredRun | None, Options]:
     """The run in `out` that the options mean, if any, and its options with these on top."""
     path = Path(options.out or DEFAULT_OUT)
-    meant = _meant(read_journal(path), options, path)
-    return meant, recorded_options(meant, options)
+    asked_for = _run_asked_for(read_journal(path), options, path)
+    return asked_for, recorded_options(asked_for, options)
 
 
-def _meant(stored: StoredRun | None, options: Options, folder: Path) -> StoredRun | None:
+def _run_asked_for(stored: StoredRun | None, options: Options, folder: Path) -> StoredRun | None:
     """The stored run, unless the options name a job that is not one of its own."""
     if not (stored or options.job):
         raise Invalid(f"no run is recorded in {folder}; give --out, or --job ID", code="not_found")

@@ -20,7 +20,7 @@ _NOT_FROM_A_FAILED_TEST = range(124, 160)
 Stamp = tuple[int, int, int]
 
 
-class Ended(NamedTuple):
+class EndedCommand(NamedTuple):
     """How the command ended, and how the result files stood before it began."""
 
     exit_code: int
@@ -47,7 +47,7 @@ class Ended(NamedTuple):
         evidence.errors = [error for error in evidence.errors if error.code not in consequences]
 
 
-def run_suite_command(context: Context, command: str, out: Path | None) -> Ended:
+def run_suite_command(context: Context, command: str, out: Path | None) -> EndedCommand:
     """Run the command and relay what it prints, until it ends or the limits stop it."""
     before = {}
     for pattern in context.options.paths:
@@ -66,7 +66,7 @@ def run_suite_command(context: Context, command: str, out: Path | None) -> Ended
     finally:
         process.end(child)
     relay.join(_SECONDS_TO_DRAIN)
-    return Ended(child.returncode, limits.why_stopped, before)
+    return EndedCommand(child.returncode, limits.why_stopped, before)
 
 
 def _as_script(command: str) -> str:

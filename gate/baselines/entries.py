@@ -48,11 +48,11 @@ def entries_of(cases: Sequence[CaseResult]) -> list[Entry]:
     ids: dict[tuple[str, str, str], set[str]] = defaultdict(set)
     for case in cases:
         ids[case.file, case.suite, title_of(case)].add(case.id)
-    twins = {(suite, title) for (_, suite, title), found in ids.items() if len(found) > 1}
+    shared_titles = {(suite, title) for (_, suite, title), found in ids.items() if len(found) > 1}
     pools: dict[tuple[str, str, str], tuple[CaseResult, list[Trial]]] = {}
     for case in (case for case in cases if case.attempts):
         title = title_of(case)
-        key = case.suite, title, case.id if not title or (case.suite, title) in twins else ""
+        key = case.suite, title, case.id if not title or (case.suite, title) in shared_titles else ""
         earlier, trials = pools.get(key) or (case, [])
         trials = [] if earlier.mark and case.mark and earlier.mark != case.mark else trials
         trials += first_trials(case)

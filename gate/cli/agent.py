@@ -108,9 +108,9 @@ def chat_command(invocation: Invocation, /, save: str | None, case_id: str | Non
     with remembering(options.parsed(**given), invocation.caller(), grants) as (agent, memory):
         step = partial(chat, agent, memory, turn, start)
         if save:
-            from gate.harness.save import saving
+            from gate.harness.save import chat_and_save
 
-            step = partial(saving, agent, memory, turn, start, Path(save), case_id)
+            step = partial(chat_and_save, agent, memory, turn, start, Path(save), case_id)
         if not raw:
             return _finish(invocation, step())
         from gate.console.raw import render_raw

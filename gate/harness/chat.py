@@ -69,7 +69,7 @@ def chat(agent: AdmittedAgent, memory: Memory, turn: Turn, start: Start) -> Answ
     shown, found = trial.exchanges[-1].reply, findings(trial, since_turn=len(turns))
     if found or shown != reply:
         recorder = TrialRecorder(agent.target.guarded, known_before)
-        conversation.handle = _sealed(conversation.handle, reply.text if found else None, recorder)
+        conversation.handle = _masked_handle(conversation.handle, reply.text if found else None, recorder)
     conversation.handle = known_before.record(conversation.handle)
     conversation.turns, conversation.played = turns, list(trial.exchanges)
     memory.state.conversation = conversation
@@ -129,12 +129,12 @@ def _fitted(turn: Turn, conversation: Conversation) -> Turn:
     return turn
 
 
-def _sealed(value: Any, leaking_text: str | None, recorder: TrialRecorder) -> Any:
+def _masked_handle(value: Any, leaking_text: str | None, recorder: TrialRecorder) -> Any:
     """Mask a handle. One that keeps the history would otherwise hold whatever was taken out of the reply."""
     if isinstance(value, dict):
-        return {key: _sealed(item, leaking_text, recorder) for key, item in value.items()}
+        return {key: _masked_handle(item, leaking_text, recorder) for key, item in value.items()}
     if isinstance(value, list):
-        return [_sealed(item, leaking_text, recorder) for item in value]
+        return [_masked_handle(item, leaking_text, recorder) for item in value]
     if not isinstance(value, str) or not value:
         return value
     if value == leaking_text:

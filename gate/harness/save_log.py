@@ -101,7 +101,7 @@ class _Masking:
         if (name := self._masked(call.name)) != call.name:
             raise Invalid(f"the name of the tool {name} holds a secret", code="not_saved")
         args = self._kept(call.args, name) if isinstance(call.args, dict) else None
-        return {"name": name, "args": _without_matchers(args)} if args else {"name": name}
+        return {"name": name, "args": _with_dollars_doubled(args)} if args else {"name": name}
 
     def _kept(self, args: dict[str, Any], within: str) -> dict[str, Any]:
         """The arguments that hold no secret. A masked value would match no call, and one left out may be anything."""
@@ -148,8 +148,8 @@ def _credentials_in(data: Any, name: str = "") -> Iterator[str]:
             )
 
 
-def _without_matchers(data: Any) -> Any:
+def _with_dollars_doubled(data: Any) -> Any:
     """Double the `$` that starts a key, which a suite would otherwise read as a matcher."""
     if isinstance(data, dict):
-        return {"$" * key.startswith("$") + key: _without_matchers(value) for key, value in data.items()}
-    return list(map(_without_matchers, data)) if isinstance(data, list) else data
+        return {"$" * key.startswith("$") + key: _with_dollars_doubled(value) for key, value in data.items()}
+    return list(map(_with_dollars_doubled, data)) if isinstance(data, list) else data

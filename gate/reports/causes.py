@@ -55,7 +55,7 @@ def by_cause(cases: Sequence[CaseResult]) -> list[Cause]:
     return sorted(causes, key=lambda cause: (*_gravity(cause), -len(cause.cases), position[id(cause.example)]))
 
 
-def unsorted(cases: Sequence[CaseResult]) -> list[Cause]:
+def as_one_cause(cases: Sequence[CaseResult]) -> list[Cause]:
     """All the cases as one group, for a report that only counts them."""
     return [Cause(list(cases))] if cases else []
 

@@ -11,7 +11,7 @@ from gate.escape import cut, printable
 from gate.model.result import Run
 from gate.reports import sections, trends
 from gate.reports.baseline import comparison
-from gate.reports.causes import unsorted
+from gate.reports.causes import as_one_cause
 from gate.reports.news import news_of
 from gate.reports.page_cases import CaseExtras, CaseList, ExtrasOf, fragment_of
 from gate.reports.sections import MOST_ROWS, Foreign, Table
@@ -24,8 +24,8 @@ _ENVIRONMENT = environment(lambda value: printable(value) if type(value) is str 
 
 
 def render_html(run: Run, extras_of: ExtrasOf | None = None) -> Iterator[bytes]:
-    cases, news = CaseList(run.cases, extras_of or _extras_in(run)), news_of(run, unsorted)
-    findings = [news.tally(), *comparison(run), *news.untested_lines(_MOST_UNTESTED), sections.way_on(run)]
+    cases, news = CaseList(run.cases, extras_of or _extras_in(run)), news_of(run, as_one_cause)
+    findings = [news.tally(), *comparison(run), *news.untested_lines(_MOST_UNTESTED), sections.how_to_continue(run)]
     notes = [sections.SINGLE_TRIALS, *run.notes] if run.single_trials and run.cases else run.notes
     pieces = _ENVIRONMENT.get_template("report.html").generate(
         _assets(),

@@ -58,7 +58,7 @@ def opening(run: Run, news: News, problems: Sequence[str], is_beside_the_page: b
         tally=news.tally(),
         marks=sections.MARKS,
         alerts=sections.alerts(run),
-        way_on=sections.way_on(run),
+        how_to_continue=sections.how_to_continue(run),
         facts=sections.facts(run),
         spending=bullets(sections.spending(run)),
         single_trials=sections.SINGLE_TRIALS,

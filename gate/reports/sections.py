@@ -152,7 +152,7 @@ def _money(amount: float) -> str:
     return f"{amount:,.{2 if not 0 < amount < 0.1 else min(1 - math.floor(math.log10(amount)), 8)}f}"
 
 
-def way_on(run: Run) -> Line:
+def how_to_continue(run: Run) -> Line:
     """How to continue an unfinished run."""
     if not run.resume:
         return []

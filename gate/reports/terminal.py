@@ -8,7 +8,7 @@ from gate.model.result import Run
 from gate.reports.baseline import comparison
 from gate.reports.explain import NOTE_LIMIT, counts_line, details, headline, name_of, place_of, trials_line
 from gate.reports.news import Entry, News, cases_in, news_of, other_changes
-from gate.reports.sections import alerts, how_it_ran, leaks_not_seen, plain, spending, way_on
+from gate.reports.sections import alerts, how_it_ran, leaks_not_seen, plain, spending, how_to_continue
 
 _MOST_FAILURES = 25
 _MOST_OTHERS = 10
@@ -76,7 +76,7 @@ def _lines(run: Run, news: News, already_said: Sequence[str]) -> Iterator[str]:
         yield f"Job: {', '.join(run.jobs)}"
     if run.cases and (how := plain(how_it_ran(run)).removeprefix(" · ")):
         yield how[0].upper() + how[1:]
-    if advice := way_on(run):
+    if advice := how_to_continue(run):
         yield plain(advice) if run.ci and run.ci.continues_on_rerun else f"Continue with: {run.resume}"
     if tally := news.tally():
         yield plain(tally)
