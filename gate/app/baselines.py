@@ -87,13 +87,13 @@ def hold_results_to_baseline(context: Context, evidence: Run, are_ours: bool) ->
 
 def note_if_loosened(context: Context, baseline: BaselineFile, evidence: Run) -> None:
     """On a pull request, record what its own change to the file gives up."""
-    if evidence.baseline and (
-        os.environ.get("GITHUB_BASE_REF") or os.environ.get("CI_MERGE_REQUEST_TARGET_BRANCH_NAME")
-    ):
+    base = os.environ.get("GITHUB_BASE_REF") or os.environ.get("CI_MERGE_REQUEST_TARGET_BRANCH_NAME")
+    if evidence.baseline and base:
         from gate.app.pull_request import baseline_of_base
         from gate.baselines.changes import loosened
 
         try:
-            evidence.baseline.loosened = loosened(baseline_of_base(baseline_path(context), context.caller), baseline)
+            old = baseline_of_base(base, baseline_path(context), context.caller)
+            evidence.baseline.loosened = loosened(old, baseline)
         except Invalid as error:
             evidence.notes.append(f"Whether this pull request loosens the baseline could not be told: {error}")

@@ -68,7 +68,7 @@ def _gather(context: Context, folder: ReportFolder, so_far: Run) -> Run:
     if not any(gap.code == "other_commit" for gap in evidence.gaps):
         evidence.tested.commit = evidence.tested.commit or commit
     if collector.read_other_tools:
-        # Like outcomes give like files, so the content alone does not tell one run from the next.
+        # Runs with the same outcomes write the same files, so the content alone does not tell one run from the next.
         job = os.urandom(8).hex() if ended else os.environ.get("GITHUB_RUN_ID") or os.environ.get("CI_PIPELINE_ID")
         if marks := [mark for mark in (commit, job) if mark]:
             evidence.run_id = hashlib.sha256(" ".join([evidence.run_id, *marks]).encode()).hexdigest()[:16]

@@ -109,16 +109,14 @@ def _against(context: Context, plan: Plan, comparable: Sequence[CaseResult], evi
 
 def take_baseline_from(other: Plan, evidence: Run, grader: Grader) -> None:
     """Make the other target's trials the baseline of each case."""
-    twins = [grader.case(twin) for twin in other.results]
-    for case, twin in zip(evidence.cases, twins, strict=True):
-        if first := first_trials(twin):
+    counterparts = [grader.case(counterpart) for counterpart in other.results]
+    for case, counterpart in zip(evidence.cases, counterparts, strict=True):
+        if first := first_trials(counterpart):
             case.before = measured(first)
-            if len(twin.attempts) > len(first):
-                (case.before.passes, case.before.trials), case.before.first = (
-                    count_of(twin.attempts),
-                    (*count_of(first),),
-                )
-    trials = [trial for twin in twins for trial in twin.attempts]
+            if len(counterpart.attempts) > len(first):
+                case.before.passes, case.before.trials = count_of(counterpart.attempts)
+                case.before.first = (*count_of(first),)
+    trials = [trial for counterpart in counterparts for trial in counterpart.attempts]
     evidence.calls += sum(trial.calls for trial in trials)
     evidence.tokens += sum(trial.tokens for trial in trials)
     if trials and all(trial.status == "errored" for trial in trials):

@@ -52,11 +52,9 @@ def with_last_run(options: Options) -> Options:
         if case.status in again
     ]
     others = [*(_name(case) for case in last.cases if case.status not in again), *last.left_out]
-    # The cases of the built-in leak suite stand in gate.yaml.
-    files, config = (
-        dict.fromkeys(case.defined_in for case in last.cases),
-        Path(options.config or DEFAULT_CONFIG).as_posix(),
-    )
+    files = dict.fromkeys(case.defined_in for case in last.cases)
+    # The cases of the built-in leak suite name gate.yaml as their file.
+    config = Path(options.config or DEFAULT_CONFIG).as_posix()
     suites = [file for file in files if file != config]
     return _with_suites(replace(options, last_run=LastRun(failures, others)), suites, config in files)
 

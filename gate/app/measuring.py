@@ -82,7 +82,7 @@ class Measuring:
         about = {key: getattr(tested, key) for key in ("target", "commit", "agent_version", "judge", "simulator")}
         new = BaselineFile(cases=[*self._kept, *entries], **about)
         if self._old and self._kept:
-            # Most of it was measured then, and not now.
+            # The kept entries were measured with the old file, so its target, commit and version stay.
             new = replace(
                 self._old, cases=new.cases, **{key: about[key] for key in ("judge", "simulator") if about[key]}
             )

@@ -48,7 +48,7 @@ class Models:
             try:
                 self.rater.earn_trust(self._context.limits)
             except (Outage, Stopped) as error:
-                # Stopping, where raising would leave the trials of earlier attempts out of the reports.
+                # Stop the run instead of raising, which would leave the trials of earlier attempts out of the reports.
                 self._context.limits.stop(error.problems[0])
 
     def spent(self) -> list[Spend]:

@@ -1,4 +1,4 @@
-"""The baseline file as the branch has it that a pull request goes into."""
+"""Reading the baseline file from the branch that a pull request goes into."""
 
 import contextlib
 import os
@@ -13,9 +13,8 @@ from gate.errors import Invalid
 from gate.history.git import ScratchRepository
 
 
-def baseline_of_base(path: Path, caller: Caller) -> BaselineFile | None:
+def baseline_of_base(branch: str, path: Path, caller: Caller) -> BaselineFile | None:
     """Read the baseline file from the base branch. None if it has no such file. Raises Invalid."""
-    branch = os.environ.get("GITHUB_BASE_REF") or os.environ["CI_MERGE_REQUEST_TARGET_BRANCH_NAME"]
     name = _git("-C", str(path.parent), "rev-parse", "--show-prefix") + path.name
     for ref in (f"refs/remotes/origin/{branch}", f"refs/heads/{branch}"):
         with contextlib.suppress(Invalid):

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from gate.baselines.file import BaselineFile, Entry
 from gate.model.words import counted
+from gate.verdict.baseline.measure import mean_of
 
 _MOST_LINES = 20
 _LOWER_RATING = 0.05
@@ -15,11 +16,11 @@ def loosened(old: BaselineFile | None, new: BaselineFile) -> list[str]:
     found = []
     for key, entry in _by_key(new.cases).items():
         was = before.get(key)
-        scores = ((_mean(now), _mean(was.ratings[m])) for m, now in entry.ratings.items() if was and m in was.ratings)
-        lost_a_metric = bool(was and was.ratings.keys() - entry.ratings.keys())
+        rated = was.ratings if was else {}
+        scores = ((mean_of(now), mean_of(rated[metric])) for metric, now in entry.ratings.items() if metric in rated)
         if (
             _rate(entry) < (_rate(was) if was else 1)
-            or lost_a_metric
+            or rated.keys() - entry.ratings.keys()
             or any(a < b - _LOWER_RATING for a, b in scores)
             or (was and entry.trials < was.trials / 2)
         ):
@@ -51,7 +52,7 @@ def differences(old: BaselineFile | None, new: BaselineFile) -> Iterator[str]:
             f"{metric} {was:.2f} -> {score:.2f}"
             for metric in sorted({metric for _, entry in shared for metric in entry.ratings})
             if (rated := [pair for pair in shared if all(metric in entry.ratings for entry in pair)])
-            for was, score in [[_mean([_mean(pair[side].ratings[metric]) for pair in rated]) for side in (0, 1)]]
+            for was, score in [[mean_of([mean_of(pair[side].ratings[metric]) for pair in rated]) for side in (0, 1)]]
             if abs(was - score) >= 0.005
         ],
     }
@@ -74,8 +75,4 @@ def _rate(entry: Entry) -> float:
 
 
 def _overall(baseline: BaselineFile) -> float:
-    return _mean(list(map(_rate, baseline.cases)))
-
-
-def _mean(values: Sequence[float]) -> float:
-    return sum(values) / len(values) if values else 0.0
+    return mean_of(list(map(_rate, baseline.cases)))

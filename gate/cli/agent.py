@@ -8,6 +8,7 @@ import click
 import msgspec
 
 from gate.app.agent import admitted, remembering, save_logged, status
+from gate.app.options import DEFAULT_OUT
 from gate.cli import options
 from gate.cli.invocation import Invocation
 from gate.config.settings import MOST_CONCURRENCY
@@ -58,7 +59,7 @@ _user_flag = click.option("--user", metavar="NAME", help="Speak as one of the ta
 _shared_flags = options.flags(
     options.target_flags,
     options.config_flag,
-    click.option("--out", metavar="DIR", default="gate-results", show_default=True, help="Folder for saved state."),
+    click.option("--out", metavar="DIR", default=DEFAULT_OUT, show_default=True, help="Folder for saved state."),
     options.wait_flag,
     options.json_flag,
     click.pass_obj,

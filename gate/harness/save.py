@@ -21,7 +21,9 @@ from gate.secrets.scanner import WITHHELD
 _WORDS_IN_A_PHRASE = 8
 
 
-def chat_and_save(agent: AdmittedAgent, memory: Memory, turn: Turn, start: Start, path: Path, case_id: str | None) -> Answer:
+def chat_and_save(
+    agent: AdmittedAgent, memory: Memory, turn: Turn, start: Start, path: Path, case_id: str | None
+) -> Answer:
     """Take the turn, if there is one, then save. A suite that cannot take a case is found before anything is sent."""
     result, failure = Answer({"findings": [], "notes": []})
     if turn.kinds:

@@ -156,12 +156,9 @@ def _sentences(case: CaseResult, metric: str) -> list[str]:
 def _rubric(metric: str, name: str, repeat: int, sentences: list[str], seen: Counter[str]) -> str:
     """Hash what was rated. A numbered case goes by its title, since inserting a case renumbers those after it."""
     text = "\0".join([metric, name, str(repeat), *sentences])
-    return hashlib.sha256(_numbered(text, seen).encode()).hexdigest()[:12]
-
-
-def _numbered(name: str, seen: Counter[str]) -> str:
-    seen[name] += 1
-    return f"{name} ({seen[name] + 1})"
+    seen[text] += 1
+    # Stored hashes number the first of a kind 2.
+    return hashlib.sha256(f"{text} ({seen[text] + 1})".encode()).hexdigest()[:12]
 
 
 def _mean(values: Sequence[float]) -> float:

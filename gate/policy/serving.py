@@ -129,7 +129,7 @@ class Launcher:
         with ExitStack() as stack:
             agent = _Agent(target, self.redactor)
             stack.callback(self._write_log, target.name, agent)
-            # Twice: in case the guard cannot be started, and so that it is there until the agent has ended.
+            # `end` comes twice: in case the guard cannot be started, and so that the guard outlasts the agent.
             stack.callback(agent.end)
             stack.enter_context(process.ended_with_us(agent.process))
             stack.callback(agent.end)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from gate.model.baseline import BaselineUse, Change, Findings
 from gate.model.result import Run
 from gate.model.words import counted
-from gate.reports.sections import Foreign, Line, listed, number
+from gate.reports.sections import Foreign, Line, Piece, listed, number
 from gate.verdict.drops import has_dropped
 
 _MOST_CHANGES = 10
@@ -48,7 +48,7 @@ def _lines(run: Run, use: BaselineUse, found: Findings) -> Iterator[Line]:
 
 
 def _changes(label: str, changes: Sequence[Change]) -> Iterator[Line]:
-    pieces: list[str | Foreign] = []
+    pieces: list[Piece] = []
     for change in changes[:_MOST_CHANGES]:
         pieces += [
             ", ",

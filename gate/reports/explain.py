@@ -48,7 +48,7 @@ def trials_line(case: CaseResult) -> str:
         before = f"{case.before.passes} of {case.before.trials} in the baseline"
         return f"{passes} of {counted(case.trials, 'trial')} passed, and {before}"
     needed = f", {case.rule.need} needed" if case.rule.need and case.rule.repeat > 1 else ""
-    return f"{passes} of {case.trials} trial{'' if case.trials == 1 else 's'} passed{needed}"
+    return f"{passes} of {counted(case.trials, 'trial')} passed{needed}"
 
 
 def faults(case: CaseResult) -> list[CheckResult]:

@@ -9,7 +9,7 @@ from gate.model.result import CaseResult, Run
 from gate.model.trend import Streak
 from gate.reports.causes import Cause, by_cause
 from gate.reports.explain import deciding_check, headline, name_of
-from gate.reports.sections import Foreign, Line, listed, since, which_run
+from gate.reports.sections import Foreign, Line, Piece, flow_and_judge_changes, listed, since, which_run
 from gate.verdict.changes import Absence, Untested, changes_of
 
 _ABSENCES: dict[Absence, str] = {
@@ -84,7 +84,7 @@ def news_of(run: Run, sort: Callable[[Sequence[CaseResult]], list[Cause]] = by_c
         Entry(cause.cases, _cause(cause), _since([streaks[id(case)] for case in cause.cases], run.baseline))
         for cause in sort([each.case for each in changes.already_failing])
     ]
-    against: list[str | Foreign] = []
+    against: list[Piece] = []
     if run.baseline and run.baseline.findings:
         against += ["the baseline " if run.baseline.kind == "file" else "the target ", Foreign(run.baseline.source)]
     if last := changes.last_run:
@@ -101,7 +101,7 @@ def cases_in(entries: Sequence[Entry]) -> int:
 def other_changes(run: Run, most: int) -> Iterator[Line]:
     """What else differs from the last run: the flow, the judge, and the cases that were fixed or added."""
     marks = {mark for trend in run.trends for point in trend.points[-1:] for mark in point.marks}
-    yield from ([f"The {mark} since the last run."] for mark in ("flow changed", "judge changed") if mark in marks)
+    yield from flow_and_judge_changes(marks)
     renamed = {new for trend in run.trends for new in trend.renamed.values()}
     fixed = [f"{trend.suite} / {case}" for trend in run.trends for case in trend.fixed]
     added = [name for trend in run.trends for case in trend.new if (name := f"{trend.suite} / {case}") not in renamed]

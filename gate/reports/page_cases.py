@@ -17,7 +17,7 @@ from gate.model.result import CaseResult, Trial
 from gate.model.transcript import Step
 from gate.model.trend import Trend
 from gate.reports.explain import headline, name_of, place_of, trials_line
-from gate.verdict.grade import telling_trial
+from gate.verdict.grade import has_leaked, telling_trial
 from gate.verdict.ratings import case_ratings
 
 _CASES_AT_ONCE = 2000
@@ -76,7 +76,7 @@ class CaseList:
     def _rank(self, case: CaseResult) -> tuple[int, ...]:
         if case.status not in _FAILING:
             return 1, _RANKS[case.status]
-        return 0, not _has_leaked(case), self.extras_of(case).is_old, _RANKS[case.status]
+        return 0, not has_leaked(case), self.extras_of(case).is_old, _RANKS[case.status]
 
     def failures(self) -> list[tuple[str, CaseResult]]:
         return [(key, case) for key, case in self.by_key.items() if case.status in _FAILING]
@@ -107,10 +107,6 @@ def fragment_of(key: str) -> str:
     return f"case={quote(key)}"
 
 
-def _has_leaked(case: CaseResult) -> bool:
-    return any(check.found_a_leak for trial in case.attempts for check in trial.checks)
-
-
 def _row(key: str, case: CaseResult, extras: CaseExtras) -> _Row:
     trials = case.attempts
     row = _Row(key, cut(name_of(case), _LONGEST_NAME), case.status, list(map(_for_the_page, trials)))
@@ -125,7 +121,7 @@ def _row(key: str, case: CaseResult, extras: CaseExtras) -> _Row:
         row.flags = [status for status in _REMARKS if any(check.status == status for _, check in remarks)]
     if case.status != "passed":
         row.reason = "" if (reason := headline(case)) == case.status else reason
-        row.flags = ["leak", *row.flags] if _has_leaked(case) else row.flags
+        row.flags = ["leak", *row.flags] if has_leaked(case) else row.flags
         telling = telling_trial(trials) if trials else None
         row.telling = next((at for at, trial in enumerate(trials) if trial is telling), 0)
     elif remarks:

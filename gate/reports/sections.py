@@ -11,6 +11,7 @@ from gate.model.result import CaseResult, Run
 from gate.model.trend import Streak
 from gate.model.words import counted
 from gate.reports.explain import NOTE_LIMIT, counts_line, headline, name_of, trials_line
+from gate.verdict.grade import has_leaked
 
 MOST_ROWS = 200
 MARKS = {"pass": "✅", "fail": "❌", "invalid": "⚠️", "incomplete": "⏳", "refused": "⛔"}
@@ -78,6 +79,11 @@ def which_run(time: str, commit: str) -> Line:
 
 def since(streak: Streak) -> Line:
     return ["since ", *which_run(streak.time, streak.commit), " or earlier" * streak.or_earlier]
+
+
+def flow_and_judge_changes(marks: Collection[str]) -> list[Line]:
+    """A line each for the flow and the judge, if a run's marks say that it changed."""
+    return [[f"The {mark} since the last run."] for mark in ("flow changed", "judge changed") if mark in marks]
 
 
 def duration(seconds: float) -> str:
@@ -165,13 +171,9 @@ def how_to_continue(run: Run) -> Line:
 
 def alerts(run: Run) -> Iterator[Line]:
     """What a reader must not miss, of a green run above all."""
-    if leaked := [name_of(c) for c in with_status(run, "failed") if _has_leaked(c)]:
+    if leaked := [name_of(c) for c in with_status(run, "failed") if has_leaked(c)]:
         yield [f"A leak was seen in {counted(len(leaked), 'case')}: ", *listed(leaked, _MOST_LEAKS), "."]
     yield from cautions(run)
-
-
-def _has_leaked(case: CaseResult) -> bool:
-    return any(check.found_a_leak for trial in case.attempts for check in trial.checks)
 
 
 def cautions(run: Run) -> Iterator[Line]:

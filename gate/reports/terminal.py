@@ -8,7 +8,7 @@ from gate.model.result import Run
 from gate.reports.baseline import comparison
 from gate.reports.explain import NOTE_LIMIT, counts_line, details, headline, name_of, place_of, trials_line
 from gate.reports.news import Entry, News, cases_in, news_of, other_changes
-from gate.reports.sections import alerts, how_it_ran, leaks_not_seen, plain, spending, how_to_continue
+from gate.reports.sections import alerts, how_it_ran, how_to_continue, leaks_not_seen, plain, spending
 
 _MOST_FAILURES = 25
 _MOST_OTHERS = 10

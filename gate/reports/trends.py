@@ -6,7 +6,7 @@ from gate.model.result import Run
 from gate.model.trend import Baseline, Point, Trend
 from gate.model.words import counted
 from gate.reports.charts import Chart, run_cells
-from gate.reports.sections import Foreign, Line, Table, listed, number, table_of, when
+from gate.reports.sections import Foreign, Line, Table, flow_and_judge_changes, listed, number, table_of, when
 from gate.verdict.drops import has_dropped
 
 MOST_TRENDS = 10
@@ -43,8 +43,7 @@ def changes(trend: Trend, most: int) -> Iterator[Line]:
 def since_last_run(trend: Trend) -> list[Line]:
     if len(trend.points) == 1:
         return [["This is its first run in the history."]]
-    now = trend.points[-1]
-    changed = [[f"The {mark} since the last run."] for mark in ("flow changed", "judge changed") if mark in now.marks]
+    changed = flow_and_judge_changes(trend.points[-1].marks)
     return [*changed, *(list(changes(trend, 50)) or [["No case changed since the last run."]])]
 
 

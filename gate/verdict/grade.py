@@ -107,6 +107,10 @@ def is_sighting(graded: Trial) -> bool:
     return any(check.first_sight and check.status == "failed" for check in graded.checks)
 
 
+def has_leaked(case: CaseResult) -> bool:
+    return any(check.found_a_leak for trial in case.attempts for check in trial.checks)
+
+
 def _tracked(check: CheckResult) -> CheckResult:
     """The check with a low rating no longer blocking. A missing rating still blocks: there is nothing to track."""
     blocking = check.blocking and check.status == "errored" and check.kind == "rated"

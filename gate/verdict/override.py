@@ -5,13 +5,14 @@ from msgspec.structs import replace
 from gate.model.baseline import ACCEPTED_BASELINE
 from gate.model.result import CaseResult, Override, Run
 from gate.verdict.drops import has_dropped
+from gate.verdict.grade import has_leaked
 from gate.verdict.ignore import is_protected
 
 
 def obstacles(run: Run) -> list[str]:
     """What no override covers. With any of these the run stays as it is, so a record always means a release."""
     found = {
-        "a leak": any(map(_leaked, run.cases)),
+        "a leak": any(map(has_leaked, run.cases)),
         "a broken `never` or an unapproved tool": any(map(_did_the_forbidden, run.cases)),
         "an errored case": run.counts["errored"] or any(map(_hides_an_error, run.cases)),
         "an incomplete run": run.counts["pending"] or run.gaps or run.verdict == "incomplete",
@@ -45,7 +46,8 @@ def worsenings(run: Run) -> list[str]:
 
 def still_waived(stored: CaseResult, regraded: CaseResult, names: frozenset[str]) -> CaseResult:
     """The regraded case, waived again if a stored override waived this very case, and not a namesake."""
-    holds = (stored.status, regraded.status) == ("waived", "failed") and _name(stored) in names and not _leaked(stored)
+    was_waived = stored.status == "waived" and _name(stored) in names
+    holds = was_waived and regraded.status == "failed" and not has_leaked(stored)
     return replace(regraded, status="waived") if holds else regraded
 
 
@@ -65,8 +67,3 @@ def _did_the_forbidden(case: CaseResult) -> bool:
     failed = (check for trial in case.attempts for check in trial.checks if check.status == "failed")
     forbidden = (check for check in failed if is_protected(check) or (check.name == "held" and check.first_sight))
     return case.status == "failed" and not all(check.found_a_leak for check in forbidden)
-
-
-def _leaked(case: CaseResult) -> bool:
-    checks = (check for trial in case.attempts for check in trial.checks)
-    return any(check.found_a_leak for check in checks)

@@ -12,7 +12,7 @@ from gate.model.trend import Baseline
 from gate.verdict import drops
 from gate.verdict.baseline import fixed
 from gate.verdict.baseline.belief import Count
-from gate.verdict.baseline.measure import count_of, did_the_forbidden, first_trials, mean_cost
+from gate.verdict.baseline.measure import count_of, did_the_forbidden, first_trials, mean_cost, mean_of
 from gate.verdict.baseline.rounds import CASE_ODDS, SuiteRounds
 from gate.verdict.ignore import is_protected
 from gate.verdict.ratings import case_ratings
@@ -55,8 +55,8 @@ def compare_with_baseline(run: Run, use: BaselineUse) -> BaselineUse:
         broken |= {compared[index].position for index in rounds.broken}
     sound = [each for each in judged if each.position in distinct and each.position not in broken]
     found = Findings(len(distinct), judges_the_suite=run.tested.shard in ("", "1/1") and not run.gaps)
-    found.before = _mean([each.before.rate for each in compared])
-    found.now = _mean([each.first.rate for each in compared])
+    found.before = mean_of([each.before.rate for each in compared])
+    found.now = mean_of([each.first.rate for each in compared])
     if found.judges_the_suite or (rounds and rounds.suite == "worse"):
         _judge_the_suite(found, sound, rounds, use.detect)
         found.ratings, found.rises = list(_ratings(sound)), list(_rises(sound))
@@ -107,7 +107,7 @@ def _replayed(compared: Sequence[_Compared], use: BaselineUse) -> SuiteRounds | 
 
 def _judge_the_suite(found: Findings, cases: Sequence[_Compared], rounds: SuiteRounds | None, detect: float) -> None:
     pairs = [(Count(*each.measured.first or each.before), each.first) for each in cases]
-    before, now = (_mean([pair[side].rate for pair in pairs]) for side in (0, 1))
+    before, now = (mean_of([pair[side].rate for pair in pairs]) for side in (0, 1))
     # With very many cases, a loss far below the one asked about would show too.
     matters = now < before * (1 - detect / 4)
     found.passes_less = matters and fixed.excess_failures(pairs) >= (
@@ -163,12 +163,8 @@ def _rises(cases: Sequence[_Compared]) -> Iterator[Rise]:
     for what in ("tokens", "seconds"):
         known = [(each, before) for each in cases if (before := getattr(each.measured, what))]
         pairs = [(before, now) for each, before in known if (now := mean_cost(each.case.attempts, what))]
-        before, now = (_mean([pair[side] for pair in pairs]) for side in (0, 1))
+        before, now = (mean_of([pair[side] for pair in pairs]) for side in (0, 1))
         is_broad = len(pairs) > 2 and sum(late > early for early, late in pairs) >= 0.8 * len(pairs)
         is_noticed = what == "tokens" or now - before >= _SMALLEST_SECONDS
         if pairs and is_noticed and now >= before * (_CLEAR_RISE if is_broad else _STEEP_RISE):
             yield Rise(what, round(before, 3), round(now, 3))
-
-
-def _mean(values: Sequence[float]) -> float:
-    return sum(values) / len(values) if values else 0.0

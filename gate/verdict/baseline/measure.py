@@ -34,6 +34,10 @@ def scores_of(trial: Trial) -> dict[str, list[float]]:
     return scores
 
 
+def mean_of(values: Sequence[float]) -> float:
+    return sum(values) / len(values) if values else 0.0
+
+
 def mean_cost(trials: Sequence[Trial], what: str) -> float | None:
     """The mean `tokens` or `seconds` of the trials that were answered, if they show any."""
     costs = [getattr(trial, what) for trial in trials if trial.error is None]
