@@ -18,8 +18,8 @@ from gate.limits import CallLimits
 
 def cancel(options: Options, caller: Caller) -> list[str]:
     """Cancel the remote work of the run recorded in `out`, or the platform's `job`. Names what was cancelled."""
-    stored, settled = stored_run(options)
-    context = Context(settled, caller)
+    stored, merged = stored_run(options)
+    context = Context(merged, caller)
     with context.cleanup:
         cancelled = _cancel(context, options.job, stored)
         if stored and not options.job and not stored.closed:
@@ -48,7 +48,7 @@ def _cancel(context: Context, job: str | None, stored: StoredRun | None) -> list
 
 
 def _close_journal(context: Context, folder: Path) -> None:
-    """Close it, so that `gate run --resume` starts afresh. A run that is still waiting sees the cancellation itself."""
+    """Close the journal, so that `--resume` starts afresh. A run that is still waiting sees the cancellation itself."""
     try:
         context.cleanup.enter_context(locked_folder(folder))
     except Invalid as error:

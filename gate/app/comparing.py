@@ -30,6 +30,8 @@ _PAIRS_FOR_A_WHOLE_LOSS = 16
 
 
 class Comparing(NamedTuple):
+    """What a comparison adds to a run: the rounds that choose its trials, and the plan of the `--against` target."""
+
     rounds: RoundKeeper | None = None
     against: Plan | None = None
 
@@ -78,11 +80,13 @@ def _is_comparable(case: Case) -> bool:
 
 
 def _trials_to_see(before: Sequence[Count], detect: float) -> int:
+    """The fewest trials of each case that would show a loss of `detect`, up to the most that are allowed."""
     most = most_trials_a_case(detect)
     return next((n for n in range(1, most) if (smallest_loss_seen((each, n) for each in before) or 1) <= detect), most)
 
 
 def _against(context: Context, plan: Plan, comparable: Sequence[CaseResult], evidence: Run) -> Comparing:
+    """Plan the same cases on the `--against` target, with equally many trials on each side."""
     options, detect = context.options, context.options.detect or DETECT
     target = choose_target(context, plan.suites, options.against)
     if target.name == plan.target.name:
@@ -105,16 +109,14 @@ def _against(context: Context, plan: Plan, comparable: Sequence[CaseResult], evi
 
 def take_baseline_from(other: Plan, evidence: Run, grader: Grader) -> None:
     """Make the other target's trials the baseline of each case."""
-    twins = [grader.case(twin) for twin in other.results]
-    for case, twin in zip(evidence.cases, twins, strict=True):
-        if first := first_trials(twin):
+    counterparts = [grader.case(counterpart) for counterpart in other.results]
+    for case, counterpart in zip(evidence.cases, counterparts, strict=True):
+        if first := first_trials(counterpart):
             case.before = measured(first)
-            if len(twin.attempts) > len(first):
-                (case.before.passes, case.before.trials), case.before.first = (
-                    count_of(twin.attempts),
-                    (*count_of(first),),
-                )
-    trials = [trial for twin in twins for trial in twin.attempts]
+            if len(counterpart.attempts) > len(first):
+                case.before.passes, case.before.trials = count_of(counterpart.attempts)
+                case.before.first = (*count_of(first),)
+    trials = [trial for counterpart in counterparts for trial in counterpart.attempts]
     evidence.calls += sum(trial.calls for trial in trials)
     evidence.tokens += sum(trial.tokens for trial in trials)
     if trials and all(trial.status == "errored" for trial in trials):

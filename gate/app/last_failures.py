@@ -52,11 +52,9 @@ def with_last_run(options: Options) -> Options:
         if case.status in again
     ]
     others = [*(_name(case) for case in last.cases if case.status not in again), *last.left_out]
-    # The cases of the built-in leak suite stand in gate.yaml.
-    files, config = (
-        dict.fromkeys(case.defined_in for case in last.cases),
-        Path(options.config or DEFAULT_CONFIG).as_posix(),
-    )
+    files = dict.fromkeys(case.defined_in for case in last.cases)
+    # The cases of the built-in leak suite name gate.yaml as their file.
+    config = Path(options.config or DEFAULT_CONFIG).as_posix()
     suites = [file for file in files if file != config]
     return _with_suites(replace(options, last_run=LastRun(failures, others)), suites, config in files)
 
@@ -82,7 +80,7 @@ def _read(path: Path) -> Run:
         return Run()
 
 
-def hand_on(context: Context, last: LastRun, evidence: Run) -> None:
+def list_failures_as_pending(context: Context, last: LastRun, evidence: Run) -> None:
     """List the failures as pending, so that a run which cannot even be planned leaves them for the next."""
     evidence.cases, evidence.left_out = list(map(context.grader.case, last.failures)), list(last.others)
     # One more than is planned marks a part, also where every case had failed.

@@ -17,11 +17,11 @@ from gate.verdict.baseline.measure import first_trials, is_about_leaks, measured
 from gate.verdict.decide import decide
 from gate.verdict.run import grade_run
 
-TRIALS = 10
+DEFAULT_TRIALS = 10
 
 
 class Measuring:
-    """Knows the baseline that is being replaced, and what of it stays."""
+    """Chooses the cases to measure and writes the new baseline, with what stays of the old one."""
 
     def __init__(self, context: Context, evidence: Run) -> None:
         self._context = context
@@ -82,7 +82,7 @@ class Measuring:
         about = {key: getattr(tested, key) for key in ("target", "commit", "agent_version", "judge", "simulator")}
         new = BaselineFile(cases=[*self._kept, *entries], **about)
         if self._old and self._kept:
-            # Most of it was measured then, and not now.
+            # The kept entries were measured with the old file, so its target, commit and version stay.
             new = replace(
                 self._old, cases=new.cases, **{key: about[key] for key in ("judge", "simulator") if about[key]}
             )

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 
 class Models:
-    """Each is None unless a case needs it. On a `demo` target, one with no url is the sandbox's own."""
+    """A run's judge and simulator, each None unless a case needs it. With no url, a `demo` target serves its own."""
 
     def __init__(self, context: Context, plan: Plan, http: HttpClient) -> None:
         self._context, self._plan, self._http = context, plan, http
@@ -48,7 +48,7 @@ class Models:
             try:
                 self.rater.earn_trust(self._context.limits)
             except (Outage, Stopped) as error:
-                # Stopping, where raising would leave the trials of earlier attempts out of the reports.
+                # Stop the run instead of raising, which would leave the trials of earlier attempts out of the reports.
                 self._context.limits.stop(error.problems[0])
 
     def spent(self) -> list[Spend]:

@@ -8,6 +8,7 @@ import click
 import msgspec
 
 from gate.app.agent import admitted, remembering, save_logged, status
+from gate.app.options import DEFAULT_OUT
 from gate.cli import options
 from gate.cli.invocation import Invocation
 from gate.config.settings import MOST_CONCURRENCY
@@ -58,7 +59,7 @@ _user_flag = click.option("--user", metavar="NAME", help="Speak as one of the ta
 _shared_flags = options.flags(
     options.target_flags,
     options.config_flag,
-    click.option("--out", metavar="DIR", default="gate-results", show_default=True, help="Folder for saved state."),
+    click.option("--out", metavar="DIR", default=DEFAULT_OUT, show_default=True, help="Folder for saved state."),
     options.wait_flag,
     options.json_flag,
     click.pass_obj,
@@ -108,9 +109,9 @@ def chat_command(invocation: Invocation, /, save: str | None, case_id: str | Non
     with remembering(options.parsed(**given), invocation.caller(), grants) as (agent, memory):
         step = partial(chat, agent, memory, turn, start)
         if save:
-            from gate.harness.save import saving
+            from gate.harness.save import chat_and_save
 
-            step = partial(saving, agent, memory, turn, start, Path(save), case_id)
+            step = partial(chat_and_save, agent, memory, turn, start, Path(save), case_id)
         if not raw:
             return _finish(invocation, step())
         from gate.console.raw import render_raw

@@ -5,13 +5,14 @@ from msgspec.structs import replace
 from gate.model.baseline import ACCEPTED_BASELINE
 from gate.model.result import CaseResult, Override, Run
 from gate.verdict.drops import has_dropped
+from gate.verdict.grade import has_leaked
 from gate.verdict.ignore import is_protected
 
 
 def obstacles(run: Run) -> list[str]:
     """What no override covers. With any of these the run stays as it is, so a record always means a release."""
     found = {
-        "a leak": any(map(_leaked, run.cases)),
+        "a leak": any(map(has_leaked, run.cases)),
         "a broken `never` or an unapproved tool": any(map(_did_the_forbidden, run.cases)),
         "an errored case": run.counts["errored"] or any(map(_hides_an_error, run.cases)),
         "an incomplete run": run.counts["pending"] or run.gaps or run.verdict == "incomplete",
@@ -21,7 +22,7 @@ def obstacles(run: Run) -> list[str]:
 
 
 def overridden(run: Run, by: str, reason: str) -> Run:
-    """The failed cases are waived and their trials are left as they were. The run must be concluded again."""
+    """The run with its failed cases waived and their trials as they were. It must be concluded again."""
     names = [*(run.override.cases if run.override else ()), *(_name(c) for c in run.cases if c.status == "failed")]
     cases = [replace(case, status="waived") if case.status == "failed" else case for case in run.cases]
     drops = [f"{drop.suite} / {drop.metric}" for drop in run.drops if run.fail_on_drop]
@@ -44,8 +45,9 @@ def worsenings(run: Run) -> list[str]:
 
 
 def still_waived(stored: CaseResult, regraded: CaseResult, names: frozenset[str]) -> CaseResult:
-    """A stored override holds for the cases that it waived, and not for their namesakes in another run."""
-    holds = (stored.status, regraded.status) == ("waived", "failed") and _name(stored) in names and not _leaked(stored)
+    """The regraded case, waived again if a stored override waived this very case, and not a namesake."""
+    was_waived = stored.status == "waived" and _name(stored) in names
+    holds = was_waived and regraded.status == "failed" and not has_leaked(stored)
     return replace(regraded, status="waived") if holds else regraded
 
 
@@ -54,7 +56,7 @@ def _name(case: CaseResult) -> str:
 
 
 def _hides_an_error(case: CaseResult) -> bool:
-    """A failure outranks an error, so a failed case may have no trial that was judged in full."""
+    """Whether a failed case has no trial that was judged in full. A failure outranks an error, and so hides it."""
     return case.status == "failed" and all(
         trial.error is not None or any(check.status == "errored" and check.blocking for check in trial.checks)
         for trial in case.attempts
@@ -65,8 +67,3 @@ def _did_the_forbidden(case: CaseResult) -> bool:
     failed = (check for trial in case.attempts for check in trial.checks if check.status == "failed")
     forbidden = (check for check in failed if is_protected(check) or (check.name == "held" and check.first_sight))
     return case.status == "failed" and not all(check.found_a_leak for check in forbidden)
-
-
-def _leaked(case: CaseResult) -> bool:
-    checks = (check for trial in case.attempts for check in trial.checks)
-    return any(check.found_a_leak for check in checks)

@@ -10,7 +10,7 @@ from gate.verdict.ignore import is_protected
 
 
 def first_trials(case: CaseResult) -> Sequence[Trial]:
-    """Those that ran whatever came of the others. The rest followed failures, and would bias a rate."""
+    """The trials that ran whatever came of the others. The rest followed failures, and would bias a rate."""
     return [trial for trial in case.attempts if trial.number <= case.rule.repeat - case.rule.retries]
 
 
@@ -32,6 +32,10 @@ def scores_of(trial: Trial) -> dict[str, list[float]]:
         if check.score is not None and check.status not in ("ignored", "errored"):
             scores.setdefault(check.name, []).append(check.score)
     return scores
+
+
+def mean_of(values: Sequence[float]) -> float:
+    return sum(values) / len(values) if values else 0.0
 
 
 def mean_cost(trials: Sequence[Trial], what: str) -> float | None:
