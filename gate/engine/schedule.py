@@ -240,7 +240,7 @@ class Schedule:
     def _task(self, position: int, number: int) -> list[Task]:
         """The task, with its messages reserved. Nothing, and the run is stopped, if time or budget is spent."""
         case, plan = self._cases[position], self._sides[self._side(position)]
-        unrated = self._setup.earlier.unrated.get((position, number))
+        unrated = None if number == _PROBE else self._setup.earlier.unrated.get((position, number))
         reserved = 0 if unrated else plan.most_turns(case)
         if reserved > self._limits.calls_left:
             reserved = max(plan.least_turns(case), int(self._limits.calls_left))
