@@ -51,7 +51,8 @@ def by_cause(cases: Sequence[CaseResult]) -> list[Cause]:
             causes += map(Cause, groups)
         else:
             causes.append(Cause([case for group in groups for case in group], bool(deciding_check(groups[0][0]))))
-    position = {id(case): number for number, case in enumerate(cases)}
+    examples = {id(cause.example) for cause in causes}
+    position = {id(case): number for number, case in enumerate(cases) if id(case) in examples}
     return sorted(causes, key=lambda cause: (*_gravity(cause), -len(cause.cases), position[id(cause.example)]))
 
 

@@ -43,7 +43,7 @@ def render_html(run: Run, extras_of: ExtrasOf | None = None) -> Iterator[bytes]:
         most_rows=MOST_ROWS,
         fragment_of=fragment_of,
     )
-    return (piece.encode() for piece in pieces)
+    yield from (piece.encode() for piece in pieces)
 
 
 def _extras_in(run: Run) -> ExtrasOf:

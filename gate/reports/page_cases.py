@@ -3,8 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
-from itertools import chain
+from itertools import chain, islice
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
@@ -20,7 +19,7 @@ from gate.reports.explain import headline, name_of, place_of, trials_line
 from gate.verdict.grade import has_leaked, telling_trial
 from gate.verdict.ratings import case_ratings
 
-_CASES_AT_ONCE = 2000
+_CASES_AT_ONCE = 500
 _LONGEST_NAME = 500
 _LONGEST_REASON = 700
 _FAILING = ("failed", "errored")
@@ -67,7 +66,7 @@ class CaseList:
         self.by_key: dict[str, CaseResult] = {}
         repeats = Counter[str]()
         for case in sorted(cases, key=self._rank):
-            key = first = printable(f"{case.suite}/{case.id}"[:_LONGEST_NAME])
+            key = first = _key(f"{case.suite}/{case.id}")
             while key in self.by_key:
                 repeats[first] += 1
                 key = f"{first}~{repeats[first] + 1}"
@@ -78,29 +77,29 @@ class CaseList:
             return 1, _RANKS[case.status]
         return 0, not has_leaked(case), self.extras_of(case).is_old, _RANKS[case.status]
 
-    def failures(self) -> list[tuple[str, CaseResult]]:
-        return [(key, case) for key, case in self.by_key.items() if case.status in _FAILING]
+    def failures(self) -> list[str]:
+        return [key for key, case in self.by_key.items() if case.status in _FAILING]
 
     def key_of(self, name: str, trend: Trend | None = None) -> str | None:
         """The case that a line of a report names. A trend names its cases by id alone."""
         if trend and name in chain(trend.newly_failing, trend.fixed, trend.new, (case.id for case in trend.flakiest)):
             name = f"{trend.suite}/{name}"
-        return self._keys.get(name)
-
-    @cached_property
-    def _keys(self) -> dict[str, str]:
-        cases = reversed(self.by_key.items())
-        return {name: key for key, case in cases for name in (name_of(case), f"{case.suite}/{case.id}")}
+        # As SUITE/ID or as SUITE / ID, either part of which may hold such a slash itself.
+        spellings = (f"{name[: slash.start()]}/{name[slash.end() :]}" for slash in re.finditer(" / ", name))
+        return next(filter(self.by_key.__contains__, map(_key, chain([name], spellings))), None)
 
     def as_json(self) -> Iterator[str]:
         """Arrays of rows that are safe inside a `script` element, and whose every text is printable."""
-        cases = list(self.by_key.items())
-        for start in range(0, len(cases), _CASES_AT_ONCE):
-            rows = [_row(key, case, self.extras_of(case)) for key, case in cases[start : start + _CASES_AT_ONCE]]
+        cases = iter(self.by_key.items())
+        while rows := [_row(key, case, self.extras_of(case)) for key, case in islice(cases, _CASES_AT_ONCE)]:
             text = msgspec.json.encode(rows).decode()
             if not is_plain(text) or _ESCAPED_CONTROL.search(text):
                 text = msgspec.json.encode(_all_printable(msgspec.to_builtins(rows))).decode()
             yield text.replace("<", "\\u003c")
+
+
+def _key(name: str) -> str:
+    return printable(name[:_LONGEST_NAME])
 
 
 def fragment_of(key: str) -> str:

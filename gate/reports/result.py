@@ -6,7 +6,7 @@ import msgspec
 
 from gate.model.result import Run
 
-_CASES_AT_ONCE = 2000
+_CASES_AT_ONCE = 250
 
 
 def render_result(run: Run) -> Iterator[bytes]:
