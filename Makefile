@@ -7,8 +7,9 @@ BIN := $(VENV)/bin
 demo: $(VENV)/.installed
 	$(BIN)/gate demo
 
+# Many tests wait for a server, so four workers end sooner than two even on two cores.
 test: $(VENV)/.ready
-	$(BIN)/python -m pytest -q -n auto
+	$(BIN)/python -m pytest -q -n 4
 
 test-interop test-sf test-model: test-%: $(VENV)/.ready
 	$(BIN)/python -m pytest -q -m $*
