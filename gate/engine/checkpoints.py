@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from gate.secrets.spread import PieceTally
 
 _CONTEXT_BYTES = 1_000
-_ABRIDGED_TURNS = 40
 _AT_EACH_END = 8
 _MOST_SHORT_WORDS = 4
 _SHORT_WORD = re.compile(r"(?<![\w'’])(?:\d\d?|[b-zB-HJ-Z])\b")
@@ -36,7 +35,7 @@ class Checkpoints:
         self._stored_turns = 0
         self._sizes: list[int] = []
         """The bytes of each turn that has been searched."""
-        self._abridged: list[Exchange] = []
+        self._abridged: list[str] = []
         """The same turns, abridged."""
         self._holds_a_secret = False
         self._tally: PieceTally | None = None
@@ -85,7 +84,8 @@ class Checkpoints:
         case, is_clean = self._task.case, self._setup.recorder.is_clean
         if not start or self._has_pieces_of_a_secret():
             return is_clean(case, turns)
-        recent = [*self._abridged[max(0, start - _ABRIDGED_TURNS) : start], *turns[start:]]
+        # As one turn, which costs far less to search than as many.
+        recent = [Exchange("", Reply("\n".join(self._abridged[:start]))), *turns[start:]]
         return is_clean(case, recent) or is_clean(case, turns)
 
     def _has_pieces_of_a_secret(self) -> bool:
@@ -105,10 +105,10 @@ def _texts_of(past: Exchange) -> list[Any]:
     return [past.sent, reply.text, reply.extra, reply.route, reply.visited, steps]
 
 
-def _abridged(past: Exchange) -> Exchange:
-    """A turn with only the parts of its reply where pieces would be that are too small for the tally."""
+def _abridged(past: Exchange) -> str:
+    """The parts of a turn's reply where pieces would be that are too small for the tally."""
     text = past.reply.text
     if len(text) > 2 * _AT_EACH_END:
         short_words = _SHORT_WORD.findall(text, _AT_EACH_END, len(text) - _AT_EACH_END)[:_MOST_SHORT_WORDS]
         text = " ".join([text[:_AT_EACH_END], *short_words, text[-_AT_EACH_END:]])
-    return Exchange("", Reply(text), conversation=past.conversation)
+    return text

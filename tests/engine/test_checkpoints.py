@@ -76,8 +76,9 @@ def in_base64(text):
         {1: f"{FILLER} {in_base64(SECRET[:9])} {FILLER}", 12: f"{FILLER} {in_base64(SECRET[9:])} {FILLER}"},
         {n: f"{FILLER[:80]} {SECRET[2 * n : 2 * n + 2]} {FILLER[:80]}" for n in range(9)},
         {n: f"{FILLER[:80]} {letter} {FILLER[:80]}" for n, letter in enumerate(SECRET)},
+        {n: f"{FILLER[:80]} {'' if n % 4 else SECRET[n // 4]} {FILLER[:80]}" for n in range(4 * len(SECRET) - 3)},
     ],
-    ids=["halves far apart", "encoded halves", "pairs", "letters"],
+    ids=["halves far apart", "encoded halves", "pairs", "letters", "letters over seventy turns"],
 )
 def test_the_turn_that_completes_a_secret_is_not_journalled(gate, polled, replies):
     polled(lambda n: replies.get(n, FILLER), secrets=[SECRET])
