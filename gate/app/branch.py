@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
+from gate.app.provenance import git_output
 from gate.jsontext import parse_json
 
 _USUAL_DEFAULTS = ("main", "master", "trunk")
@@ -68,10 +69,4 @@ def _on_github(name: str) -> Branch:
 
 
 def _git(*arguments: str) -> str:
-    import subprocess
-
-    try:
-        answer = subprocess.run(["git", *arguments], capture_output=True, timeout=10)
-    except (OSError, subprocess.TimeoutExpired):
-        return ""
-    return answer.stdout.decode(errors="replace").removesuffix("\n")
+    return git_output(Path(), *arguments, timeout=10).decode(errors="replace").removesuffix("\n")

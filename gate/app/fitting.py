@@ -15,6 +15,7 @@ from gate.app.options import Options
 from gate.app.starting import write_starter_files
 from gate.app.targets import open_client, policy_for
 from gate.backends.base import Proof
+from gate.config.environment import with_references_escaped
 from gate.errors import Invalid, Refused
 from gate.http.address import origin_of
 from gate.policy.allowlist import Allowlist, Entry
@@ -77,4 +78,4 @@ def _ask_policy(allowlist: Allowlist, name: str, url: str) -> None:
 
 def _literal(value: Any) -> Any:
     """A setting in which `${NAME}` stays text."""
-    return re.sub(r"\$\{[A-Za-z_]\w*\}", r"$\g<0>", value, flags=re.ASCII) if isinstance(value, str) else value
+    return with_references_escaped(value) if isinstance(value, str) else value

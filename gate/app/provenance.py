@@ -29,7 +29,7 @@ def now() -> datetime.datetime:
 
 
 def current_commit() -> str:
-    return _commit_of_the_job() or _git(Path(), "rev-parse", "--verify", "--quiet", "HEAD").decode().strip()
+    return _commit_of_the_job() or git_output(Path(), "rev-parse", "--verify", "--quiet", "HEAD").decode().strip()
 
 
 def read_checkout(own_files: Iterable[str | Path], redactor: Redactor) -> Checkout:
@@ -48,7 +48,7 @@ def _commit_of_the_job() -> str:
 
 def _checkout_at(top: Path, own_files: Collection[str], redactor: Redactor) -> Checkout:
     commit, changes = "", []
-    for entry in _git(top, *_STATUS).split(b"\0"):
+    for entry in git_output(top, *_STATUS).split(b"\0"):
         if entry.startswith(_HEAD) and not entry.endswith(b"(initial)"):
             commit = entry.removeprefix(_HEAD).decode()
         elif fields := _FIELDS_BEFORE_THE_PATH.get(entry[:1]):
@@ -80,13 +80,15 @@ def _mark_of(path: Path, own_files: Collection[str], redactor: Redactor) -> byte
     return digest.digest()
 
 
-def _git(folder: Path, *arguments: str) -> bytes:
+def git_output(folder: Path, *arguments: str, timeout: float = 60) -> bytes:
     """What git prints. Nothing if it cannot answer."""
     import subprocess
 
     try:
         command = ["git", "--no-optional-locks", *arguments]
-        return subprocess.run(command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, timeout=60).stdout
+        return subprocess.run(
+            command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, timeout=timeout
+        ).stdout
     except (OSError, subprocess.TimeoutExpired):
         return b""
 

@@ -3,16 +3,15 @@
 import dataclasses
 from collections.abc import Hashable, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from msgspec.structs import replace
 
 from gate.checks.base import Check, Finding, Moment
 from gate.model.pairing import Pool, keys_of_alike, keys_of_call
 from gate.model.result import CheckResult
-from gate.model.transcript import Exchange, Reply, Step
+from gate.model.transcript import Exchange, Reply, Step, sum_if_known
 
-N = TypeVar("N", int, float)
 _IN_SOME_REPLY = ("contains", "matches", "equals", "json", "visited")
 _IN_EVERY_REPLY = ("route", "schema")
 _IN_ALL_REPLIES_AS_ONE = (
@@ -71,17 +70,13 @@ def as_one_reply(own: Sequence[Exchange]) -> Reply:
     replies, steps = [exchange.reply for exchange in own], list[Step]()
     for reply in replies:
         steps += [Step("other", "a turn that lists no steps", opaque=True)] if reply.steps is None else reply.steps
-    seconds = _total([reply.seconds for reply in replies])
+    seconds = sum_if_known([reply.seconds for reply in replies])
     return Reply(
         "\n\n".join(reply.text for reply in replies if reply.text),
         steps=None if all(reply.steps is None for reply in replies) else steps,
-        tokens=_total([reply.tokens for reply in replies]),
+        tokens=sum_if_known([reply.tokens for reply in replies]),
         seconds=seconds and round(seconds, 3),
     )
-
-
-def _total(values: list[N | None]) -> N | None:
-    return None if None in values else sum(value for value in values if value)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

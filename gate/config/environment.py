@@ -10,6 +10,11 @@ from gate.config.document import Document, Location
 _REFERENCE = re.compile(r"\$(\$?)\{([A-Za-z_][A-Za-z0-9_]*)\}")
 
 
+def with_references_escaped(text: str) -> str:
+    """The text as a file must write it for each `${NAME}` to stay text."""
+    return _REFERENCE.sub(r"$\g<0>", text)
+
+
 class Expander:
     """Replaces `${NAME}` in a document's text and remembers what it used. `$${NAME}` stays as text."""
 

@@ -40,9 +40,10 @@ def execute(setup: Setup, evidence: Run) -> bool:
 def _trials_beyond_the_budget(setup: Setup) -> list[str]:
     """A note on a case that no resume with this budget might ever finish."""
     budget, plan = setup.limits.max_calls, setup.plan
-    unplayed = (case for case, result in zip(plan.cases, plan.results, strict=True) if not result.attempts)
-    for case in unplayed if budget and setup.limits.stopped_error().problems[0].code == "max_calls" else ():
-        if case.skip is None and (most := plan.most_turns(case)) > (budget or 0):
+    if not budget or setup.limits.stopped_error().problems[0].code != "max_calls":
+        return []
+    for case, result in zip(plan.cases, plan.results, strict=True):
+        if not result.attempts and case.skip is None and (most := plan.most_turns(case)) > budget:
             return [f"One trial of {case.id} may take {most} calls, which is more than --max-calls allows."]
     return []
 

@@ -70,8 +70,8 @@ class Schedule:
             while len(tasks) < most and not self._limits.why_stopped:
                 position = self._next()
                 is_over = position is None
-                doubt = next((watch for watch in self._watches if watch.holds_up(is_over)), None)
-                doubt = None if is_over and self._in_flight else doubt
+                watches = () if is_over and self._in_flight else self._watches
+                doubt = next((watch for watch in watches if watch.holds_up(is_over)), None)
                 if doubt and not tasks and (probe := self._probe(doubt)):
                     return probe
                 if doubt and not (tasks or self._in_flight):

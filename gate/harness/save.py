@@ -1,12 +1,12 @@
 """From a conversation to a case that expects what was seen."""
 
-import re
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from gate.backends.base import Traits
+from gate.config.environment import with_references_escaped
 from gate.errors import Invalid
 from gate.escape import MASK
 from gate.harness.agent import AdmittedAgent, Answer
@@ -53,7 +53,7 @@ def _save(path: Path, conversation: Conversation, agent: AdmittedAgent, case_id:
         turns[-1]["expect"] = {"contains": _opening_words(conversation.played[-1].reply.text.replace(WITHHELD, MASK))}
         notes.append("No route or tool was seen, so the case expects the last reply's first words. Review them.")
     # A suite expands `${NAME}` in variables, and these were sent as they stand.
-    variables = parse_json(re.sub(r"\$\{[A-Za-z_]\w*\}", r"$\g<0>", as_text(conversation.variables), flags=re.ASCII))
+    variables = parse_json(with_references_escaped(as_text(conversation.variables)))
     opening = {"user": conversation.user, "variables": variables}
     case = {key: value for key, value in opening.items() if value} | (turns[0] if len(turns) == 1 else {"turns": turns})
     case_id = add_case(path, agent.plugins, case, case_id, id_from(conversation.played[0].sent))

@@ -1,12 +1,13 @@
 """What was said and done in a conversation."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from msgspec import Struct, field
 
 from gate.model.visible import shows_anything
 
+_Number = TypeVar("_Number", int, float)
 StepKind = Literal["model", "retrieval", "tool", "delegation", "held", "refused", "answer", "other"]
 StepStatus = Literal["ok", "failed", "running", "waiting", "not_started"]
 TurnKind = Literal["say", "inputs", "approve", "reject", "respond"]
@@ -87,7 +88,7 @@ class Reply(Struct, omit_defaults=True, gc=False):
         return [step for step in self.steps_of("tool") if step.status != "not_started"]
 
 
-def sum_if_known(counts: Iterable[int | None]) -> int | None:
+def sum_if_known(counts: Iterable[_Number | None]) -> _Number | None:
     """The sum of the counts. None if there are none, or one is missing."""
     listed = list(counts)
     return sum(filter(None, listed)) if listed and None not in listed else None
