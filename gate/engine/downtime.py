@@ -34,6 +34,7 @@ class DowntimeWatch:
         """Each with the time at which it ended."""
         self._unanswered: list[CaseTrial] = []
         """Since the latest answer. Probes are among them."""
+        self._last_unanswered = 0.0
         self._probes: list[int] | None = None
         self._has_probed = False
 
@@ -44,8 +45,11 @@ class DowntimeWatch:
             released = [played for ended, played in self._held if ended <= started]
             del self._held[: len(released)]
             self._answered.add(position)
-            self._unanswered, self._probes, self._has_probed = [], None, False
+            # A conversation that broke off says nothing of the time since it began.
+            if trial.error is None or started >= self._last_unanswered:
+                self._unanswered, self._probes, self._has_probed = [], None, False
         else:
+            self._last_unanswered = time.monotonic()
             self._unanswered.append((position, trial))
             self._has_probed |= is_probe
         if is_probe:

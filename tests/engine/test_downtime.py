@@ -1,4 +1,5 @@
 import itertools
+import threading
 
 import pytest
 
@@ -75,3 +76,21 @@ def test_what_must_not_happen_fails_a_case_even_in_a_trial_that_only_probes(gate
     done = gate("run", path, "--repeat", 40, "--pass-rate", 0.5, "--concurrency", 1)
     assert (done.code, done.result["counts"]["failed"]) == (1, 1)
     assert done.result["calls"] == len(server.requests)
+
+
+def test_an_answer_from_before_an_outage_does_not_show_that_it_is_over(gate, agent):
+    calls, others_failed = itertools.count(), threading.Event()
+
+    def answer(request):
+        if (message := request.json["message"]) == "held up":
+            others_failed.wait(20)
+        elif message.isdigit() and next(calls) == 3:
+            others_failed.set()
+        return "yes" if message == "first" and not others_failed.is_set() else BROKEN
+
+    agent(answer)
+    said = {"sound": ["first"], "cut": ["first", "held up"], **{str(n): [str(n)] for n in range(4)}}
+    turns = {id: [{"say": text} for text in texts] for id, texts in said.items()}
+    path = suite(*({"id": id, "turns": each, "expect": {"contains": "yes"}} for id, each in turns.items()))
+    done = gate("run", path, "--pass-rate", 1, "--concurrency", 2)
+    assert (done.code, done.result["counts"]["errored"]) == (3, 0)
