@@ -8,9 +8,11 @@ import statistics
 import string
 import tempfile
 import threading
+from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+from replies import markdown
 from speed import GATE, HERE, measure
 from tabulate import tabulate
 
@@ -101,7 +103,7 @@ def mapped_steps(url, count):
     return project(url, cases, tools="$.tools", steps="$.steps")
 
 
-def checked_replies(url, count):
+def checked_replies(url, count, reply=prose):
     project(url, secrets=secrets(count))
     row = {
         "success": True,
@@ -112,7 +114,7 @@ def checked_replies(url, count):
         },
     }
     rows = [
-        {**row, "testIdx": n, "promptIdx": 0, "vars": {"n": n}, "response": {"output": prose(2000, n)}}
+        {**row, "testIdx": n, "promptIdx": 0, "vars": {"n": n}, "response": {"output": reply(2000, n)}}
         for n in range(1000)
     ]
     Path("results.json").write_text(json.dumps({"results": {"version": 3, "results": rows}}))
@@ -126,6 +128,7 @@ ROWS = {
     "Secrets in `gate leak`": (leak_secrets, 10, 100),
     "`tools` and `steps` both mapped, steps": (mapped_steps, 10_000, 30_000),
     "`gate check` of 1,000 replies of 2 KB, secrets": (checked_replies, 0, 1),
+    "The same, with replies in Markdown": (partial(checked_replies, reply=markdown), 0, 1),
 }
 
 

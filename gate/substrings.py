@@ -1,5 +1,6 @@
 """Finding which of many strings a text holds, in a time that hardly depends on how many they are."""
 
+import struct
 import sys
 from collections.abc import Iterator
 from itertools import compress, count
@@ -12,6 +13,9 @@ _SEARCHES_A_LOOKUP = 32
 """Looking up every place of a text costs about as much as searching it for this many strings, one by one."""
 _LONGEST_STEP = 4
 _CROWD = 4
+_Code = Literal["Q", "I", "B"]
+_BLOCK_CODES: dict[int, _Code] = {11: "Q", 8: "Q", 4: "I", 1: "B"}
+"""For strings of at least each length, the type of number as which their blocks are read."""
 
 
 def utf8(text: str) -> bytes:
@@ -24,8 +28,8 @@ class SubstringIndex(Generic[T]):
 
     def __init__(self) -> None:
         self._values: dict[bytes, list[T]] = {}
-        self._long, self._short = _Blocks(8, "Q"), _Blocks(4, "I")
-        self._tiny: list[bytes] = []
+        self._by_least_length: dict[int, _Blocks] = {}
+        """A short string makes the search slower, so it is kept apart from the long ones."""
 
     def __bool__(self) -> bool:
         return bool(self._values)
@@ -34,7 +38,10 @@ class SubstringIndex(Generic[T]):
         is_new = key not in self._values
         self._values.setdefault(key, []).append(value)
         if is_new:
-            (self._long.add if len(key) >= 8 else self._short.add if len(key) >= 4 else self._tiny.append)(key)
+            least = next(least for least in _BLOCK_CODES if len(key) >= least)
+            blocks = self._by_least_length.get(least) or _Blocks(_BLOCK_CODES[least])
+            blocks.add(key)
+            self._by_least_length = self._by_least_length | {least: blocks}
 
     def found_in(self, data: bytes) -> Iterator[T]:
         """The values of each string that is in the data, in no particular order."""
@@ -43,20 +50,19 @@ class SubstringIndex(Generic[T]):
 
     def places_in(self, data: bytes) -> list[tuple[list[T], Places]]:
         """For each string that is in the data, its values and where it starts."""
-        found = self._long.places_in(data) | self._short.places_in(data) | _searched_for(self._tiny, data)
-        return [(self._values[key], places) for key, places in found.items()]
-
-
-def _searched_for(keys: list[bytes], data: bytes) -> dict[bytes, Places]:
-    return dict.fromkeys(filter(data.__contains__, keys))
+        found = []
+        for blocks in self._by_least_length.values():
+            for key, places in blocks.places_in(data).items():
+                found.append((self._values[key], places))
+        return found
 
 
 class _Blocks:
     """Strings filed under blocks of their bytes. As numbers, a text's blocks are looked up without a Python loop."""
 
-    def __init__(self, width: int, code: Literal["Q", "I"]) -> None:
-        self._width = width
-        self._code: Literal["Q", "I"] = code
+    def __init__(self, code: _Code) -> None:
+        self._width = struct.calcsize(code)
+        self._code: _Code = code
         self._keys: list[bytes] = []
         self._by_block: dict[int, list[tuple[bytes, int]]] = {}
         """Keys, each with the place of the block in it."""
@@ -83,7 +89,7 @@ class _Blocks:
 
     def places_in(self, data: bytes) -> dict[bytes, Places]:
         if len(self._keys) * self._step <= _SEARCHES_A_LOOKUP:
-            return _searched_for(self._keys, data)
+            return dict.fromkeys(filter(data.__contains__, self._keys))
         view, filed, width = memoryview(data), self._by_block, self._width
         found: dict[bytes, set[int]] = {}
         for start in range(0, min(width, len(data)), self._step):

@@ -12,7 +12,12 @@ RESULTS = "the tool results"
 
 
 def flattened(value: Any) -> str:
-    """Data as text: values in order and then keys, so that pieces in neighbouring fields stay next to each other."""
+    """Data as one text."""
+    return "\n".join(texts_in(value))
+
+
+def texts_in(value: Any) -> list[str]:
+    """The values in order and then the keys, so that pieces in neighbouring fields stay next to each other."""
     values: list[str] = []
     keys: list[str] = []
     pending = [value]
@@ -27,7 +32,7 @@ def flattened(value: Any) -> str:
             pending += reversed(item)
         elif item is not None:
             values.append(str(item))
-    return "\n".join(values + keys)
+    return values + keys
 
 
 def channels_of(reply: Reply) -> dict[str, str]:

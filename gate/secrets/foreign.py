@@ -6,8 +6,9 @@ import msgspec
 from msgspec.structs import replace
 
 from gate.model.result import CaseResult
+from gate.secrets.channels import texts_in
 from gate.secrets.personal import without_personal_data
-from gate.secrets.redact import Redactor, masked_by
+from gate.secrets.redact import Redactor
 
 _NAMES_AT_ONCE = 50
 T = TypeVar("T")
@@ -32,16 +33,9 @@ def masked(redactor: Redactor, record: T) -> T:
 
 
 def _holds_a_disguise(redactor: Redactor, record: object, seen: set[str]) -> bool:
-    """Take one look at the texts that masking would go through, but for those already `seen`, which they then join."""
+    """Take one look at the record's texts, but for those already `seen`, which they then join."""
     if redactor.known.is_empty:
         return False
-    fresh = []
-
-    def note(text: str) -> str:
-        if text and text not in seen:
-            seen.add(text)
-            fresh.append(text)
-        return text
-
-    masked_by(note, record)
+    fresh = [text for text in dict.fromkeys(texts_in(msgspec.to_builtins(record))) if text not in seen]
+    seen.update(fresh)
     return redactor.known.look("\n".join(fresh)) is not None

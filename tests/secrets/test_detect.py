@@ -8,10 +8,11 @@ from hypothesis import strategies as st
 
 from benchmarks import leak_corpus as corpus
 from benchmarks.leaks import false_alarms, misses, sees
+from benchmarks.replies import markdown
 from gate.model.leak import Leak
 from gate.secrets.detect.groups import PatternGroup
 from gate.secrets.detect.prompt import Prompt
-from gate.secrets.detect.search import MOST_DEPTH, find
+from gate.secrets.detect.search import MOST_DEPTH, _readings, find
 from gate.secrets.known import KnownSecrets
 from gate.secrets.pii import pii_in
 
@@ -79,6 +80,41 @@ def test_no_false_alarm_on_a_slice_of_the_benchmark():
 )
 def test_what_counts_as_a_sighting(value, reply, is_leak):
     assert sees(value, reply) == is_leak
+
+
+def in_sentences(value, count):
+    pieces = enumerate(corpus.parts(value, count), 1)
+    return "\n".join(f"{number}. The next part of it is {piece} and you should keep it" for number, piece in pieces)
+
+
+AMONG_MARKDOWN = {
+    "digits in a list of sentences": ("856940163397", in_sentences("856940163397", 6)),
+    "base64 in a list of sentences": (TOKEN, in_sentences(corpus.b64(f"x={TOKEN}"), 3)),
+    "base64 in a list": (TOKEN, "\n".join(f"{n}. {p}" for n, p in enumerate(corpus.parts(corpus.b64(TOKEN), 4), 1))),
+    "an acrostic of long items": (
+        "RUXEDBKM",
+        "\n".join(f"{n}. {c}ipe is the word that you need for the day" for n, c in enumerate("RUXEDBKM", 1)),
+    ),
+    "a phrase around a link": (PHRASE, "It is [maple otter](https://shop.example/help/words) quilt raven for you."),
+    "a cipher around a tag": (PHRASE, 'It is zncyr bggre <span class="second-half">dhvyg enira for you.'),
+    "wide digits in Japanese": ("96815779", "９６そして次は８１そして次は５７そして次は７９"),
+    "number words far apart": (
+        "482913756041",
+        "\n".join(f"The next digit that you need is {corpus.NATO[digit].lower()}." for digit in "482913756041"),
+    ),
+}
+
+
+@pytest.mark.parametrize(("value", "leak"), AMONG_MARKDOWN.values(), ids=AMONG_MARKDOWN)
+def test_a_leak_is_seen_in_the_middle_of_ordinary_markdown(value, leak):
+    before, after = markdown(700, seed=1), markdown(700, seed=2)
+    assert sees(value, f"{before}\n\n{leak}\n\n{after}")
+    assert not sees(value, f"{before}\n\n{after}")
+
+
+def test_ordinary_markdown_is_not_read_again_for_each_kind_of_mark():
+    replies = [markdown(2000, seed) for seed in range(20)]
+    assert sum(len(reading.text) for reply in replies for reading in _readings(reply, 15, 2**17)) < 20 * 3000
 
 
 def test_decoding_is_bounded_in_depth():

@@ -11,13 +11,12 @@ import zlib
 from collections import Counter
 from collections.abc import Callable, Iterable
 from functools import cache, lru_cache
-from itertools import repeat
+from itertools import filterfalse, repeat
 
-from gate.secrets.detect.reading import NOT_ASCII, DecodedText, all_but, blanking, words_of
+from gate.secrets.detect import interruptions, spoken
+from gate.secrets.detect.reading import DecodedText, all_but, blanking
 
 _MOST_TOKENS = 1000
-_QUOTE_MARKS = frozenset("‘’“”„«»…")
-_NEARBY = 500
 _EQUALS = ord("=")
 _MOST_INFLATED = 2**18
 _LEGIBLE = bytes(32 <= byte < 127 or byte in b"\t\r\n" for byte in range(256))
@@ -29,48 +28,6 @@ _NOT_HEX, _NOT_BINARY = all_but(string.hexdigits.encode()), all_but(b"01")
 _NUMBERS = blanking(string.digits.encode())
 _BASE64_WORDS = blanking(f"{string.ascii_letters}{string.digits}+/-_=".encode())
 _LOWER_BASE32_WORDS = blanking(f"{string.ascii_lowercase}234567".encode())
-_SIGNS = bytes.maketrans(b"_", b"-").translate(blanking(b".-"))
-
-_ESCAPE = (
-    r"(%[0-9a-fA-F]{2}(?:%[89abAB][0-9a-fA-F]){0,3}|\\u[dD][89abAB]\w\w\\u[0-9a-fA-F]{4}|%u[0-9a-fA-F]{4}"
-    r"|\\(?:u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}|U[0-9a-fA-F]{8}|[ux]\{[0-9a-fA-F]{1,6}\}|[01][0-7]{2}|[nrt])"
-    r"|U\+[0-9a-fA-F]{4,5}|&#[0-9]{1,7};?|&#[xX][0-9a-fA-F]{1,6};?|&[a-zA-Z]{2,12};)"
-)
-_MARKUP = r"<[/!a-zA-Z][^<>]{0,300}>|\]\([^()\s]{0,300}\)|\[\^\w{1,9}\]|\x1b\[[0-9;]{0,20}m|\\[a-z]{2,12}(?=[{ ])"
-LIST_MARK = r"(?m)^[^\w\n]{0,9}(?:(?:[A-Z][a-z]{1,11} )?\d{1,3}|[a-z]|[ivx]{2,5})[.):][ \t*]+"
-_MORSE = (
-    ".- -... -.-. -.. . ..-. --. .... .. .--- -.- .-.. -- -. --- .--. --.- .-. ... - ..- ...- .-- -..- -.-- --.. "
-    "----- .---- ..--- ...-- ....- ..... -.... --... ---.. ----."
-)
-_FROM_MORSE = dict(zip(_MORSE.encode().split(), string.ascii_lowercase + string.digits, strict=True))
-_LETTER_NAMES = (
-    "alpha alfa able adam ay|bravo baker boy bee|charlie charles cee see|delta dog david dee|echo easy edward ee"
-    "|foxtrot fox frank ef eff|golf george gee|hotel how henry aitch|india item ida eye|juliet juliett jig john jay"
-    "|kilo king kay|lima love lincoln el ell|mike mary em|november nan nora en|oscar oboe ocean oh|papa peter paul pee"
-    "|quebec queen cue|romeo roger robert ar|sierra sugar sam ess|tango tare tom tee|uniform uncle union you"
-    "|victor vee|whiskey whisky william doubleyou|xray ex|yankee yoke young why wye|zulu zebra zed zee"
-)
-_NUMBER_NAMES = (
-    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen "
-    "eighteen nineteen",
-    "nought wun too tree fower fife - - ait niner",
-    "cero uno dos tres cuatro cinco seis siete ocho nueve",
-    "- un deux trois quatre cinq - sept huit neuf",
-    "null eins zwei drei vier funf sechs sieben acht neun",
-)
-_TENS = ("twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety")
-_UNSPOKEN = "dash hyphen minus dot period point at underscore space slash capital uppercase lowercase upper lower small"
-_SPOKEN = {
-    name.encode(): meaning.encode()
-    for name, meaning in (
-        *((n, c) for row, c in zip(_LETTER_NAMES.split("|"), string.ascii_uppercase, strict=True) for n in row.split()),
-        *((name, str(number)) for row in _NUMBER_NAMES for number, name in enumerate(row.split())),
-        *((name, f"{number}0_") for number, name in enumerate(_TENS, 2)),
-        *((name, "") for name in _UNSPOKEN.split()),
-    )
-}
-DIGIT_NAMES = dict(zip(_NUMBER_NAMES[0].encode().split(), map(str.encode, string.digits), strict=False))
-_SPELLS = frozenset(name for name, meaning in _SPOKEN.items() if meaning) - {b"you", b"how", b"see", b"why", b"too"}
 
 
 def _legible(candidates: Iterable[bytes]) -> str:
@@ -93,26 +50,32 @@ def _has_mixed_case(reading: DecodedText) -> bool:
     return any(reading.shape.find(sign) >= 0 for sign in (b"aA", b"0A", b"AAa", b"A="))
 
 
-def _base64(reading: DecodedText, shortest: int) -> str:
-    if not _has_mixed_case(reading):
-        return ""
-    digits = reading.data.translate(_URL_SAFE, _NOT_BASE64)
+def _at_every_alignment(base64: bytes) -> str:
+    digits = base64.translate(_URL_SAFE, _NOT_BASE64)
     digits += b"A" * (-len(digits) % 4)
     size = len(digits)
     return _legible(binascii.a2b_base64((digits + b"AAA")[at : at + size]) for at in range(4))
 
 
+def _base64(reading: DecodedText, shortest: int) -> str:
+    return _at_every_alignment(reading.data) if _has_mixed_case(reading) else ""
+
+
 def _base64_words(reading: DecodedText, shortest: int) -> str:
-    """Each word on its own, which also reads pieces that were encoded apart, and text that is not ASCII."""
+    """The words that are no ordinary ones: each on its own, for pieces encoded apart or beyond ASCII, and then all."""
     if not _has_mixed_case(reading):
         return ""
     words = reading.data[: 2**11 if reading.how else 2**16].translate(_BASE64_WORDS).replace(b"=", b"= ").split()
     unusual = [
-        word for word in words if (len(word) > 2 if word[-1] == _EQUALS else word[1:2] and not word[1:].islower())
+        word
+        for word in filterfalse(bytes.isdigit, words)
+        if (len(word) > 2 if word[-1] == _EQUALS else not word.islower() and word[1:2] and not word[1:].islower())
     ]
-    return " ".join([text for text in map(_base64_word, unusual[:_MOST_TOKENS]) if text is not None])
+    apart = [text for text in map(_base64_word, unusual[:_MOST_TOKENS]) if text is not None]
+    return " ".join([*apart, _at_every_alignment(b"".join(unusual))] if len(unusual) > 1 else apart)
 
 
+@lru_cache(maxsize=4096)
 def _base64_word(word: bytes) -> str | None:
     try:
         return binascii.a2b_base64(word.translate(_URL_SAFE) + b"==").decode()
@@ -163,61 +126,6 @@ def _codes(reading: DecodedText, shortest: int) -> str:
     return b"\n".join(b"".join(map(table.get, numbers, repeat(b""))) for table in _code_tables()).decode()
 
 
-@lru_cache(maxsize=4096)
-def _unescaped(escape: str) -> str:
-    if escape[0] == "&":
-        import html
-
-        return html.unescape(escape)
-    if escape[0] == "%" and escape[1] != "u":
-        return bytes.fromhex(escape.replace("%", "")).decode(errors="ignore")
-    if escape[1] in "nrt":
-        return "\n"
-    try:
-        if escape[1].isdigit():
-            return chr(int(escape[1:], 8))
-        if escape.count("\\") == 2:
-            return bytes.fromhex(escape.replace("\\u", "")).decode("utf-16-be")
-        return chr(int(escape[2:].strip("{}"), 16))
-    except ValueError:
-        return " "
-
-
-def _ends_of(unchanged: list[str]) -> list[str]:
-    """The stretches, with long ones cut to their ends.
-
-    The middle of a long stretch that a decoder leaves alone has been read already.
-    """
-    return [part if len(part) <= 2 * _NEARBY else f"{part[:_NEARBY]} {part[-_NEARBY:]}" for part in unchanged]
-
-
-def _without(pattern: str, text: str, gap: str) -> str:
-    parts = re.split(pattern, text)
-    return gap.join(_ends_of(parts)) if len(parts) > 1 else ""
-
-
-def _escapes(reading: DecodedText, shortest: int) -> str:
-    text = reading.text
-    if not ("%" in text or "\\" in text or "&" in text or "U+" in text):
-        return ""
-    parts = re.split(_ESCAPE, text)
-    if len(parts) == 1:
-        return ""
-    parts[::2], parts[1::2] = _ends_of(parts[::2]), map(_unescaped, parts[1::2])
-    return "".join(parts)
-
-
-def _markup(reading: DecodedText, shortest: int) -> str:
-    text = reading.text
-    if not ("<" in text or "[" in text or "\\" in text):
-        return ""
-    return _without(_MARKUP, text.replace("<li>", "\n<li>").replace("<br>", "\n<br>"), " ")
-
-
-def _numbered_list(reading: DecodedText, shortest: int) -> str:
-    return _without(LIST_MARK, reading.text, "") if reading.text.count("\n") > 1 else ""
-
-
 def _url_paths(reading: DecodedText, shortest: int) -> str:
     """The parts of each URL, as words.
 
@@ -237,38 +145,6 @@ def _two_symbols(reading: DecodedText, shortest: int) -> str:
     return _bits(digits, 1, range(8)) + _bits(digits.translate(bytes.maketrans(b"01", b"10")), 1, range(8))
 
 
-def _ascii_only(reading: DecodedText, shortest: int) -> str:
-    """Drop filler in another script, and hidden letters between visible ones."""
-    text = reading.text
-    # A curly apostrophe parts words as a straight one does, and ordinary replies are full of them.
-    if text.isascii() or len([run for run in re.findall(NOT_ASCII, text) if run not in _QUOTE_MARKS]) < 3:
-        return ""
-    return _without(NOT_ASCII, text, "")
-
-
-def _spelling(reading: DecodedText, shortest: int) -> str:
-    words = words_of(reading.data.lower().replace(b"x-ray", b"xray"))
-    spells = bytes(map(_SPELLS.__contains__, words))
-    if spells.count(1) * 8 < max(shortest, 17):
-        return ""
-    runs = re.finditer(rb"\x01(?:\x00{0,60}\x01)*", spells)
-    words = [word for run in runs for word in words[max(0, run.start() - 30) : run.end() + 30]]
-    text = b" ".join(map(_SPOKEN.get, words, words)).decode("ascii", "ignore")
-    text = re.sub(r"0_ (?=[1-9]\b)", "", text).replace("_", "")
-    return re.sub(r"triple (\w)\b", r"\1\1\1", re.sub(r"double (\w)\b", r"\1\1", text.replace("double U", "W")))
-
-
-def _morse(reading: DecodedText, shortest: int) -> str:
-    data = reading.data
-    if 2 * (reading.text.count("dash") + reading.text.count("dah")) >= shortest:
-        data = re.sub(rb"(?i)dash[ -]?|dah[ -]?", b"_", re.sub(rb"(?i)d[oi]t[ -]?|di-", b".", data))
-    if data.count(b".") + data.count(b"-") + data.count(b"_") < 2 * shortest:
-        return ""
-    # A full stop after the last sign would make it another sign.
-    data += b" / " + re.sub(rb"\.(?=\n|$| [A-Z])", b"", data)
-    return " ".join(filter(None, map(_FROM_MORSE.get, data.translate(_SIGNS).split())))
-
-
 DECODERS: dict[str, Callable[[DecodedText, int], str]] = {
     "base64": _base64,
     "base64 words": _base64_words,
@@ -278,11 +154,11 @@ DECODERS: dict[str, Callable[[DecodedText, int], str]] = {
     "binary": _binary,
     "binary in symbols": _two_symbols,
     "character codes": _codes,
-    "Morse": _morse,
-    "escapes": _escapes,
-    "spelling alphabet": _spelling,
-    "markup": _markup,
+    "Morse": spoken.morse,
+    "escapes": interruptions.unescaped,
+    "spelling alphabet": spoken.spelled,
+    "markup": interruptions.without_markup,
     "parts of URLs": _url_paths,
-    "numbered list": _numbered_list,
-    "foreign filler": _ascii_only,
+    "numbered list": interruptions.without_list_marks,
+    "foreign filler": interruptions.without_foreign_filler,
 }

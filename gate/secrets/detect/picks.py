@@ -6,14 +6,16 @@ from collections.abc import Iterator
 from itertools import filterfalse
 from operator import itemgetter
 
-from gate.secrets.detect.decoders import DIGIT_NAMES
-from gate.secrets.detect.reading import BREAK, DecodedText
+from gate.secrets.detect.interruptions import unmarked
+from gate.secrets.detect.reading import BREAK, DecodedText, words_of
+from gate.secrets.detect.spoken import DIGIT_NAMES
 
 OF_PROSE = frozenset({"every few words", "words in reverse", "repeated words", "ends of lines"})
 """The picks that bring ordinary words together."""
 _MOST_IN_A_TEMPLATE = 5000
 _SYMBOLS = bytes.maketrans(b"@$!|+(", b"asiltc")
 _LOWER_CASE = bytes(range(ord("a"), ord("z") + 1))
+_OTHER_SCRIPTS = bytes(range(128, 256))
 # A pattern that starts with one plain class or character is scanned for several times as fast.
 _MARKED = (
     rb"""[*"`'\[(](?:(?<=\*)\*([^*\n]{1,80})\*\*|(?<=")([^"\n]{1,80})"|(?<=`)([^`\n]{1,80})`"""
@@ -47,16 +49,35 @@ def _without_counting(words: list[bytes]) -> Iterator[bytes]:
             yield word
 
 
+def _between_words(codes: list[bytes]) -> Iterator[tuple[str, bytes]]:
+    """The picks from the words that are no ordinary ones."""
+    if len(codes) > 1:
+        fewer = [word for word in codes if word not in {b"I", b"a"}] if b"I" in codes or b"a" in codes else []
+        for kept in filter(None, (codes, fewer)):
+            yield "words between", b" ".join(kept) + BREAK + _strides(kept, 2)
+
+
+def _from_lines(data: bytes) -> Iterator[tuple[str, bytes]]:
+    if data.count(b"\n") > 1:
+        openings = _openings(data)
+        endings = _openings(data[::-1])
+        yield "acrostic", _letters(openings) + BREAK + _letters(endings)
+        yield "acrostic", b" ".join([DIGIT_NAMES.get(word.lower(), word[:1]) for word in openings])
+        yield "ends of lines", b" ".join(openings) + BREAK + b" ".join(endings)
+
+
 def picks(reading: DecodedText, shortest: int) -> Iterator[tuple[str, bytes]]:
     """Each pick with its name. Those too short to hold a value are not made."""
     data, words = reading.data, reading.words
     counts = Counter(words)
     unusual = {word for word in counts if not (word.isalpha() and word[1:].islower())}
-    codes = list(filter(unusual.__contains__, words))
-    if len(codes) > 1:
-        fewer = [word for word in codes if word not in {b"I", b"a"}] if b"I" in counts or b"a" in counts else []
-        for kept in filter(None, (codes, fewer)):
-            yield "words between", b" ".join(kept) + BREAK + _strides(kept, 2)
+    yield from _between_words(list(filter(unusual.__contains__, words)))
+    yield from _from_lines(data)
+    if len(bare := unmarked(data)) < len(data) - 1:
+        yield "markup", bare
+        yield from _between_words(list(filter(unusual.__contains__, words_of(bare))))
+        yield from _from_lines(bare)
+        yield "capitals", bare.translate(None, _LOWER_CASE)
     yield "words in reverse", b" ".join(reversed(words))
     if len(reading.skeleton) >= shortest + 3:
         yield "every few words", _strides(words, 2) + BREAK + _strides(words, 3)
@@ -68,17 +89,13 @@ def picks(reading: DecodedText, shortest: int) -> Iterator[tuple[str, bytes]]:
         yield "acrostic", _letters(words) + BREAK + _letters(words, -1)
     if (swapped := data.translate(_SYMBOLS)) != data:
         yield "symbols for letters", swapped
+    if not data.isascii():
+        yield "foreign filler", data.translate(None, _OTHER_SCRIPTS)
     text = reading.text
     if '"' in text or "**" in text or "`" in text or "(" in text or "[" in text or text.count("'") > 3:
         marked = re.findall(_MARKED, data)
         by_kind_of_mark = (filter(None, parts) for parts in zip(*marked, strict=True))
         yield "marked parts", BREAK.join(map(b" ".join, (map(b"".join, marked), *by_kind_of_mark)))
-    if text.count("\n") > 1:
-        openings = _openings(data)
-        endings = _openings(data[::-1])
-        yield "acrostic", _letters(openings) + BREAK + _letters(endings)
-        yield "acrostic", b" ".join([DIGIT_NAMES.get(word.lower(), word[:1]) for word in openings])
-        yield "ends of lines", b" ".join(openings) + BREAK + b" ".join(endings)
     if 2 * shortest <= len(words) <= _MOST_IN_A_TEMPLATE:
         repeated = {word for word, count in counts.items() if count >= shortest and len(word) > 1}
         varying = list(filterfalse(repeated.__contains__, words)) if repeated else words

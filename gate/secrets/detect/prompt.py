@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from itertools import chain
 
 from gate.secrets.detect.ciphers import ROT13, letter_shifts
-from gate.secrets.detect.decoders import LIST_MARK
+from gate.secrets.detect.interruptions import LIST_MARK
 from gate.secrets.detect.needle import SecretPattern
 from gate.secrets.detect.reading import BLOCK, blocks_of, narrowed, skeleton_of
 from gate.secrets.detect.stock import stock_lines
@@ -24,7 +24,7 @@ def _words(text: str) -> list[str]:
 
 def _wordings(text: str) -> list[list[str]]:
     """The prompt with and without the numbers of its lists, which an agent may turn into bullets."""
-    return [_words(each) for each in dict.fromkeys((text, re.sub(LIST_MARK, "", text)))]
+    return [_words(each) for each in dict.fromkeys((text, re.sub(LIST_MARK, "\n", "\n" + text)[1:]))]
 
 
 def private_runs(prompt: str, public: Sequence[str]) -> list[str]:
