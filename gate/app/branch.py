@@ -5,7 +5,8 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from gate.app.provenance import git_output
+from gate.errors import Invalid
+from gate.history.git import run_git
 from gate.jsontext import parse_json
 
 _USUAL_DEFAULTS = ("main", "master", "trunk")
@@ -36,9 +37,9 @@ def branch_in_ci() -> Branch | None:
 
 def branch_of_checkout() -> Branch:
     """The branch by git. A detached commit is of the default branch if that branch holds it."""
-    name = _git("symbolic-ref", "--quiet", "HEAD").removeprefix("refs/heads/")
+    name = _answer_of_git("symbolic-ref", "--quiet", "HEAD").removeprefix("refs/heads/")
     usual = [f"refs/{place}/{branch}" for branch in _USUAL_DEFAULTS for place in ("remotes/origin", "heads")]
-    listed = _git("for-each-ref", "--format=%(refname) %(symref)", "refs/remotes/origin/HEAD", *usual)
+    listed = _answer_of_git("for-each-ref", "--format=%(refname) %(symref)", "refs/remotes/origin/HEAD", *usual)
     refs = dict(line.partition(" ")[::2] for line in listed.splitlines())
     default_ref = refs.get("refs/remotes/origin/HEAD") or next((ref for ref in usual if ref in refs), "")
     default = default_ref.removeprefix("refs/remotes/origin/").removeprefix("refs/heads/")
@@ -46,7 +47,7 @@ def branch_of_checkout() -> Branch:
         return _against(name, default)
     if not default:
         return Branch()
-    is_held = _git("for-each-ref", "--contains", "HEAD", default_ref, f"refs/heads/{default}")
+    is_held = _answer_of_git("for-each-ref", "--contains", "HEAD", default_ref, f"refs/heads/{default}")
     return Branch(default) if is_held else Branch("(detached)", True)
 
 
@@ -68,5 +69,9 @@ def _on_github(name: str) -> Branch:
     return _against(name, "")
 
 
-def _git(*arguments: str) -> str:
-    return git_output(Path(), *arguments, timeout=10).decode(errors="replace").removesuffix("\n")
+def _answer_of_git(*arguments: str) -> str:
+    """What git prints, as text that can be stored. Empty if it cannot answer."""
+    try:
+        return os.fsencode(run_git(*arguments, seconds=10)).decode(errors="replace")
+    except Invalid:
+        return ""

@@ -4,24 +4,29 @@ import datetime
 import hashlib
 import os
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from gate.app.backup import REPORT_NAMES
+from gate.errors import Invalid
 from gate.files import MEGABYTE
+from gate.history.git import NoGit, run_git, top_of_checkout
+from gate.model.result import UNKNOWN_CHANGES
 from gate.secrets.redact import Redactor
 
 _OUTPUT = re.compile(rf"({'|'.join(map(re.escape, REPORT_NAMES))})(\.bak)?|journal(\.\d+)?\.jsonl|start-.*\.log|\.lock")
 _STATUS = ("status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames", "--untracked-files=no")
-_FIELDS_BEFORE_THE_PATH = {b"1": 8, b"u": 10}
-_HEAD = b"# branch.oid "
+_FIELDS_BEFORE_THE_PATH = {"1": 8, "u": 10}
+_HEAD = "# branch.oid "
+_SECONDS_FOR_GIT = 60
 
 
 class Checkout(NamedTuple):
     commit: str
     uncommitted: str
-    """A hash of the changes to tracked files. Empty if there are none."""
+    """A hash of the changes to tracked files. Empty if there are none, and UNKNOWN_CHANGES if git failed."""
+    notes: Sequence[str] = ()
 
 
 def now() -> datetime.datetime:
@@ -29,17 +34,30 @@ def now() -> datetime.datetime:
 
 
 def current_commit() -> str:
-    return _commit_of_the_job() or git_output(Path(), "rev-parse", "--verify", "--quiet", "HEAD").decode().strip()
+    """The commit that CI names, or else HEAD. Empty if neither is known."""
+    try:
+        return _commit_of_the_job() or run_git("rev-parse", "--verify", "--quiet", "HEAD", seconds=_SECONDS_FOR_GIT)
+    except Invalid:
+        return ""
 
 
 def read_checkout(own_files: Iterable[str | Path], redactor: Redactor) -> Checkout:
-    """Read the commit and the uncommitted changes, leaving out reports, journals and `own_files`."""
-    here = Path(os.environ.get("GIT_WORK_TREE", "")).resolve()
-    top = next((folder for folder in (here, *here.parents) if os.path.lexists(folder / ".git")), None)
+    """Read the commit and the uncommitted changes, leaving out reports, journals and `own_files`.
+
+    With no checkout or no git there is nothing to ask, and the commit that CI names stands.
+    """
+    here, named = Path(os.environ.get("GIT_WORK_TREE", "")).resolve(), _commit_of_the_job()
+    top = top_of_checkout(here)
     if not (top or "GIT_DIR" in os.environ):
-        return Checkout(_commit_of_the_job(), "")
-    found = _checkout_at(top or here, {os.path.realpath(file) for file in own_files}, redactor)
-    return Checkout(_commit_of_the_job() or found.commit, found.uncommitted)
+        return Checkout(named, "")
+    try:
+        found = _checkout_at(top or here, {os.path.realpath(file) for file in own_files}, redactor)
+    except NoGit:
+        return Checkout(named, "")
+    except Invalid as error:
+        note = f"It is not known whether tracked files have uncommitted changes, because {error}"
+        return Checkout(named, UNKNOWN_CHANGES, [note])
+    return Checkout(named or found.commit, found.uncommitted)
 
 
 def _commit_of_the_job() -> str:
@@ -47,16 +65,17 @@ def _commit_of_the_job() -> str:
 
 
 def _checkout_at(top: Path, own_files: Collection[str], redactor: Redactor) -> Checkout:
+    """Ask git about one repository. Raises Invalid."""
     commit, changes = "", []
-    for entry in git_output(top, *_STATUS).split(b"\0"):
-        if entry.startswith(_HEAD) and not entry.endswith(b"(initial)"):
-            commit = entry.removeprefix(_HEAD).decode()
+    for entry in run_git(*_STATUS, folder=top, seconds=_SECONDS_FOR_GIT).split("\0"):
+        if entry.startswith(_HEAD) and not entry.endswith("(initial)"):
+            commit = entry.removeprefix(_HEAD)
         elif fields := _FIELDS_BEFORE_THE_PATH.get(entry[:1]):
-            path = top / os.fsdecode(name := entry.split(b" ", fields)[-1])
+            path = top / (name := entry.split(" ", fields)[-1])
             # Every --out folder has a lock, so another shard's reports are known too.
             is_output = _OUTPUT.fullmatch(path.name) and os.path.exists(path.with_name(".lock"))
             if not (is_output or os.path.realpath(path) in own_files):
-                changes.append(b"%b\0%b\0" % (name, _mark_of(path, own_files, redactor)))
+                changes.append(b"%b\0%b\0" % (os.fsencode(name), _mark_of(path, own_files, redactor)))
     return Checkout(commit, hashlib.sha256(b"".join(sorted(changes))).hexdigest()[:16] if changes else "")
 
 
@@ -65,7 +84,8 @@ def _mark_of(path: Path, own_files: Collection[str], redactor: Redactor) -> byte
     if path.is_symlink():
         return os.fsencode(os.readlink(path))
     if os.path.lexists(path / ".git"):
-        return " ".join(_checkout_at(path, own_files, redactor)).encode()
+        submodule = _checkout_at(path, own_files, redactor)
+        return f"{submodule.commit} {submodule.uncommitted}".encode()
     if not path.is_file():
         return b"gone"
     try:
@@ -78,19 +98,6 @@ def _mark_of(path: Path, own_files: Collection[str], redactor: Redactor) -> byte
     except OSError:
         return b"unreadable"
     return digest.digest()
-
-
-def git_output(folder: Path, *arguments: str, timeout: float = 60) -> bytes:
-    """What git prints. Nothing if it cannot answer."""
-    import subprocess
-
-    try:
-        command = ["git", "--no-optional-locks", *arguments]
-        return subprocess.run(
-            command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, timeout=timeout
-        ).stdout
-    except (OSError, subprocess.TimeoutExpired):
-        return b""
 
 
 def actor() -> str:

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import subprocess
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -10,15 +9,16 @@ from pathlib import Path
 from gate.app.caller import Caller
 from gate.baselines.file import BaselineFile, parse_baseline
 from gate.errors import Invalid
-from gate.history.git import ScratchRepository
+from gate.history.git import run_git
+from gate.history.scratch import ScratchRepository
 
 
 def baseline_of_base(branch: str, path: Path, caller: Caller) -> BaselineFile | None:
     """Read the baseline file from the base branch. None if it has no such file. Raises Invalid."""
-    name = _git("-C", str(path.parent), "rev-parse", "--show-prefix") + path.name
+    name = run_git("rev-parse", "--show-prefix", folder=path.parent) + path.name
     for ref in (f"refs/remotes/origin/{branch}", f"refs/heads/{branch}"):
         with contextlib.suppress(Invalid):
-            return _baseline_in(_git, ref, name)
+            return _baseline_in(run_git, ref, name)
     # A CI checkout usually has one commit, and is not written to.
     with tempfile.TemporaryDirectory(prefix="gate-base-", ignore_cleanup_errors=True) as folder:
         scratch = ScratchRepository(Path(folder), caller.git_environment)
@@ -30,12 +30,3 @@ def _baseline_in(git: Callable[..., str], ref: str, name: str) -> BaselineFile |
     if not git("ls-tree", "--full-tree", ref, "--", name):
         return None
     return parse_baseline(os.fsencode(git("cat-file", "blob", f"{ref}:{name}")), f"{name} of the base branch")
-
-
-def _git(*arguments: str) -> str:
-    try:
-        return os.fsdecode(
-            subprocess.run(["git", *arguments], capture_output=True, check=True, timeout=30).stdout
-        ).rstrip("\n")
-    except (OSError, subprocess.SubprocessError):
-        raise Invalid("the checkout cannot be read with git") from None

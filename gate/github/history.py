@@ -2,9 +2,10 @@
 
 import base64
 import os
-import subprocess
 
+from gate.errors import Invalid
 from gate.github.inputs import Inputs
+from gate.history.git import run_git
 
 _MAY_TEST_OTHER_CODE = ("pull_request", "issue_comment", "workflow_run")
 """These events can have the default branch as their ref while they test a pull request."""
@@ -36,7 +37,7 @@ def git_environment(token: str) -> dict[str, str]:
 
 def _has_credentials(server: str) -> bool:
     try:
-        found = subprocess.run(["git", "config", "--get-urlmatch", "http.extraheader", server], capture_output=True)
-    except OSError:
+        header = run_git("config", "--get-urlmatch", "http.extraheader", server)
+    except Invalid:
         return False
-    return found.stdout.lower().startswith(b"authorization:")
+    return header.lower().startswith("authorization:")

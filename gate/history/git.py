@@ -1,76 +1,65 @@
-"""A scratch repository that reaches `origin` as the checkout does, so that the checkout is never written to."""
+"""Running git."""
 
 import os
 import re
-import subprocess
 from collections.abc import Mapping
 from pathlib import Path
 from typing import IO
 
 from gate.errors import Invalid
 
-_SECONDS_FOR_A_COMMAND = 120
-_TRANSPORT_SETTING = re.compile(
-    r"(http|credential|url|protocol|ssh)\.|core\.(sshcommand|askpass|gitproxy)\n"
-    r"|remote\.origin\.(url|pushurl|proxy|proxyauthmethod|uploadpack|receivepack)\n"
-)
 _LOGIN_IN_URL = re.compile(r"(?<=://)[^/\s]+@")
-_IDENTITY = {
-    f"GIT_{role}_{key}": value
-    for role in ("AUTHOR", "COMMITTER")
-    for key, value in (("NAME", "Agent Gate"), ("EMAIL", "agent-gate@localhost"))
-}
 
 
-class ScratchRepository:
-    def __init__(self, folder: Path, environment: Mapping[str, str]) -> None:
-        self._environment = {**os.environ, **environment, **_IDENTITY, "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
-        self._cwd: str | None = None
-        # A relative address of origin starts at the top of the checkout.
-        self._cwd = self.git("rev-parse", "--show-toplevel")
-        self.checked_out = self.git("branch", "--show-current")
-        hashing = self.git("rev-parse", "--show-object-format")
-        of_checkout = self._transport_settings()
-        if not any(setting.startswith("remote.origin.url") for setting in of_checkout):
-            raise Invalid("this checkout has no remote named origin", code="history")
-        for name in ("GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR"):
-            self._environment.pop(name, None)
-        self._environment["GIT_DIR"] = str(folder)
-        self.git("init", "--quiet", "--bare", "--template=", f"--object-format={hashing}")
-        inherited = self._transport_settings()
-        self._configure([setting for setting in of_checkout if setting not in inherited])
+class NoGit(Invalid):
+    """git is not installed."""
 
-    def git(self, *arguments: str, given: bytes = b"", into: IO[bytes] | None = None) -> str:
-        try:
-            done = subprocess.run(
-                ["git", *arguments],
-                input=given,
-                stdout=into or subprocess.PIPE,
-                stderr=subprocess.PIPE,
-                cwd=self._cwd,
-                env=self._environment,
-                timeout=_SECONDS_FOR_A_COMMAND,
-            )
-        except FileNotFoundError:
-            raise Invalid("git is not installed", code="history") from None
-        except subprocess.TimeoutExpired:
-            raise Invalid(f"git {arguments[0]} took over {_SECONDS_FOR_A_COMMAND} s", code="history") from None
-        if done.returncode:
-            said = _LOGIN_IN_URL.sub("", done.stderr.decode(errors="replace").strip())
-            raise Invalid(f"git {arguments[0]} failed: {said}", code="history")
-        return os.fsdecode(done.stdout or b"").removesuffix("\n")
 
-    def _transport_settings(self) -> list[str]:
-        return [
-            setting for setting in self.git("config", "--list", "-z").split("\0") if _TRANSPORT_SETTING.match(setting)
-        ]
+def run_git(
+    *arguments: str,
+    folder: Path | None = None,
+    environment: Mapping[str, str] | None = None,
+    given: bytes = b"",
+    into: IO[bytes] | None = None,
+    seconds: float = 120,
+) -> str:
+    """Run git, and give what it prints, less the last line break. Raises Invalid with git's own reason."""
+    import subprocess
 
-    def _configure(self, settings: list[str]) -> None:
-        """Set these in the environment, because they may hold a token. Those already there come last, and win."""
-        environment = self._environment
-        pairs = [(key, value if given else "true") for key, given, value in (s.partition("\n") for s in settings)]
-        for index in range(int(environment.get("GIT_CONFIG_COUNT") or 0)):
-            pairs.append((environment[f"GIT_CONFIG_KEY_{index}"], environment[f"GIT_CONFIG_VALUE_{index}"]))
-        for index, (key, value) in enumerate(pairs):
-            environment |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
-        environment["GIT_CONFIG_COUNT"] = str(len(pairs))
+    try:
+        done = subprocess.run(
+            ["git", "--no-optional-locks", *_trust_in_the_job(folder or Path()), *arguments],
+            input=given,
+            stdout=into or subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            cwd=folder,
+            env=environment,
+            timeout=seconds,
+        )
+    except OSError as error:
+        if isinstance(error, FileNotFoundError) and os.path.isdir(folder or "."):
+            raise NoGit("git is not installed", code="history") from None
+        raise Invalid(f"git cannot be started: {error.strerror}", code="history") from None
+    except subprocess.TimeoutExpired:
+        raise Invalid(f"git {arguments[0]} took over {seconds:g} s", code="history") from None
+    if done.returncode:
+        said = _LOGIN_IN_URL.sub("", done.stderr.decode(errors="replace").strip())
+        raise Invalid(f"git {arguments[0]} failed: {said}", code="history")
+    return os.fsdecode(done.stdout or b"").removesuffix("\n")
+
+
+def top_of_checkout(folder: Path) -> Path | None:
+    """The nearest folder with a `.git`, from this one upwards."""
+    here = folder.resolve()
+    return next((each for each in (here, *here.parents) if os.path.lexists(each / ".git")), None)
+
+
+def _trust_in_the_job(folder: Path) -> list[str]:
+    """The options that declare a CI job's own checkout safe, and no other.
+
+    In a container it belongs to another user, and git would refuse it, though it is the code that the job runs.
+    """
+    workspace = os.environ.get("GITHUB_WORKSPACE") or os.environ.get("CI_PROJECT_DIR")
+    if workspace and (top := top_of_checkout(folder)) and top.is_relative_to(os.path.realpath(workspace)):
+        return ["-c", f"safe.directory={top.as_posix()}"]
+    return []

@@ -10,6 +10,8 @@ from gate.model.transcript import Exchange
 from gate.model.trend import Drop, Trend
 
 RESULT_FORMAT = 1
+UNKNOWN_CHANGES = "unknown"
+"""Stands in `RunIdentity.uncommitted` where git failed. It is not empty, so no reader takes the tree for clean."""
 
 Verdict = Literal["pass", "fail", "invalid", "incomplete", "refused"]
 EXIT_CODES: dict[Verdict, int] = {"pass": 0, "fail": 1, "invalid": 2, "incomplete": 3, "refused": 4}
@@ -146,7 +148,7 @@ class RunIdentity(Struct):
     is_off_default: bool = False
     """`branch` is a pull request, a tag, or any branch but the default one."""
     uncommitted: str = ""
-    """A hash of the changes to tracked files that `commit` lacks; empty if there are none."""
+    """A hash of the changes to tracked files that `commit` lacks. Empty if there are none, or UNKNOWN_CHANGES."""
     version_is_read: bool = False
     """The agent itself reported `agent_version`. Otherwise that is only a label."""
 

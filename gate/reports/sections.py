@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import NamedTuple, TypeVar
 
 from gate.escape import one_line
-from gate.model.result import CaseResult, Run
+from gate.model.result import UNKNOWN_CHANGES, CaseResult, Run
 from gate.model.trend import Streak
 from gate.model.words import counted
 from gate.reports.explain import NOTE_LIMIT, counts_line, headline, name_of, trials_line
@@ -16,6 +16,7 @@ from gate.verdict.grade import has_leaked
 MOST_ROWS = 200
 MARKS = {"pass": "✅", "fail": "❌", "invalid": "⚠️", "incomplete": "⏳", "refused": "⛔"}
 SINGLE_TRIALS = "These results are single trials: the gate could not re-try a chance failure."
+_STATES_OF_THE_TREE = {"": "", UNKNOWN_CHANGES: " (git could not tell whether it has uncommitted changes)"}
 _MOST_NAMES = 20
 _MOST_DROPS = 10
 _MOST_LEAKS = 5
@@ -111,7 +112,7 @@ def facts(run: Run) -> Line:
         "judge": (tested.judge, ""),
         "simulator": (tested.simulator, ""),
         "branch": (tested.branch, ""),
-        "commit": (tested.commit[:12], " with uncommitted changes" * bool(tested.uncommitted)),
+        "commit": (tested.commit[:12], _STATES_OF_THE_TREE.get(tested.uncommitted, " with uncommitted changes")),
         "shard": (tested.shard, ""),
         "job": (", ".join(run.jobs), ""),
     }

@@ -1,0 +1,64 @@
+"""What a result says of its tree when git cannot answer."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.app.test_running import case
+from tests.app.test_versions import git
+from tests.support import suite, write
+
+
+@pytest.fixture
+def tested_and_checked(gate, agent, monkeypatch):
+    """In a checkout whose commit CI names: run, and give `uncommitted` and the exit code of `gate check --commit`."""
+    agent(lambda request: "yes")
+    path = suite(case())
+    write("prompt.txt", "one")
+    for command in ("init", "add .", "commit -m All"):
+        git(*command.split())
+    monkeypatch.setenv("GITHUB_SHA", commit := git("rev-parse", "HEAD"))
+
+    def run():
+        done = gate("run", path)
+        assert (done.code, done.result["tested"]["commit"]) == (0, commit)
+        checked = gate("check", "gate-results/result.json", "--out", "o", "--commit", commit)
+        return done.result["tested"]["uncommitted"], checked.code
+
+    return run
+
+
+def test_a_tree_is_not_clean_because_git_fails(gate, tested_and_checked, monkeypatch):
+    write("prompt.txt", "two")
+    Path(".git/index").write_bytes(b"broken")
+    assert tested_and_checked() == ("unknown", 3)
+    assert "git could not tell" in Path("gate-results/summary.md").read_text(encoding="utf-8")
+    assert gate("check", "gate-results/result.json", "--out", "o").code == 0
+    assert gate("check", "gate-results/junit.xml", "--out", "o", "--commit", os.environ["GITHUB_SHA"]).code == 3
+    Path(".git/index").unlink()
+    git("reset", "--hard")
+    assert tested_and_checked() == ("", 0)
+    monkeypatch.setattr("gate.app.provenance._SECONDS_FOR_GIT", 0)
+    assert tested_and_checked() == ("unknown", 3)
+
+
+def test_with_no_git_or_no_checkout_the_commit_that_ci_names_stands(tested_and_checked, monkeypatch, tmp_path):
+    with monkeypatch.context() as patch:
+        patch.setenv("PATH", str(tmp_path / "nothing"))
+        assert tested_and_checked() == ("", 0)
+    shutil.rmtree(".git")
+    assert tested_and_checked() == ("", 0)
+
+
+def test_another_user_s_checkout_is_read_only_if_it_is_the_job_s(tested_and_checked, monkeypatch, workspace):
+    monkeypatch.setenv("GIT_TEST_ASSUME_DIFFERENT_OWNER", "1")
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    monkeypatch.setenv("GITHUB_WORKSPACE", str(workspace / "below"))
+    assert tested_and_checked() == ("unknown", 3)
+    monkeypatch.setenv("GITHUB_WORKSPACE", str(workspace))
+    assert tested_and_checked() == ("", 0)
+    write("prompt.txt", "two")
+    changes, code = tested_and_checked()
+    assert (len(changes), code) == (16, 3)
