@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 from gate.app.backup import REPORT_NAMES, back_up_reports, move_others_files_aside
+from gate.app.options import DEFAULT_OUT
 from gate.errors import Invalid
 from gate.model.result import Problem, Run
 from gate.storage import locked, write_atomically
@@ -16,7 +17,7 @@ def locked_folder(folder: Path) -> Iterator[None]:
     """Create the folder and hold its lock. Raises Invalid if it cannot be used, or another command has it."""
     with contextlib.ExitStack() as held:
         try:
-            folder.mkdir(parents=True, exist_ok=True)
+            _create(folder)
             acquired = held.enter_context(locked(folder / ".lock"))
         except OSError as error:
             raise Invalid(f"cannot be used for --out: {error.strerror}", code="storage", file=str(folder)) from None
@@ -24,6 +25,17 @@ def locked_folder(folder: Path) -> Iterator[None]:
             message = "another gate command is using this folder; give each its own --out"
             raise Invalid(message, code="locked", file=str(folder))
         yield
+
+
+def _create(folder: Path) -> None:
+    """Create the folder. A new `gate-results` on the way to it is hidden from git, since it will hold conversations.
+
+    A folder of any other name is the user's, who may mean to commit or publish it.
+    """
+    ours = [each for each in (folder, *folder.parents) if each.name == DEFAULT_OUT and not each.exists()]
+    folder.mkdir(parents=True, exist_ok=True)
+    for each in ours:
+        write_atomically(each / ".gitignore", [b"# Created by Agent Gate.\n*\n"], durable=False)
 
 
 class ReportFolder:

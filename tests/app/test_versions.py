@@ -159,7 +159,7 @@ def test_uncommitted_changes_are_recorded_and_count_on_resume_and_in_a_merge(gat
     write("src/my prompt.txt", "one")
     gate("run", path, *history)
     git("init")
-    git("add", ".")
+    git("add", "--force", ".")
     git("commit", "-m", "All, with reports and history")
     write("untracked.txt", "x")
     clean = [gate("run", path, *history).result["tested"] for _ in range(2)][-1]
