@@ -13,7 +13,7 @@ from gate.app.options import LastRun, Options
 from gate.config.load import DEFAULT_CONFIG
 from gate.engine.journal import read_journal
 from gate.errors import Invalid, Stopped
-from gate.model.result import CaseResult, Run, RunIdentity
+from gate.model.result import CaseResult, Run, RunIdentity, full_id
 from gate.model.suite import Case, Suite
 from gate.model.words import counted
 
@@ -42,16 +42,14 @@ def with_last_run(options: Options) -> Options:
         why = "the last command there left no cases" if last.started and not last.cases else "it holds no run's result"
         why += "; an older result is in result.json.bak" * (folder / "result.json.bak").exists()
         raise Invalid(f"--failed has nothing to choose from in {folder}: {why}", code="not_found")
-    from gate.readers.subject import is_only_last_failures
-
     # What an unfinished --failed run did not reach has not been seen to pass.
-    again = ("failed", "errored", "pending") if is_only_last_failures(last.tested) else ("failed", "errored")
+    again = ("failed", "errored", "pending") if last.tested.is_only_last_failures else ("failed", "errored")
     failures = [
         CaseResult.unjudged(case.suite, case.id, file=case.file, line=case.line, suite_file=case.suite_file)
         for case in last.cases
         if case.status in again
     ]
-    others = [*(_name(case) for case in last.cases if case.status not in again), *last.left_out]
+    others = [*(case.full_id for case in last.cases if case.status not in again), *last.left_out]
     files = dict.fromkeys(case.defined_in for case in last.cases)
     # The cases of the built-in leak suite name gate.yaml as their file.
     config = Path(options.config or DEFAULT_CONFIG).as_posix()
@@ -94,18 +92,14 @@ def only_last_failures(
     """The selected cases that failed last time, and the names of the last run's cases that the suites lack."""
     if not last.failures:
         raise Stopped("--failed has nothing to run: no case failed or errored in the last run", code="no_match")
-    failed, mask = {_name(case) for case in last.failures}, context.redactor.text
-    chosen = [case for case in selected if mask(_name(case)) in failed]
+    failed, mask = {case.full_id for case in last.failures}, context.redactor.text
+    chosen = [case for case in selected if mask(full_id(case.suite, case.id)) in failed]
     if not chosen:
         raise Stopped("--failed has nothing to run: none of the last run's failures is selected", code="no_match")
-    known = {mask(_name(case)) for suite in suites for case in suite.cases}
+    known = {mask(full_id(case.suite, case.id)) for suite in suites for case in suite.cases}
     note = f"--failed chose {counted(len(chosen), 'case')}. This is part of a run, and says nothing of the others."
     evidence.notes.append(note)
     if missing := sorted(failed - known):
         more = f" and {len(missing) - _MOST_NAMED} more" if len(missing) > _MOST_NAMED else ""
         evidence.notes.append(f"Failed last time, and not in these suites: {', '.join(missing[:_MOST_NAMED])}{more}.")
     return chosen, list({*failed, *last.others} - known)
-
-
-def _name(case: Case | CaseResult) -> str:
-    return f"{case.suite}/{case.id}"

@@ -14,7 +14,7 @@ from gate.history.lines import Lines
 from gate.history.record import Cases, Record, older_rubrics
 from gate.history.series import Series
 from gate.history.statuses import CaseStatuses
-from gate.model.result import CaseResult
+from gate.model.result import CaseResult, full_id, shown_name
 from gate.model.trend import Drop, Trend
 from gate.verdict.changes import renamings
 from gate.verdict.drops import FALSE_ALARMS, Scores, has_dropped
@@ -131,14 +131,14 @@ class _Suite:
         shared = self.metrics.keys() & own.ratings.keys()
         cases = own.each_case() if shared else Cases()
         for metric in shared & cases.scores.keys():
-            accepted = earlier.override is not None and f"{name} / {metric}" in earlier.override.drops
+            accepted = earlier.override is not None and shown_name(name, metric) in earlier.override.drops
             if accepted or metric not in own.drops:
                 self.metrics[metric].reference.add(self.metrics[metric].in_order(cases), accepted)
 
     def trend(self, record: Record, false_alarms: float) -> Trend:
         trend = Trend(self.series.suite, record.target)
         self._statuses.fill_in(trend, record, self._now)
-        trend.renamed = {old: f"{trend.suite} / {new}" for old, new in trend.renamed.items()}
+        trend.renamed = {old: shown_name(trend.suite, new) for old, new in trend.renamed.items()}
         trend.baselines = [each.reference.compare(name, each.now, false_alarms) for name, each in self.metrics.items()]
         dropped = {found.metric for found in trend.baselines if has_dropped(found)}
         trend.down_since = {metric: since for metric, since in self.series.down_since.items() if metric in dropped}
@@ -171,8 +171,10 @@ def _absent_suites(earlier: Record, record: Record) -> Iterator[Trend]:
     """A trend with no points for each suite of the earlier run that this one lacks."""
     absent = [name for name in earlier.suites if name not in record.suites]
     files, left_out = _files_of(record), set(record.left_out)
+    known_suites = tuple(full_id(name, "") for name in earlier.suites)
+    leaves_out_a_new_suite = not all(name.startswith(known_suites) for name in left_out)
     added = {
-        f"{name} / {case}": mark
+        shown_name(name, case): mark
         for name, suite in (record.suites.items() if absent else ())
         if name not in earlier.suites
         for case, mark in suite.each_case().mark_of_each().items()
@@ -181,12 +183,14 @@ def _absent_suites(earlier: Record, record: Record) -> Iterator[Trend]:
         suite, trend = earlier.suites[name], Trend(name, record.target)
         with contextlib.suppress(msgspec.ValidationError):
             cases = suite.each_case()
-            gone = dict.fromkeys(case for case in cases.statuses if f"{name}/{case}" not in left_out)
+            gone = dict.fromkeys(case for case in cases.statuses if full_id(name, case) not in left_out)
             is_read = len(gone) < len(cases.statuses) or files.intersection(suite.files)
             if not is_read and any(map(os.path.isfile, suite.files)):
                 trend.not_read = list(gone)
             else:
                 trend.renamed = renamings({c: mark for c, mark in cases.mark_of_each().items() if c in gone}, added)
-                trend.removed = [case for case in gone if case not in trend.renamed]
+                # A suite that was left out may be this one, renamed.
+                missing = trend.not_read if leaves_out_a_new_suite else trend.removed
+                missing += (case for case in gone if case not in trend.renamed)
             if gone:
                 yield trend

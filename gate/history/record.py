@@ -91,10 +91,23 @@ def record_of(run: Run, time: str) -> Record:
         if drop.suite in suites:
             suites[drop.suite].drops.append(drop.metric)
     tested = run.tested
-    what = (tested.commit, tested.agent_version, tested.fingerprint, tested.judge)
-    outcome = (run.verdict, run.counts, *what, run.override, suites)
-    where = (tested.branch, tested.is_off_default, run.left_out)
-    return Record(HISTORY_FORMAT, run.run_id, time, tested.target, *outcome, *where)
+    return Record(
+        format=HISTORY_FORMAT,
+        run_id=run.run_id,
+        time=time,
+        target=tested.target,
+        verdict=run.verdict,
+        counts=run.counts,
+        commit=tested.commit,
+        agent_version=tested.agent_version,
+        fingerprint=tested.fingerprint,
+        judge=tested.judge,
+        override=run.override,
+        suites=suites,
+        branch=tested.branch,
+        is_off_default=tested.is_off_default,
+        left_out=run.left_out,
+    )
 
 
 def _suite_record(cases: Sequence[CaseResult]) -> SuiteRecord:

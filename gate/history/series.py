@@ -3,6 +3,7 @@
 from collections import deque
 
 from gate.history.record import Record
+from gate.model.result import shown_name
 from gate.model.trend import Point, Streak
 
 
@@ -28,15 +29,30 @@ class Series:
         marks += ["some cases left out"] if own.is_partial else []
         self._follow_drops(record)
         self._count += 1
-        run = (record.run_id, record.time, record.commit, record.agent_version, record.verdict)
-        spent = (own.calls, own.tokens, own.latency)
-        scope = (record.branch, record.is_off_default, own.is_partial)
-        self.points.append(Point(self._count, *run, own.counts, *spent, own.ratings, own.raw_ratings, marks, *scope))
+        point = Point(
+            number=self._count,
+            run_id=record.run_id,
+            time=record.time,
+            commit=record.commit,
+            agent_version=record.agent_version,
+            verdict=record.verdict,
+            counts=own.counts,
+            calls=own.calls,
+            tokens=own.tokens,
+            latency=own.latency,
+            ratings=own.ratings,
+            raw_ratings=own.raw_ratings,
+            marks=marks,
+            branch=record.branch,
+            is_off_default=record.is_off_default,
+            is_partial=own.is_partial,
+        )
+        self.points.append(point)
 
     def _follow_drops(self, record: Record) -> None:
         own, accepted = record.suites[self.suite], record.override.drops if record.override else ()
         for metric in own.ratings:
-            if metric in own.drops and f"{self.suite} / {metric}" not in accepted:
+            if metric in own.drops and shown_name(self.suite, metric) not in accepted:
                 self.down_since.setdefault(metric, Streak(record.time, record.commit))
             elif metric in own.drops or not own.is_partial:
                 self.down_since.pop(metric, None)

@@ -1,9 +1,9 @@
 """What became of each case of one suite, run after run."""
 
 from collections import Counter
-from collections.abc import Collection
 
 from gate.history.record import Cases, Record
+from gate.model.result import full_id
 from gate.model.trend import FailingCases, Streak, Trend, Unsteady
 from gate.verdict.changes import renamings
 
@@ -22,7 +22,8 @@ class CaseStatuses:
         """Each case as it was last decided, or else last seen."""
         self._present: dict[str, str] = {}
         """The cases that the suite had at its last run, each with its mark."""
-        self._left_out: Collection[str] = ()
+        self._left_out: set[str] = set()
+        self._always_left_out: set[str] = set()
         self._failing: dict[str, Streak] = {}
         self._forbidden: set[str] = set()
         self._flaky: Counter[str] = Counter()
@@ -35,7 +36,8 @@ class CaseStatuses:
         since = Streak(record.time, record.commit, has_unread_past and not self._runs)
         self._left_out = set(record.left_out)
         present = cases.mark_of_each() or dict.fromkeys(cases.statuses, "")
-        for old, new in self._renamed(present).items() if cases.marks else ():
+        renamed = self._renamed(present) if cases.marks else {}
+        for old, new in renamed.items():
             known[new] = known.get(old, "")
             failing |= {new: failing[old]} if old in failing else {}
         for case, status in cases.statuses.items():
@@ -50,8 +52,11 @@ class CaseStatuses:
             elif case in failing and status != "skipped":
                 del failing[case]
         self._forbidden = (self._forbidden - cases.statuses.keys()) | set(cases.forbidden)
-        unplayed = self._present.items() if record.left_out else ()
-        present |= {case: mark for case, mark in unplayed if self._is_left_out(case)}
+        self._always_left_out = self._always_left_out & self._left_out if self._runs else self._left_out
+        if self._leaves_out_a_new_name():
+            present = {case: mark for case, mark in self._present.items() if case not in renamed} | present
+        elif record.left_out:
+            present |= {case: mark for case, mark in self._present.items() if self._is_left_out(case)}
         self._present = present
         self._runs += 1
 
@@ -68,13 +73,14 @@ class CaseStatuses:
         left_out_before, self._left_out = self._left_out, set(record.left_out)
         trend.renamed = self._renamed(now.mark_of_each())
         gone = (case for case in self._present if case not in now.statuses and case not in trend.renamed)
-        trend.removed = [case for case in gone if not self._is_left_out(case)]
+        absent = trend.not_read if self._leaves_out_a_new_name() else trend.removed
+        absent += (case for case in gone if not self._is_left_out(case))
         old_names, forbidden = {new: old for old, new in trend.renamed.items()}, set(now.forbidden)
         groups: dict[Streak, list[str]] = {}
         for case, status in now.statuses.items():
             old = old_names.get(case, case)
             before = self._statuses.get(old)
-            is_known = before is not None or f"{self._suite}/{case}" in left_out_before
+            is_known = before is not None or full_id(self._suite, case) in left_out_before
             if not is_known:
                 trend.new.append(case)
             if status in ("failed", "errored"):
@@ -93,5 +99,11 @@ class CaseStatuses:
         gone = {case: mark for case, mark in self._present.items() if case not in marks and not self._is_left_out(case)}
         return renamings(gone, added)
 
+    def _leaves_out_a_new_name(self) -> bool:
+        """Whether the run leaves out a case that is new to history, and so may be one that is gone, renamed."""
+        prefix = full_id(self._suite, "")
+        names = (name for name in self._left_out if name.startswith(prefix) and name not in self._always_left_out)
+        return any(name.removeprefix(prefix) not in self._statuses for name in names)
+
     def _is_left_out(self, case: str) -> bool:
-        return f"{self._suite}/{case}" in self._left_out
+        return full_id(self._suite, case) in self._left_out

@@ -25,7 +25,8 @@ class Store(ABC):
         """All lines, oldest first. None if nothing was ever stored."""
 
     @abstractmethod
-    def add(self, record: Record) -> None: ...
+    def add(self, record: Record) -> None:
+        """Add the record, or put it in the place of the same run's. Call `read` first."""
 
     def close(self) -> None:
         """Release what the store holds."""

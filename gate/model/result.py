@@ -27,6 +27,16 @@ Spender = Literal["agent", "judge", "simulator"]
 TrialStatus = Literal["passed", "failed", "errored"]
 
 
+def shown_name(suite: str, id: str) -> str:
+    """The name of a case, or of a suite's metric, as reports and baselines write it."""
+    return f"{suite} / {id}"
+
+
+def full_id(suite: str, id: str) -> str:
+    """The name of a case as `--only` and `left_out` have it."""
+    return f"{suite}/{id}"
+
+
 class Problem(Struct, omit_defaults=True, frozen=True):
     code: str
     message: str
@@ -117,6 +127,10 @@ class CaseResult(Struct, omit_defaults=True, gc=False):
     """For a row of a table, which is then its `file`."""
 
     @property
+    def full_id(self) -> str:
+        return full_id(self.suite, self.id)
+
+    @property
     def defined_in(self) -> str:
         """The suite's file."""
         return self.suite_file or self.file
@@ -151,6 +165,11 @@ class RunIdentity(Struct):
     """A hash of the changes to tracked files that `commit` lacks. Empty if there are none, or UNKNOWN_CHANGES."""
     version_is_read: bool = False
     """The agent itself reported `agent_version`. Otherwise that is only a label."""
+
+    @property
+    def is_only_last_failures(self) -> bool:
+        """Whether `--failed` left cases out. Only that and a shard plan fewer cases than the run has."""
+        return not self.shard and 0 < self.planned < self.total
 
 
 class Spend(Struct):
@@ -247,3 +266,8 @@ class Run(Struct):
     baseline: BaselineUse | None = None
     trends: list[Trend] = field(default_factory=list)
     cases: list[CaseResult] = field(default_factory=list)
+
+    @property
+    def problems(self) -> list[Problem]:
+        """The errors, refusals and gaps, in that order."""
+        return [*self.errors, *self.refusals, *self.gaps]

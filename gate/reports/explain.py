@@ -5,7 +5,7 @@ from itertools import islice
 
 from gate.escape import cut
 from gate.jsontext import as_text
-from gate.model.result import CaseResult, CheckResult, Run, Trial
+from gate.model.result import CaseResult, CheckResult, Run, Trial, shown_name
 from gate.model.transcript import Exchange, Step, TurnKind
 from gate.model.words import counted
 from gate.reports.excerpt import around
@@ -29,7 +29,7 @@ _SENT: dict[TurnKind, str] = {
 
 
 def name_of(case: CaseResult) -> str:
-    return f"{case.suite} / {case.id}"
+    return shown_name(case.suite, case.id)
 
 
 def place_of(case: CaseResult) -> str:

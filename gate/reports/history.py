@@ -41,7 +41,8 @@ def _trend(trend: Trend) -> Iterator[str]:
 
     yield plain(trends.heading(trend))
     of_default = [point for point in trend.points if not point.is_off_default] or trend.points
-    for chart in trends.charts(Trend(trend.suite, trend.target, of_default)):
+    whole = [point for point in of_default if not point.is_partial] or of_default
+    for chart in trends.charts(Trend(trend.suite, trend.target, whole)):
         low, high = chart.range
         bars = "".join(_BARS[round((value - low) / (high - low) * 7)] for value in chart.values[-_MOST_BARS:])
         yield f"  {bars} {one_line(chart.metric)}: {number(chart.values[0])} first, {number(chart.values[-1])} last"

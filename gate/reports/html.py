@@ -13,18 +13,17 @@ from gate.reports import sections, trends
 from gate.reports.baseline import comparison
 from gate.reports.causes import as_one_cause
 from gate.reports.news import news_of
-from gate.reports.page_cases import CaseExtras, CaseList, ExtrasOf, fragment_of
+from gate.reports.page_cases import CaseList, fragment_of
 from gate.reports.sections import MOST_ROWS, Foreign, Table
 from gate.reports.templating import TEMPLATES, environment
-from gate.verdict.changes import changes_of
 
 _MOST_UNTESTED = 20
 _SCRIPTS = ("report-search.js", "report-elements.js", "report-address.js", "report-case.js", "report.js")
 _ENVIRONMENT = environment(lambda value: printable(value) if type(value) is str else value)
 
 
-def render_html(run: Run, extras_of: ExtrasOf | None = None) -> Iterator[bytes]:
-    cases, news = CaseList(run.cases, extras_of or _extras_in(run)), news_of(run, as_one_cause)
+def render_html(run: Run) -> Iterator[bytes]:
+    cases, news = CaseList(run), news_of(run, as_one_cause)
     findings = [news.tally(), *comparison(run), *news.untested_lines(_MOST_UNTESTED), sections.how_to_continue(run)]
     notes = [sections.SINGLE_TRIALS, *run.notes] if run.single_trials and run.cases else run.notes
     pieces = _ENVIRONMENT.get_template("report.html").generate(
@@ -32,7 +31,7 @@ def render_html(run: Run, extras_of: ExtrasOf | None = None) -> Iterator[bytes]:
         run=run,
         facts=sections.facts(run),
         started=run.started and sections.when(run.started),
-        problems=[cut(str(problem), 4000) for problem in [*run.errors, *run.refusals, *run.gaps][:MOST_ROWS]],
+        problems=[cut(str(problem), 4000) for problem in run.problems[:MOST_ROWS]],
         alerts=sections.alerts(run),
         findings=filter(None, findings),
         spending=sections.spending(run),
@@ -44,17 +43,6 @@ def render_html(run: Run, extras_of: ExtrasOf | None = None) -> Iterator[bytes]:
         fragment_of=fragment_of,
     )
     yield from (piece.encode() for piece in pieces)
-
-
-def _extras_in(run: Run) -> ExtrasOf:
-    changes = changes_of(run)
-    labels = {id(case): "new" for case in changes.new if changes.is_compared}
-    old = {
-        id(case): f"failing {sections.plain(sections.since(streak))}" if streak else "already failing"
-        for case, streak in changes.already_failing
-    }
-    labels |= old
-    return lambda case: CaseExtras(labels.get(id(case), ""), case.rerun, id(case) in old)
 
 
 @cache

@@ -35,7 +35,7 @@ def render_junit(run: Run) -> Iterator[bytes]:
         suites.setdefault(one_line(case.suite, 500) or "unnamed", []).append(case)
     cases = run.cases
     if run.verdict != "pass" and not (run.verdict == "fail" and run.counts["failed"] + run.counts["errored"]):
-        problems = "\n".join(cut(str(problem), 1000) for problem in (*run.errors, *run.refusals, *run.gaps))
+        problems = "\n".join(cut(str(problem), 1000) for problem in run.problems)
         why = f"{run.verdict}: {run.reason}\n{problems}".strip()
         cases = [*cases, CaseResult(GATE_SUITE, VERDICT_CASE, "errored", 0, (), note=why)]
         suites.setdefault(GATE_SUITE, []).append(cases[-1])

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from gate.model.baseline import BaselineUse
-from gate.model.result import CaseResult, Run
+from gate.model.result import CaseResult, Run, shown_name
 from gate.model.trend import Streak
 from gate.reports.causes import Cause, by_cause
 from gate.reports.explain import deciding_check, headline, name_of
@@ -103,8 +103,9 @@ def other_changes(run: Run, most: int) -> Iterator[Line]:
     marks = {mark for trend in run.trends for point in trend.points[-1:] for mark in point.marks}
     yield from flow_and_judge_changes(marks)
     renamed = {new for trend in run.trends for new in trend.renamed.values()}
-    fixed = [f"{trend.suite} / {case}" for trend in run.trends for case in trend.fixed]
-    added = [name for trend in run.trends for case in trend.new if (name := f"{trend.suite} / {case}") not in renamed]
+    fixed = [shown_name(trend.suite, case) for trend in run.trends for case in trend.fixed]
+    new = (shown_name(trend.suite, case) for trend in run.trends for case in trend.new)
+    added = [name for name in new if name not in renamed]
     for label, names in (("Fixed", fixed), ("Added", added)):
         yield from [[f"{label} ({len(names):,}): ", *listed(names, most)]] if names else []
 

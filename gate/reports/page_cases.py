@@ -2,9 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain, islice
-from typing import Any, NamedTuple
+from typing import Any
 from urllib.parse import quote
 
 import msgspec
@@ -12,10 +12,12 @@ from msgspec.structs import replace
 
 from gate.escape import cut, is_plain, printable
 from gate.jsontext import as_text
-from gate.model.result import CaseResult, Trial
+from gate.model.result import CaseResult, Run, Trial, full_id
 from gate.model.transcript import Step
 from gate.model.trend import Trend
 from gate.reports.explain import headline, name_of, place_of, trials_line
+from gate.reports.sections import plain, since
+from gate.verdict.changes import changes_of
 from gate.verdict.grade import has_leaked, telling_trial
 from gate.verdict.ratings import case_ratings
 
@@ -26,18 +28,6 @@ _FAILING = ("failed", "errored")
 _RANKS = {s: n for n, s in enumerate(("failed", "errored", "flaky", "known", "waived", "pending", "skipped", "passed"))}
 _REMARKS = ("warning", "tracked", "ignored")
 _ESCAPED_CONTROL = re.compile(r"\\[bfru]")
-
-
-class CaseExtras(NamedTuple):
-    label: str = ""
-    """A few words in the row, such as "new"."""
-    command: str = ""
-    """Runs the case again."""
-    is_old: bool = False
-    """It was already failing, so it follows the new failures."""
-
-
-ExtrasOf = Callable[[CaseResult], CaseExtras]
 
 
 class _Row(msgspec.Struct, omit_defaults=True, gc=False):
@@ -61,12 +51,14 @@ class _Row(msgspec.Struct, omit_defaults=True, gc=False):
 class CaseList:
     """A run's cases in the order of the page, each under a key that no other has."""
 
-    def __init__(self, cases: Sequence[CaseResult], extras_of: ExtrasOf) -> None:
-        self.extras_of = extras_of
+    def __init__(self, run: Run) -> None:
+        changes = changes_of(run)
+        self._new = {id(case) for case in changes.new if changes.is_compared}
+        self._already_failing = {id(case): streak for case, streak in changes.already_failing}
         self.by_key: dict[str, CaseResult] = {}
         repeats = Counter[str]()
-        for case in sorted(cases, key=self._rank):
-            key = first = _key(f"{case.suite}/{case.id}")
+        for case in sorted(run.cases, key=self._rank):
+            key = first = _key(case.full_id)
             while key in self.by_key:
                 repeats[first] += 1
                 key = f"{first}~{repeats[first] + 1}"
@@ -75,7 +67,14 @@ class CaseList:
     def _rank(self, case: CaseResult) -> tuple[int, ...]:
         if case.status not in _FAILING:
             return 1, _RANKS[case.status]
-        return 0, not has_leaked(case), self.extras_of(case).is_old, _RANKS[case.status]
+        return 0, not has_leaked(case), id(case) in self._already_failing, _RANKS[case.status]
+
+    def label_of(self, case: CaseResult) -> str:
+        """Say whether a failure is new, or since when it is known. Empty with nothing to compare with."""
+        if id(case) not in self._already_failing:
+            return "new" if id(case) in self._new else ""
+        streak = self._already_failing[id(case)]
+        return f"failing {plain(since(streak))}" if streak else "already failing"
 
     def failures(self) -> list[str]:
         return [key for key, case in self.by_key.items() if case.status in _FAILING]
@@ -83,15 +82,15 @@ class CaseList:
     def key_of(self, name: str, trend: Trend | None = None) -> str | None:
         """The case that a line of a report names. A trend names its cases by id alone."""
         if trend and name in chain(trend.newly_failing, trend.fixed, trend.new, (case.id for case in trend.flakiest)):
-            name = f"{trend.suite}/{name}"
+            name = full_id(trend.suite, name)
         # As SUITE/ID or as SUITE / ID, either part of which may hold such a slash itself.
-        spellings = (f"{name[: slash.start()]}/{name[slash.end() :]}" for slash in re.finditer(" / ", name))
+        spellings = (full_id(name[: slash.start()], name[slash.end() :]) for slash in re.finditer(" / ", name))
         return next(filter(self.by_key.__contains__, map(_key, chain([name], spellings))), None)
 
     def as_json(self) -> Iterator[str]:
         """Arrays of rows that are safe inside a `script` element, and whose every text is printable."""
         cases = iter(self.by_key.items())
-        while rows := [_row(key, case, self.extras_of(case)) for key, case in islice(cases, _CASES_AT_ONCE)]:
+        while rows := [_row(key, case, self.label_of(case)) for key, case in islice(cases, _CASES_AT_ONCE)]:
             text = msgspec.json.encode(rows).decode()
             if not is_plain(text) or _ESCAPED_CONTROL.search(text):
                 text = msgspec.json.encode(_all_printable(msgspec.to_builtins(rows))).decode()
@@ -106,11 +105,11 @@ def fragment_of(key: str) -> str:
     return f"case={quote(key)}"
 
 
-def _row(key: str, case: CaseResult, extras: CaseExtras) -> _Row:
+def _row(key: str, case: CaseResult, label: str) -> _Row:
     trials = case.attempts
     row = _Row(key, cut(name_of(case), _LONGEST_NAME), case.status, list(map(_for_the_page, trials)))
     row.title, row.note, row.place = cut(case.title, _LONGEST_NAME), case.skip or case.note, place_of(case)
-    row.label, row.command = extras.label, extras.command
+    row.label, row.command = label, case.rerun
     if len(trials) > 1 or case.before:
         row.tally = trials_line(case)
     if ratings := case_ratings(case):

@@ -215,13 +215,13 @@ def tables(run: Run, without: Collection[str] = ()) -> list[Table]:
             "Flaky",
             ("Case", "Trials", "A failed trial"),
             with_status(run, "flaky"),
-            lambda case: (_name(case), trials_line(case), Foreign(headline(case), 120)),
+            _with_a_failed_trial,
         ),
         table_of(
             "Known",
             ("Case", "Trials", "A failed trial"),
             cases("known"),
-            lambda case: (_name(case), trials_line(case), Foreign(headline(case), 120)),
+            _with_a_failed_trial,
         )._replace(is_folded=True),
         table_of(
             "Leak cases",
@@ -261,6 +261,10 @@ def tables(run: Run, without: Collection[str] = ()) -> list[Table]:
 
 def _name(case: CaseResult) -> Foreign:
     return Foreign(name_of(case), 120)
+
+
+def _with_a_failed_trial(case: CaseResult) -> Line:
+    return _name(case), trials_line(case), Foreign(headline(case), 120)
 
 
 def _set_aside(run: Run) -> Iterator[Table]:

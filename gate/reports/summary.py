@@ -37,7 +37,7 @@ class Section(NamedTuple):
 
 def render_summary(run: Run, budget: int = BYTE_BUDGET) -> str:
     """Fill the budget with sections in order of importance. What does not fit is left out, and a notice says so."""
-    problems = [cut(str(problem), 1000) for problem in [*run.errors, *run.refusals, *run.gaps][:30]]
+    problems = [cut(str(problem), 1000) for problem in run.problems[:30]]
     news = news_of(run)
     parts = [opening(run, news, problems)]
     room = budget - _ROOM_FOR_THE_NOTICE - len(parts[0].encode())
@@ -77,9 +77,10 @@ def _sections(run: Run, news: News) -> Iterator[Section]:
 
 
 def _the_rest(run: Run) -> Iterator[str]:
-    for trend in trends.leading_trends(run):
+    leading = trends.leading_trends(run)
+    for trend in leading:
         yield render("trend.md", trend=trend)
-    if (others := sum(bool(trend.points) for trend in run.trends) - trends.MOST_TRENDS) > 0:
+    if leading and (others := sum(bool(trend.points) for trend in run.trends) - len(leading)):
         yield f"`gate history` shows the other {others:,} suites."
     for table in sections.tables(run, without=("known", "skipped")):
         yield render("folded.md", title=table.title, size=len(table.rows) + table.left_out, text=markdown_table(table))

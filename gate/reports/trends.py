@@ -9,19 +9,24 @@ from gate.reports.charts import Chart, run_cells
 from gate.reports.sections import Foreign, Line, Table, flow_and_judge_changes, listed, number, table_of, when
 from gate.verdict.drops import has_dropped
 
-MOST_TRENDS = 10
+_MOST_TRENDS = 10
 RUN_HEADERS = ("Run", "Time", "Commit", "Version", "Verdict", "Passed", "Calls", "Tokens", "Latency", "Notes")
 _MOST_CHARTS = 12
 _RUNS_IN_A_TABLE = 10
 
 
 def leading_trends(run: Run) -> list[Trend]:
-    """The trends to show. Where there are many suites, those with news come first."""
+    """The trends to show. Where there are many suites, those with news come first.
+
+    A `--failed` run has none: its cases were chosen for failing, so it is no point of any series.
+    """
+    if run.tested.is_only_last_failures:
+        return []
 
     def news(trend: Trend) -> tuple[bool, ...]:
         return has_a_drop(trend), bool(trend.newly_failing), bool(trend.baselines), bool(trend.fixed or trend.flakiest)
 
-    return sorted((trend for trend in run.trends if trend.points), key=news, reverse=True)[:MOST_TRENDS]
+    return sorted((trend for trend in run.trends if trend.points), key=news, reverse=True)[:_MOST_TRENDS]
 
 
 def has_a_drop(trend: Trend) -> bool:
@@ -52,7 +57,7 @@ def charts(trend: Trend) -> list[Chart]:
     baselines = {found.metric: found for found in trend.baselines}
     now, found = trend.points[-1], []
     # The mean of a few cases would be a spike among those of all.
-    alike = [point for point in trend.points if now.is_partial or not point.is_partial]
+    alike = [point for point in trend.points if point.is_partial == now.is_partial]
     for metric in sorted(now.ratings):
         points = [point for point in alike if metric in point.ratings]
         base = baselines.get(metric)

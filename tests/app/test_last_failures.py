@@ -40,3 +40,29 @@ def test_the_api_needs_the_folder_and_a_shard_cannot_choose():
     assert [run(failed=True).exit_code, run(out="o").exit_code] == [2, 1]
     assert [each.id for each in run(out="o", failed=True).cases] == ["no"]
     assert run(out="o", failed=True, shard="1/2").exit_code == 2
+
+
+def test_a_part_is_not_charted_among_whole_runs_and_calls_no_renamed_case_removed(gate, agent):
+    agent(lambda request: "no" if request.json["message"] == "red" else "yes")
+    history = ("--history", "history.jsonl")
+
+    def run(*flags):
+        done = gate("run", "suites", *flags)
+        return done, {
+            key: [name for trend in done.result["trends"] for name in trend[key]] for key in ("removed", "renamed")
+        }
+
+    suite(case("red"), case("old"), path="suites/a.yaml", pass_rate=1)
+    suite(case("b"), case("red"), path="suites/b.yaml", name="Before", pass_rate=1)
+    run(*history)
+    assert "xychart" in run(*history)[0].report("summary.md")
+    suite(case("red"), case("old") | {"id": "new"}, path="suites/a.yaml", pass_rate=1)
+    suite(case("b"), case("red"), path="suites/b.yaml", name="After", pass_rate=1)
+    run()
+    for flags in (["--failed"], ["--only", "red", "--history-read-only"], ["--only", "Suite/red"]):
+        part, changes = run(*history, *flags)
+        assert (changes["removed"], "removed" in part.result["reason"]) == ([], False)
+        assert ("xychart" in part.report("summary.md"), "<polyline" in part.report("report.html")) == (False, False)
+        assert "1 already failing" in part.stdout
+    assert "passed: 0.50 first, 0.50 last" in gate("history", *history, "--suite", "Suite").stdout
+    assert run(*history)[1] == {"removed": [], "renamed": ["old", "b", "red"]}

@@ -4,11 +4,12 @@ import re
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from gate.model.result import CaseResult, CheckResult, Rule, Run, Trial
 from gate.model.transcript import Exchange, Reply, Step
+from gate.model.trend import FailingCases, Streak, Trend
 from gate.reports.html import render_html
-from gate.reports.page_cases import CaseExtras
 from gate.verdict.grade import Grader
 from tests.history.runs import FAILED, PASSED, case, result, scored
 from tests.reports.browser import ENTER, TAB, started
@@ -27,9 +28,11 @@ def browser(request, tmp_path_factory):
         yield running
 
 
-def page_of(*cases, extras_of=None):
+def page_of(*cases, already_failing=None):
     run = decided(Run(cases=list(cases), started="2026-03-01T09:30:00+00:00"), Grader())
-    return Path(write("report.html", b"".join(render_html(run, extras_of)))).absolute().as_uri()
+    if already_failing:
+        run.trends = [Trend(cases[0].suite, "", already_failing=[already_failing])]
+    return Path(write("report.html", b"".join(render_html(run)))).absolute().as_uri()
 
 
 def talk(text, *steps):
@@ -135,12 +138,10 @@ def test_search_opens_the_trial_that_matches_and_marks_the_word(browser):
 
 
 def test_a_label_is_shown_and_found_and_a_command_is_in_the_open_case(browser):
-    def extras_of(one):
-        old = CaseExtras("failing since <May>", f"gate run --only '{one.id}'", is_old=True)
-        return old if one.id.startswith("refund") else CaseExtras()
-
-    browser.open(page_of(*shop(), extras_of=extras_of))
-    assert (browser.texts(".label"), browser.texts(".command")) == (["failing since <May>"], [])
+    cases = [replace(one, rerun=f"gate run --only '{one.id}'") if "refund" in one.id else one for one in shop()]
+    old = FailingCases(Streak("2026-02-01T08:00:00+00:00", "<May>"), ["refund #1 & 100%"])
+    browser.open(page_of(*cases, already_failing=old))
+    assert (browser.texts(".label"), browser.texts(".command")) == (["failing since 2026-02-01 08:00 UTC at <May>"], [])
     assert ids(browser)[:3] == ["tells", "crashes", "refund #1 & 100%"]
     browser.search("since")
     assert (len(ids(browser)), browser.texts(".command code")) == (1, ["gate run --only 'refund #1 & 100%'"])
@@ -195,7 +196,10 @@ def test_foreign_text_stays_text(browser):
     steps = Step("delegation", text, steps=(Step("tool", text, args={text: text}, output=text),))
     turns = [Exchange(text, Reply(text, text, steps=[steps], stopped=text), user=text)]
     failure = case(text, CheckResult(text, "failed", text, text, text), suite=text, exchanges=turns)
-    browser.open(page_of(failure, extras_of=lambda _: CaseExtras(text, text)) + "#q=%E2%80%AEimg")
+    browser.open(
+        page_of(replace(failure, rerun=text), already_failing=FailingCases(Streak("", text), [text]))
+        + "#q=%E2%80%AEimg"
+    )
     shown = browser.value("document.querySelector('main').innerText + document.querySelector('input').value")
     assert not re.search("[\u202e\x1b\x07\u200f]", shown)
     assert browser.texts(".text") == ['</script><img src="x"><!-- �gpj.exe� 👩‍👩‍👧 שלום'] * 2
