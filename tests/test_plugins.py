@@ -10,6 +10,7 @@ import jsonschema
 import pytest
 import yaml
 
+import gate as agent_gate
 from tests.support import ROOT, configure, spawn, suite, wait_until, write
 
 EXAMPLE = ROOT / "examples" / "plugins"
@@ -66,6 +67,7 @@ def test_the_schemas_and_validate_know_the_plugins(gate):
         ("sys.exit(0)", "errored", "SystemExit: 0 (checks.py:4)"),
         ("time.sleep(30)", "errored", "time limit of 0.3 s (checks.py:2)"),
         ("assert not conversation.tools", "errored", "do not show their tool calls"),
+        ("assert not conversation.turns[-1].tools", "errored", "do not show their tool calls"),
     ],
 )
 def test_what_a_check_may_do(gate, body, status, message):
@@ -165,6 +167,30 @@ def test_what_plugins_print_and_say_is_masked_and_leaves_the_json_whole(gate):
     assert (done.json["exit_code"], "python: ***" in done.stderr, "\n::" in f"\n{done.stderr}") == (1, True, False)
     assert secret not in done.everything
     assert secret[::-1] not in done.everything
+
+
+def test_a_turn_that_hides_its_calls_is_not_one_that_made_none():
+    @agent_gate.check
+    def no_refund(conversation):
+        return not conversation.tools
+
+    def reply(message, conversation):
+        return {"reply": "Done", "tools": []} if message == "shown" else "Done"
+
+    cases = [
+        {"id": say, "turns": [{"say": "shown"}, {"say": say, "expect": {"no_refund": True}}]}
+        for say in ("shown", "not")
+    ]
+    done = agent_gate.run(suite(*cases), agent=reply, plugins=[no_refund])
+    assert [case.status for case in done.cases] == ["passed", "errored"]
+
+
+def test_no_piece_of_an_overlong_print_is_shown(gate):
+    secret = "Q7ZK2M9XW4TB8HRD5NCP"
+    prints = f"print('x' * 2**20 + '{secret[:4]}', end=''); print('{secret[4:]}'); print('next')"
+    plugin(f"@gate.check\ndef mine(c):\n    {prints}", secrets=[secret])
+    done = once(gate, expect={"mine": True})
+    assert "python: (a line of over 1 MB)\npython: next\n" in done.stderr
 
 
 LOGGING = """

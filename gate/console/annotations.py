@@ -14,7 +14,7 @@ _MOST_ERRORS = 9
 
 
 def annotations(run: Run) -> Iterator[str]:
-    problems = [*run.errors, *run.refusals, *run.gaps][:_MOST_ERRORS]
+    problems = run.problems[:_MOST_ERRORS]
     failures = _telling_failures(run)[: _MOST_ERRORS - len(problems)]
     for problem in problems:
         yield command("error", problem.message, f"Agent Gate: {run.verdict}", problem.file, problem.line)

@@ -62,8 +62,12 @@ class _Lines(io.BytesIO):
         self._unfinished = threading.local()
 
     def write(self, data: Any) -> int:
-        *lines, rest = (getattr(self._unfinished, "line", b"") + bytes(data)).split(b"\n")
-        self._unfinished.line = rest if len(rest) < _LINE_LIMIT else b"(a line of over 1 MB) "
+        start = getattr(self._unfinished, "line", b"")
+        *lines, rest = ((start or b"") + bytes(data)).split(b"\n")
+        if start is None and lines:
+            lines[0] = b"(a line of over 1 MB)"
+        # None stands for an overlong line, of which nothing is kept.
+        self._unfinished.line = None if len(rest) >= _LINE_LIMIT or (start is None and not lines) else rest
         for line in lines:
             self._log(f"python: {line.decode(errors='replace').rstrip()}")
         return len(data)

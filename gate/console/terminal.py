@@ -63,7 +63,7 @@ class Terminal:
         self.add_to_job_page(run, outcome.summary, [*warnings, *map(plain, cautions(run))][:_MOST_WARNINGS])
         for warning in warnings:
             self.console.warn(f"gate: warning: {warning}")
-        problems = [*run.errors, *run.refusals, *run.gaps]
+        problems = run.problems
         if run.exit_code and self.console.json and not problems:
             problems = [Problem(run.verdict, run.reason)]
         self.finish(run.exit_code, run, problems)

@@ -30,7 +30,7 @@ def arguments_from(function: Callable[..., Any], written: Any) -> dict[str, Any]
 
 
 def _parameters(function: Callable[..., Any]) -> list[inspect.Parameter]:
-    """Those after the conversation."""
+    """The function's named parameters after the conversation, and its `**` if it has one."""
     return [p for p in list(inspect.signature(function).parameters.values())[1:] if p.kind is not p.VAR_POSITIONAL]
 
 

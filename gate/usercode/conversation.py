@@ -25,7 +25,20 @@ class PlayedTurn:
     message: str
     reply: str
     route: str | None
-    tools: list[ToolUse]
+    _whole_reply: Reply = field(repr=False)
+
+    @property
+    def tools(self) -> list[ToolUse]:
+        """Its tool calls, as copies, so that a function cannot change the evidence.
+
+        Where they are out of sight, reading this makes the check an error.
+        """
+        reply = self._whole_reply
+        if reply.steps is None:
+            raise AgentError("one or more replies do not show their tool calls, so this cannot be checked")
+        if hidden := [step.name for step in reply.all_steps() if step.opaque]:
+            raise AgentError(f"the calls made inside {', '.join(hidden)} are hidden, so this cannot be checked")
+        return [ToolUse(s.name, deepcopy(s.args), deepcopy(s.output), s.status) for s in reply.tool_calls()]
 
 
 @dataclass(frozen=True)
@@ -51,24 +64,14 @@ class Conversation:
 
     @property
     def turns(self) -> list[PlayedTurn]:
-        return [PlayedTurn(e.sent, e.reply.text, e.reply.route, _tools_of(e.reply)) for e in self._transcript]
+        return [PlayedTurn(e.sent, e.reply.text, e.reply.route, e.reply) for e in self._transcript]
 
     @property
     def tools(self) -> list[ToolUse]:
-        """Every tool call so far. Where they are out of sight, reading this makes the check an error."""
-        replies = [exchange.reply for exchange in self._transcript]
-        if replies and all(reply.steps is None for reply in replies):
-            raise AgentError("the replies do not show their tool calls, so this cannot be checked")
-        if hidden := [step.name for reply in replies for step in reply.all_steps() if step.opaque]:
-            raise AgentError(f"the calls made inside {', '.join(hidden)} are hidden, so this cannot be checked")
-        return [use for reply in replies for use in _tools_of(reply)]
+        """The tool calls of every turn so far."""
+        return [use for turn in self.turns for use in turn.tools]
 
 
 def messages_of(sent: str, reply: Reply) -> list[dict[str, Any]]:
     """One turn as chat messages."""
     return [{"role": "user", "content": sent}, {"role": "assistant", "content": reply.text}]
-
-
-def _tools_of(reply: Reply) -> list[ToolUse]:
-    """Copies, so that a function cannot change the evidence."""
-    return [ToolUse(s.name, deepcopy(s.args), deepcopy(s.output), s.status) for s in reply.tool_calls()]
