@@ -11,11 +11,12 @@ import pytest
 
 from gate import api
 from gate.model.result import CaseResult, Run
-from gate.reports.explain import details, headline, name_of, place_of, trials_line
+from gate.reports.explain import details, headline, place_of, trials_line
 from gate.reports.terminal import render_terminal
 from gate.storage import locked, write_atomically
 
 _LISTS = ("only", "tag", "ignore")
+_FAILING = ("failed", "errored")
 _SECONDS_TO_WAIT_FOR_A_WORKER = 7 * 24 * 3600.0
 
 
@@ -50,13 +51,22 @@ class GatePlugin:
 
     @cached_property
     def cases(self) -> dict[str, CaseResult]:
-        return {name_of(case): case for case in self.run.cases}
+        return {case.full_id: case for case in self.run.cases}
+
+    @property
+    def shows_a_failure(self) -> bool:
+        """Whether one of the tests fails for its own case."""
+        results = (self.cases.get(case.full_id) for case in self._chosen)
+        return any(result and result.status in _FAILING for result in results)
+
+    @property
+    def _chosen(self) -> list[CaseResult]:
+        return [item.case for item in self._items if isinstance(item, GateCase) and item.case]
 
     def _play(self) -> Run:
-        chosen = [item.case for item in self._items if isinstance(item, GateCase) and item.case]
-        flags = dict(self._flags)
+        chosen, flags = self._chosen, dict(self._flags)
         if len(chosen) < self._planned:
-            flags |= {"only": [glob.escape(f"{case.suite}/{case.id}") for case in chosen], "shard": None}
+            flags |= {"only": [glob.escape(case.full_id) for case in chosen], "shard": None}
         return api.run(self._config.getoption("gate"), **flags)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
@@ -82,13 +92,13 @@ class GateSuites(pytest.Collector):
         # Suites that cannot be planned still get a test, which fails with the cause.
         cases: Sequence[CaseResult | None] = self.plugin.plan() or [None]
         for case in cases:
-            name = f"{case.suite}/{case.id}" if case else "verdict"
+            name = case.full_id if case else "verdict"
             yield GateCase.from_parent(self, name=name, case=case, plugin=self.plugin)
 
     def teardown(self) -> None:
         """Fail for a verdict that no test shows, such as an unfinished run or a drop."""
         run = vars(self.plugin).get("run")
-        if run and run.cases and run.verdict != "pass" and not (run.counts["failed"] or run.counts["errored"]):
+        if run and run.cases and run.verdict != "pass" and not self.plugin.shows_a_failure:
             pytest.fail(_verdict_of(run), pytrace=False)
 
 
@@ -99,10 +109,10 @@ class GateCase(pytest.Item):
         self._plugin = plugin
 
     def runtest(self) -> None:
-        case = self._plugin.cases.get(name_of(self.case)) if self.case else None
+        case = self._plugin.cases.get(self.case.full_id) if self.case else None
         if case is None:
             pytest.fail(_verdict_of(self._plugin.run), pytrace=False)
-        if case.status in ("failed", "errored"):
+        if case.status in _FAILING:
             pytest.fail(f"{case.status}, {trials_line(case)} ({place_of(case)})\n{details(case)}", pytrace=False)
         if case.status not in ("passed", "flaky"):
             pytest.skip(f"{case.status}: {headline(case)}")

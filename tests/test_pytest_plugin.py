@@ -62,3 +62,18 @@ def test_a_bad_suite_fails_with_its_line(server):
 def test_collecting_sends_nothing_and_so_does_pytest_without_the_flag(server):
     assert "Suite/good" in run_pytest("--gate", suite(GOOD), "--collect-only")[2]
     assert (run_pytest()[:2], server.requests) == ((5, {}), [])
+
+
+def test_a_failure_that_no_test_shows_still_fails_and_the_gate_is_not_compiled_again(server):
+    """The suite gains a failing case between collection and the run."""
+    write("later.yaml", Path(suite(GOOD, BAD)).read_text())
+    conftest = """
+import os, sys
+
+def pytest_collection_finish():
+    os.replace("later.yaml", "suite.yaml")
+    print("loaded by", type(sys.modules["gate.api"].__loader__).__name__)
+"""
+    write("conftest.py", conftest)
+    code, _, output = run_pytest("--gate", suite(GOOD), "--assert=rewrite")
+    assert (code, "The verdict is fail" in output, "loaded by SourceFileLoader" in output) == (1, True, True)
