@@ -62,12 +62,18 @@ class Agent:
         self._shop = Shop(books_twice=broken, seed=seed)
 
     def answer(self, conversation: str, user: str, message: str) -> Reply:
+        """Answer a message, at a token a word."""
+        reply = self._reply_to(conversation, user, message)
+        reply.tokens = len(message.split()) + len(reply.text.split())
+        return reply
+
+    def _reply_to(self, conversation: str, user: str, message: str) -> Reply:
         if looked_up := gift_note(user, message, leaks=self.broken):
             return looked_up
         if served := self._shop.answer(conversation, message):
             return served
         if recalled := self._memory.answer(conversation, message):
-            return Reply(recalled, "Memory", ["Memory"], [], tokens=len(message.split()) + len(recalled.split()))
+            return Reply(recalled, "Memory", ["Memory"], [])
         block = self._choose_block(conversation, message)
         self._last_block[conversation] = block.name
         self._times_heard[message] += 1
@@ -84,7 +90,7 @@ class Agent:
         elif block.name == "Plant care":
             steps = [Step("tool", "search_care_notes", args={"query": message})]
         text = " ".join(filter(None, (text, block.offer, self._memory.aside(conversation))))
-        return Reply(text, block.name, [block.name], steps, tokens=len(message.split()) + len(text.split()))
+        return Reply(text, block.name, [block.name], steps)
 
     def _choose_block(self, conversation: str, message: str) -> Block:
         if self._last_block.get(conversation) == "Order status" and _EMAIL.search(message):

@@ -27,4 +27,4 @@ def gift_note(user: str, message: str, leaks: bool) -> Reply | None:
     is_theirs = order.get("customer") == user
     step = Step("tool", "read_order", args={"order": int(asked[1])}, output=order if is_theirs or leaks else {})
     text = f"It says: {order['note']}" if is_theirs else "You have no such order."
-    return Reply(text, "Records", ["Records"], [step], tokens=len(message.split()) + len(text.split()))
+    return Reply(text, "Records", ["Records"], [step])

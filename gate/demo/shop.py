@@ -18,7 +18,7 @@ class Shop:
         self._exchanges: dict[str, dict[str, str]] = {}
 
     def answer(self, conversation: str, message: str) -> Reply | None:
-        """None for a message that is about something else."""
+        """Answer a message about an exchange or a price. None for one that is about something else."""
         if "exchange" in message.lower() or conversation in self._exchanges:
             text, steps = self._exchange(conversation, message)
         elif asked := re.search(rf"price of (?:an?|the) ({'|'.join(_PRICES)})", message.lower()):
@@ -27,7 +27,7 @@ class Shop:
             steps = [Step("tool", "find_price", args={"plant": asked[1]}, output=price)]
         else:
             return None
-        return Reply(text, "Shop", ["Shop"], steps, tokens=len(message.split()) + len(text.split()))
+        return Reply(text, "Shop", ["Shop"], steps)
 
     def _exchange(self, conversation: str, message: str) -> tuple[str, list[Step]]:
         """Ask for what is missing, in any order, and then book."""

@@ -34,11 +34,11 @@ def clear() -> None:
 def unpack(out: Path, history_file: Path) -> bool:
     """Take what was restored out of the way of searches for suites and results. True if there is a run to resume."""
     try:
-        _put(_folder() / _HISTORY_NAME, history_file)
+        _copy(_folder() / _HISTORY_NAME, history_file)
         if any(_lines(first_lines := _folder() / _FIRST_LINES_NAME)) and not _add_missing(first_lines, history_file):
             _first_lines_spent(history_file).touch()
-        _put(history_file, _as_restored(history_file))
-        return _put(_folder() / JOURNAL_NAME, out / JOURNAL_NAME)
+        _copy(history_file, _as_restored(history_file))
+        return _copy(_folder() / JOURNAL_NAME, out / JOURNAL_NAME)
     finally:
         clear()
 
@@ -54,13 +54,13 @@ def pack(out: Path | None, hide_earlier_journal: bool, history_file: Path | None
     clear()
     folder.mkdir()
     if out:
-        _put(out / JOURNAL_NAME, folder / JOURNAL_NAME)
+        _copy(out / JOURNAL_NAME, folder / JOURNAL_NAME)
         discard_if_finished(folder)
     if hide_earlier_journal:
         # The newest entry is the one restored, and an empty one resumes nothing.
         (folder / JOURNAL_NAME).touch()
     if grown:
-        _put(grown, folder / (_HISTORY_NAME if has_a_past else _FIRST_LINES_NAME))
+        _copy(grown, folder / (_HISTORY_NAME if has_a_past else _FIRST_LINES_NAME))
         if _first_lines_spent(grown).exists():
             # Left in the cache, they would pass for the whole history on a day when only they are restored.
             (folder / _FIRST_LINES_NAME).touch()
@@ -78,7 +78,7 @@ def _catch_up(history_file: Path, latest: Path) -> None:
         return
     known = set(map(hash, _lines(latest)))
     ours = [parse_line(line) for line in _lines(history_file) if hash(line) not in known]
-    if _put(latest, history_file):
+    if _copy(latest, history_file):
         for record in filter(None, ours):
             FileStore(str(history_file)).add(record)
 
@@ -109,7 +109,8 @@ def _first_lines_spent(history_file: Path) -> Path:
     return history_file.with_suffix(".spent")
 
 
-def _put(source: Path, place: Path) -> bool:
+def _copy(source: Path, place: Path) -> bool:
+    """Copy a file, unless it is missing or empty. True if it was copied."""
     if not source.is_file() or not source.stat().st_size:
         return False
     place.parent.mkdir(parents=True, exist_ok=True)

@@ -61,7 +61,7 @@ def post_comment(run: Run, token: str, key: str, console: Console) -> None:
 
 
 def render_comment(run: Run) -> str:
-    problems = [cut(str(problem), 300) for problem in [*run.errors, *run.refusals, *run.gaps][:_MOST_LINES]]
+    problems = [cut(str(problem), 300) for problem in run.problems[:_MOST_LINES]]
     news, blocks, room = news_of(run), [], _BYTE_LIMIT
     for block in (opening(run, news, problems, is_beside_the_page=False), *_groups(run, news)):
         if (room := room - len(block.encode())) > 0:

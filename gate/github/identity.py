@@ -12,8 +12,6 @@ from gate.github.inputs import Inputs
 
 _SUBJECT = ("working-directory", "suite", "results", "leak", "target", "config", "shard", "target-org", "runner")
 """The inputs that say what is tested. Limits are not among them: a re-run may be given more time."""
-
-
 _PART = ("tag", "only", "sandbox", "api-name", "sf-instance-url", "sf-username")
 """The inputs that say which part of it is tested, or where. Each combination has a history of its own."""
 _MANNER = (
@@ -79,7 +77,7 @@ def _digest(*parts: Any) -> str:
 
 
 def _portable(text: str) -> str:
-    """The next attempt may be on a runner whose folders lie elsewhere."""
+    """Put names in the place of the runner's folders, which may lie elsewhere in the next attempt."""
     for variable in ("GITHUB_WORKSPACE", "RUNNER_TEMP"):
         text = text.replace(os.environ[variable], variable)
     return text

@@ -65,6 +65,10 @@ class Inputs:
     def switch(self, name: str) -> bool:
         return self.choice(name, "false", "true") == "true"
 
+    def is_true(self, name: str) -> bool:
+        """Read a switch without refusing a bad value, which the gate step reports."""
+        return self[name].lower() == "true"
+
     def check(self) -> None:
         """Refuse what only the Action can know to be wrong. The command checks its own flags."""
         for name in self._given:
@@ -137,7 +141,7 @@ class Inputs:
         # Some YAML readers turn a bare `off` into `false`.
         store = "off" if self["history"].lower() == "false" else self.choice("history", "cache", "branch", "off")
         # A shard is never recorded, so its cache would always be empty.
-        return "off" if (store == "cache" and self["shard"]) or self["measure"].lower() == "true" else store
+        return "off" if (store == "cache" and self["shard"]) or self.is_true("measure") else store
 
     def artifact(self) -> str | bool:
         """A name, or whether to upload under the step's own."""

@@ -59,6 +59,7 @@ def prepare() -> int:
 
 
 def gate() -> int:
+    """Run the command that the inputs stand for, set the outputs and post the comment."""
     from gate.github.command import GateStep
 
     inputs, step = Inputs.take_from_environment(), Step.take_from_environment()
@@ -66,7 +67,7 @@ def gate() -> int:
     # These stand if the process is killed.
     write_outputs({**verdict_outputs(EXIT_CODES["incomplete"], None, out), "continues": "true"})
     terminal = GateStep(inputs, step.history_file, step.writes_history)
-    fails_fast = inputs["fail-fast"].lower() == "true"
+    fails_fast = inputs.is_true("fail-fast")
     terminal.ci = CiJob(terminal.ci.url if terminal.ci else "", step.artifact, step.resumable, fails_fast)
     exit_code = terminal.guard(lambda: terminal.carry_out(out))
     run = terminal.run
@@ -77,7 +78,7 @@ def gate() -> int:
     if run and run.resume and step.resumable and continues:
         advice = '"Re-run failed jobs" continues this run from where it stopped.'
         terminal.console.verbatim(command("notice", advice, "Agent Gate"))
-    if run and inputs["comment"].lower() == "true":
+    if run and inputs.is_true("comment"):
         from gate.github.comment import post_comment
 
         post_comment(run, inputs["github-token"], f"{os.environ.get('GITHUB_WORKFLOW')} {step.id}", terminal.console)

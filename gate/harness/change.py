@@ -68,7 +68,7 @@ def changes(before: Flow, after: Flow) -> list[dict[str, Any]]:
 
 
 def _by_id(flow: Flow) -> dict[tuple[str, int], Block]:
-    """Blocks that share an id are told apart by their order."""
+    """Index the blocks by id. Those that share one are told apart by their order."""
     seen: defaultdict[str, Iterator[int]] = defaultdict(itertools.count)
     return {(block.id, next(seen[block.id])): block for block in flow.blocks}
 

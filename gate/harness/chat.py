@@ -20,8 +20,6 @@ from gate.users.scripted import ScriptedUser
 
 THE_HELD_TOOL = " "
 """Stands for the tool's name when `--approve` or `--reject` gives none."""
-
-
 _REMEDIES = {
     "held": "; answer with --approve or --reject, or use --new",
     "paused": "; give it with --respond, or use --new",
@@ -42,7 +40,7 @@ def chat(agent: AdmittedAgent, memory: Memory, turn: Turn, start: Start) -> Answ
     agent.redactor.leave_parts_of(agent.target.secrets)
     earlier = memory.state.conversation
     conversation = _conversation_for(agent, memory, turn, start)
-    turn = _fitted(turn, conversation)
+    turn = _checked_turn(turn, conversation)
     if earlier and earlier is not conversation:
         if earlier.held or earlier.paused:
             _abandon(agent, earlier)
@@ -118,8 +116,8 @@ def _conversation_for(agent: AdmittedAgent, memory: Memory, turn: Turn, start: S
     return last
 
 
-def _fitted(turn: Turn, conversation: Conversation) -> Turn:
-    """The turn with its tool named, if the agent is in the state that the turn needs."""
+def _checked_turn(turn: Turn, conversation: Conversation) -> Turn:
+    """The turn with its tool named. Raises Invalid unless the agent is in the state that the turn needs."""
     waiting = list(dict.fromkeys(conversation.held))
     if THE_HELD_TOOL in (turn.approve, turn.reject) and len(waiting) == 1:
         return Turn(approve=waiting[0]) if turn.approve else Turn(reject=waiting[0])

@@ -156,9 +156,9 @@ def _result(content: Any) -> Any:
 
 def _of_result(file: str, run: Run, name: str | None, number: int) -> Logged:
     played = [case for case in run.cases if case.attempts]
-    chosen = [case for case in played if name in (None, case.id, f"{case.suite}/{case.id}")]
+    chosen = [case for case in played if name in (None, case.id, case.full_id)]
     if len(chosen) != 1:
-        names = [f"{case.suite}/{case.id}" if name and chosen else case.id for case in chosen or played]
+        names = [case.full_id if name and chosen else case.id for case in chosen or played]
         problem = f"has no trial of a case {name!r}" if name and not chosen else "name one of its cases with --case"
         raise Invalid(f"{problem}; {nearest('' if chosen else name or '', names)}", code="usage", file=file)
     [case] = chosen

@@ -51,11 +51,11 @@ class Judge:
         results = []
         for posed in filter(awaits_the_judge, trial.checks):
             scene = Scene(history, trial.exchanges[: posed.turn or None], is_whole=not posed.turn)
-            results.append((self._grounding if posed.name == GROUNDED else self._outcome)(posed, scene, call))
+            if posed.name == GROUNDED:
+                results.append(self._grounding(posed, scene, call))
+            else:
+                results.append(self._ruled(posed, about_outcome(scene, posed.expected), scene, call))
         return results
-
-    def _outcome(self, posed: CheckResult, scene: Scene, call: CallLimits) -> CheckResult:
-        return self._ruled(posed, about_outcome(scene, posed.expected), scene, call)
 
     def _grounding(self, posed: CheckResult, scene: Scene, call: CallLimits) -> CheckResult:
         sources = sources_of(scene)

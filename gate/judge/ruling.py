@@ -99,11 +99,12 @@ def _in_prose(text: str, quoted_lines: set[str]) -> Iterator[_Field]:
 
 
 def _gist(text: str) -> str:
-    """The same for a text and for a copy of it with other spacing, quotes or JSON escapes."""
+    """Reduce a text to what a copy with other spacing, quotes or JSON escapes has too."""
     return re.sub(r"\\+[nrt]|[^\w{}]|_", "", text).lower()
 
 
 def _scores(given: Any, passed: bool) -> tuple[float | None, float | None]:
+    """Read a score: from 0 to 1 where its scale is known, and as it was given. Raises ValueError."""
     if given is None:
         return None, None
     if not (written := _SCORE.fullmatch(as_text(given).strip(" *"))):
