@@ -11,7 +11,7 @@ from msgspec import Struct, field
 from gate.backends.arrived import all_from_agent
 from gate.backends.base import Backend, Handle, PlaysTurns, Traits, parse_as, require_url
 from gate.backends.ids import new_id
-from gate.backends.steps import digest, normal
+from gate.backends.values import digest, normal
 from gate.config.settings import TargetSettings
 from gate.errors import AgentError, Outage, Refused
 from gate.http.address import origin_of

@@ -10,7 +10,7 @@ from gate.backends.events.backend import EventBackend, EventSettings, text_at
 from gate.backends.events.reader import EventReader, Json
 from gate.backends.events.thread import Thread
 from gate.backends.ids import new_id
-from gate.backends.steps import arguments
+from gate.backends.values import parsed
 from gate.errors import AgentError
 from gate.http.response import Response
 from gate.jsontext import as_text
@@ -84,7 +84,7 @@ class AgUiReader(EventReader):
             self.more_arguments(id, piece)
         if kind == "TOOL_CALL_RESULT":
             content, message = event.get("content"), text_at(event, "messageId") or new_id()
-            self.result(id, arguments(content) if content else content, failed=bool(event.get("error")))
+            self.result(id, parsed(content), failed=bool(event.get("error")))
             message = new_id() if message in self._messages else message
             self._messages[message] = {"id": message, "role": "tool", "toolCallId": id, "content": as_text(content)}
 
@@ -104,7 +104,7 @@ class AgUiReader(EventReader):
             self._add_snapshot(parse_as(event.get("messages"), list[Json]))
         elif kind == "REASONING_ENCRYPTED_VALUE" and (about := self._messages.get(text_at(event, "entityId"))):
             # Pydantic AI says here, in plain JSON, that a result was no success.
-            match arguments(event.get("encryptedValue")), about.get("toolCallId"):
+            match parsed(event.get("encryptedValue")), about.get("toolCallId"):
                 case {"pydantic_ai": {"outcome": "denied"}}, str(call):
                     self.deny(call)
                 case {"pydantic_ai": {"outcome": "failed" | "interrupted"}}, str(call):

@@ -9,7 +9,7 @@ from gate.backends.base import parse_as
 from gate.backends.events.backend import EventBackend, EventSettings, text_at
 from gate.backends.events.reader import EventReader, Json
 from gate.backends.events.thread import Thread
-from gate.backends.steps import arguments, count
+from gate.backends.values import arguments, count
 from gate.http.response import Response
 from gate.jsontext import as_text
 from gate.limits import CallLimits

@@ -1,30 +1,25 @@
 """A platform's steps and tool calls, in whatever shape, as the gate's own."""
 
-import hashlib
 import re
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
-from typing import Any, TypeVar
+from typing import Any
 
-import msgspec
 from msgspec import field
 
 from gate.backends.arrived import all_from_agent
 from gate.backends.calls import CallLedger, Entry
+from gate.backends.values import arguments, count, meaning, normal, words
 from gate.errors import AgentError
 from gate.jsonpaths import compile_path, find_items, find_last
-from gate.jsontext import as_text, parse_reply_json, strings_in
+from gate.jsontext import as_text, strings_in
 from gate.model.pairing import Pool, keys_of_alike, keys_of_call
 from gate.model.suite import Section, Text
 from gate.model.transcript import Step, StepKind, StepStatus
 
-T = TypeVar("T")
+__all__ = ["ASKED_FOR", "StepReader", "StepShape", "arguments", "normal", "words"]
+
 DEPTH_LIMIT = 30
 ASKED_FOR: tuple[StepKind, ...] = ("tool", "held", "refused")
-
-
-def words(table: dict[T, str]) -> dict[str, T]:
-    return {word: meaning for meaning, listed in table.items() for word in listed.split()}
 
 
 _KINDS: dict[str, StepKind] = words(
@@ -98,10 +93,14 @@ class StepShape(Section):
             compile_path(path)
 
     def value(self, key: str, item: dict[str, Any]) -> Any:
+        """A step's value for one of these keys, by its path or else under its usual names."""
         if path := getattr(self, key):
             last = find_last(path, item)
             return find_items(path, item) if key == "steps" and last is not None else last
         return _first(item, _USUAL_KEYS[key])
+
+
+_USUAL_SHAPE = StepShape()
 
 
 class StepReader:
@@ -165,6 +164,7 @@ class StepReader:
         return bool(is_message or _first(item, _RESULT_WRAPPERS, dict) or _RESULT_KIND.fullmatch(normal(word)))
 
     def _result(self, item: dict[str, Any]) -> Step | None:
+        """Give a result to its call. Returns a step only if this reply lists none for the call."""
         call_id = _call_id(item)
         if not self.ledger.knows(call_id) and _first(item, _CALL_IDS) is None:
             call_id = None  # It is the step's own id, not its call's.
@@ -223,7 +223,7 @@ class StepReader:
         return meaning(written, self._shape.statuses, _STATUSES) or waits
 
     def _step(self, item: dict[str, Any], known: StepKind | None, depth: int) -> Step:
-        shape = StepShape() if item.keys() == {"name"} else self._shape
+        shape = _USUAL_SHAPE if item.keys() == {"name"} else self._shape
         tool = _first(item, _TOOL_NAMES, str)
         kind = known or meaning(shape.value("kind", item), shape.kinds, _KINDS)
         is_wrapped = any(isinstance(item.get(key), dict) for key in _WRAPPERS)
@@ -276,47 +276,6 @@ def _fields_of(item: Any) -> dict[str, Any]:
 def _call_id(item: dict[str, Any]) -> str | None:
     written = _first(item, (*_CALL_IDS, "id"))
     return None if written in (None, "") else as_text(written)
-
-
-def digest(value: Any) -> str:
-    """A hash by which a handle can recognise something later without holding its text."""
-    return hashlib.sha256(msgspec.json.encode(value)).hexdigest()[:16]
-
-
-def normal(word: Any) -> str:
-    return _in_snake_case("null" if word is None else as_text(word))
-
-
-@lru_cache(maxsize=256)
-def _in_snake_case(text: str) -> str:
-    return re.sub(r"[-\s]+|(?<=[a-z])(?=[A-Z])", "_", text.strip()).lower()
-
-
-def meaning(word: Any, own: dict[str, T], usual: dict[str, T]) -> T | None:
-    """What a platform's word means, by the target's own table first.
-
-    `toolCall`, `Tool call` and `tool-call` are all `tool_call`.
-    """
-    if word is None:
-        return None
-    word = normal(word)
-    return next((meant for written, meant in own.items() if normal(written) == word), usual.get(word))
-
-
-def arguments(written: Any) -> Any:
-    """A call's arguments, parsed.
-
-    Those that are not JSON stay text: the call still counts, and a check on them is an error.
-    """
-    try:
-        return parse_reply_json(written or "{}") if isinstance(written, str) else written
-    except ValueError:
-        return written
-
-
-def count(value: Any) -> int | None:
-    whole = type(value) is int or (type(value) is float and value.is_integer())
-    return int(value) if whole and 0 <= value < 2**53 else None
 
 
 def _seconds(seconds: Any, milliseconds: Any) -> float | None:

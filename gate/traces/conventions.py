@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import Any, Literal
 
-from gate.backends.steps import arguments, count, words
+from gate.backends.values import arguments, count, parsed, words
 from gate.jsontext import as_text
 from gate.model.transcript import Step
 from gate.traces.span import Span
@@ -171,11 +171,11 @@ def _result(span: Span) -> Any:
         written = span.events.get("gen_ai.choice", {}).get("message")
     if written is None and span.first(_ADK_RESULT) != "{}":
         written = span.first(_ADK_RESULT)
-    found = arguments(written) if written else written
+    found = parsed(written)
     return found["output"] if isinstance(found, dict) and found.keys() == {"output", "kwargs"} else found
 
 
 def _documents(span: Span) -> Any:
     if written := span.first("gen_ai.retrieval.documents"):
-        return arguments(written)
+        return parsed(written)
     return [value for key, value in span.attributes.items() if _DOCUMENT.fullmatch(key)] or None

@@ -24,7 +24,8 @@ from gate.backends.http.reading import (
 )
 from gate.backends.http.settings import FROM_HEADER, HttpSettings
 from gate.backends.http.streams import is_done, is_streamed, read_stream
-from gate.backends.steps import ASKED_FOR, digest
+from gate.backends.steps import ASKED_FOR
+from gate.backends.values import digest
 from gate.errors import AgentError
 from gate.http.response import Response
 from gate.jsonpaths import find_last

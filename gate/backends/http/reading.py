@@ -1,7 +1,6 @@
 """From a platform's JSON to a reply, by JSONPath."""
 
 import contextlib
-import re
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal, NamedTuple
 
@@ -9,7 +8,8 @@ from msgspec import field
 
 from gate.backends.arrived import by_place, documents_in
 from gate.backends.calls import REJECTED_WHEN, CallLedger, OpenCall, as_open_calls, require_pattern
-from gate.backends.steps import StepReader, StepShape, count, meaning, words
+from gate.backends.steps import StepReader, StepShape
+from gate.backends.values import count, is_thought, meaning, words
 from gate.config.settings import TargetSettings
 from gate.errors import AgentError
 from gate.jsonpaths import Events, compile_path, find, find_items, find_last
@@ -32,9 +32,6 @@ _PATHS = (
     *("reply", "route", "visited", "tools", "held", "steps"),
     *("tokens", "input_tokens", "stopped", "paused", "status", "error"),
 )
-
-
-_THOUGHT = re.compile("think|reason")
 _SHORTEST_SECRET_NUMBER = 10**5
 
 
@@ -184,7 +181,7 @@ def text_of(matches: list[Any]) -> str:
     """Text, lists of text and content parts are joined. Any other value is JSON, unless it holds nothing."""
     pieces = []
     for item in (item for match in matches for item in (match if isinstance(match, list) else [match])):
-        if isinstance(item, dict) and (item.get("thought") is True or _THOUGHT.search(str(item.get("type")))):
+        if isinstance(item, dict) and is_thought(item):
             continue
         if isinstance(item, dict) and "text" in item and (len(item) == 1 or "text" in str(item.get("type", ""))):
             item = item["text"]

@@ -15,7 +15,7 @@ from gate.backends.http import reading
 from gate.backends.langgraph import trace
 from gate.backends.langgraph.interrupts import Hold, Interrupt, holds_in, resume_values
 from gate.backends.langgraph.trace import Message, Trace, Update
-from gate.backends.steps import digest
+from gate.backends.values import digest
 from gate.config.settings import TargetSettings
 from gate.errors import AgentError
 from gate.http.response import Response

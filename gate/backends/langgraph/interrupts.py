@@ -6,7 +6,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from gate.backends.calls import OpenCall
-from gate.backends.steps import arguments
+from gate.backends.values import arguments
 
 
 class Interrupt(Struct):

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 from gate.backends.calls import CallLedger, OpenCall, as_open_calls, mark_rejected
 from gate.backends.langgraph.interrupts import Hold
-from gate.backends.steps import StepReader, StepShape, count
+from gate.backends.steps import StepReader, StepShape
+from gate.backends.values import count
 from gate.http.response import Response
 from gate.jsontext import as_text, strings_in
 from gate.model.pairing import Pool, frozen

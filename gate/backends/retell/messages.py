@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from gate.backends.base import parse_as
 from gate.backends.calls import CallLedger
-from gate.jsontext import parse_reply_json
+from gate.backends.values import arguments, parsed
 from gate.model.suite import PastMessage
 from gate.model.transcript import Reply, Step
 
@@ -66,10 +66,10 @@ def read_reply(
             texts.append(message.content)
             route = here
         elif message.role == "tool_call_invocation":
-            steps.append(Step("tool", message.name, "running", _parsed(message.arguments)))
+            steps.append(Step("tool", message.name, "running", arguments(message.arguments)))
             ledger.add_call(message.tool_call_id or None, steps[-1])
         elif message.role == "tool_call_result":
-            result = (_parsed(message.content), message.successful is False)
+            result = (parsed(message.content), message.successful is False)
             steps += filter(None, [ledger.add_result(message.tool_call_id or None, "", *result)])
         elif message.role != "user":
             other_text.append(message.content)
@@ -80,10 +80,3 @@ def read_reply(
     took_part = [name for name in dict.fromkeys(visited) if name]
     reply = Reply("\n".join(texts), route if texts else here, took_part or None, steps, extra=other_text)
     return reply, reported or at
-
-
-def _parsed(text: Any) -> Any:
-    try:
-        return parse_reply_json(text) if isinstance(text, str) else text
-    except ValueError:
-        return text
