@@ -12,6 +12,7 @@ from gate.backends.base import Backend, Handle, PlaysTurns, Traits, parse_as, re
 from gate.backends.calls import REJECTED_WHEN, require_pattern
 from gate.backends.events.reader import EventReader, Json
 from gate.backends.events.thread import Thread
+from gate.backends.holds import decide
 from gate.backends.ids import new_id
 from gate.config.settings import TargetSettings
 from gate.errors import AgentError
@@ -20,7 +21,7 @@ from gate.http.response import Response
 from gate.http.stream import Event
 from gate.limits import CallLimits
 from gate.model.suite import Opening, PastCall, Text, Turn
-from gate.model.transcript import Reply, Step
+from gate.model.transcript import Reply
 
 
 class EventSettings(TargetSettings, kw_only=True):
@@ -72,11 +73,8 @@ class EventBackend(Backend[S], PlaysTurns):
         thread = msgspec.convert(handle, Thread)
         settings = self.target.settings_for(thread.user)
         try:
-            if turn.say is None:
-                thread.decide(turn)
-                # The protocols take the answers to all that is held in one request.
-                if undecided := thread.undecided:
-                    return Reply(steps=[Step("held", hold.name, "waiting", hold.args) for hold in undecided])
+            if turn.say is None and (unsent := decide(thread.holds, turn, bool(thread.questions))):
+                return unsent
             response = self.ask(thread, turn, settings, call)
             reader = self._reader(thread, turn)
             self._read(response, reader)

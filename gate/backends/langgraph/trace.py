@@ -35,7 +35,7 @@ class Update(NamedTuple):
 def replayed_updates(response: Response) -> list[Update] | None:
     """The updates in a replayed stream.
 
-    None unless the replay is complete. Raises ValueError for an event that is not JSON.
+    None unless the replay is complete. Raises AgentError for an event that is not JSON.
     """
     events = list(response.events())
     if not events or events[0].name != "metadata" or any(event.name == "gap" for event in events):
@@ -51,6 +51,10 @@ def replayed_updates(response: Response) -> list[Update] | None:
 
 def _is_message(item: Any) -> bool:
     return isinstance(item, dict) and "content" in item and item.get("type") in ("ai", "tool")
+
+
+def id_of(message: Any) -> str | None:
+    return key if isinstance(message, dict) and isinstance(key := message.get("id"), str) else None
 
 
 def type_of(message: Any) -> str:
@@ -82,10 +86,10 @@ def answering_node(updates: list[Update], seen: set[str]) -> str | None:
     for update in (update for update in updates if not update.inside):
         last = update.node
         for message in update.messages:
-            key = message.get("id") if isinstance(message, dict) else None
+            key = id_of(message)
             if type_of(message) == "ai" and key not in known:
                 speaker = update.node
-                known.update([key] if isinstance(key, str) else [])
+                known.update([] if key is None else [key])
     return speaker or last
 
 
@@ -116,7 +120,7 @@ class Trace:
             for call in (call for listed in lists if isinstance(listed, list) for call in listed):
                 [step] = StepReader(StepShape()).read([call], "tool")
                 step.status = "not_started"
-                self._ledger.add_call(call.get("id"), step)
+                self._ledger.add_call(id_of(call), step)
                 self._place(step, inside)
         elif kind == "tool":
             about = (message.get("tool_call_id"), as_text(message.get("name") or ""))
