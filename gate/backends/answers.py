@@ -1,12 +1,13 @@
 """What the `command` and `python` backends share: an agent of the team's own that answers in the gate's own fields."""
 
+from functools import cache
 from typing import Any
 
 import msgspec
 
 from gate.backends.base import Handle, Traits
 from gate.backends.calls import OpenCall, mark_rejected
-from gate.backends.http.reading import Paths, read_reply, unmapped_text
+from gate.backends.http.reading import PATH_KEYS, Document, Paths
 from gate.backends.ids import new_id
 from gate.jsontext import as_text
 from gate.limits import CallLimits
@@ -14,11 +15,15 @@ from gate.model.suite import Opening, Turn
 from gate.model.transcript import Reply
 from gate.usercode.conversation import messages_of
 
-_FIELDS = (
-    *("reply", "route", "visited", "tools", "held", "steps"),
-    *("tokens", "input_tokens", "stopped", "paused", "error"),
-)
-PATHS = msgspec.convert({"backend": "command", **{name: f"$.{name}" for name in _FIELDS}}, Paths)
+_FIELDS = frozenset(PATH_KEYS) - {"status"}
+
+
+@cache
+def _paths_to(fields: frozenset[str]) -> Paths:
+    return msgspec.convert({"backend": "command", **{name: f"$.{name}" for name in fields | {"reply"}}}, Paths)
+
+
+PATHS = _paths_to(_FIELDS)
 TRAITS = Traits(
     frozenset(PATHS.observed() | {"turns", "interleave", "history", "variables", "inputs", "approve", "respond"})
 )
@@ -38,10 +43,11 @@ def read_answer(answer: dict[str, Any], request: Any, handle: Handle, turn: Turn
     calls = msgspec.convert(handle.get("calls", []), list[OpenCall])
     if turn.reject:
         mark_rejected(calls, turn.reject, None)
-    parsed = read_reply(PATHS, answer, answer, turn.kind not in ("say", "inputs"), calls)
+    document = Document(_paths_to(fields := _FIELDS.intersection(answer)), answer)
+    parsed = document.read(answer, turn.kind not in ("say", "inputs"), calls)
     reply, handle["calls"] = parsed.reply, msgspec.to_builtins(parsed.calls)
-    if answer.keys().isdisjoint(_FIELDS):
+    if not fields:
         reply.error = f"the answer has no `reply`: {as_text(answer)}"
-    call.overheard += unmapped_text(PATHS, answer, request)
+    call.overheard += document.unmapped_text(request)
     handle["history"] = [*handle["history"], *messages_of(as_text(turn.content), reply)]
     return reply

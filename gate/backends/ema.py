@@ -11,7 +11,7 @@ from msgspec import field
 from gate.backends.base import Backend, Handle, Proof, Traits, require_url
 from gate.backends.http.backend import ConfiguredTurns
 from gate.backends.http.conversation import Conversation
-from gate.backends.http.reading import ParsedReply, state_of, text_of
+from gate.backends.http.reading import Document, ParsedReply, text_of
 from gate.backends.http.settings import Answer, HttpSettings, Operation
 from gate.backends.steps import ASKED_FOR, StepShape
 from gate.backends.values import arguments
@@ -106,34 +106,34 @@ class _Run(Conversation):
             turn = Turn(inputs=self.values["variables"] | given)
         return super().send(turn)
 
-    def needs_a_poll(self, data: Any) -> bool:
-        """The run's own record is what proves a dry run."""
-        if find_last(self._ema.is_dry_run, data) is not None:
-            self._require_dry_run(data)
+    def needs_a_poll(self, document: Document) -> bool:
+        """Always, since only the run's own record proves a dry run."""
+        if find_last(self._ema.is_dry_run, document.data) is not None:
+            self._require_dry_run(document.data)
         return True
 
-    def look(self, data: Any, answering: bool) -> ParsedReply:
-        self._require_dry_run(data)
-        running = state_of(self.settings, data) == "running"
+    def look(self, document: Document, answering: bool) -> ParsedReply:
+        self._require_dry_run(document.data)
+        running = document.state == "running"
         trace = None
         if self.values["run"] is not None and (not running or self._ema.email_node == "none"):
             try:
                 trace = self._trace()
             except AgentError:
-                if state_of(self.settings, data) in ("done", "paused"):
+                if document.state in ("done", "paused"):
                     raise
         elif not running and self._ema.email_node == "none":
             raise AgentError(f"nothing at {self._ema.run} gives the run whose steps would show an email")
-        reading = self.read(data, trace, answering)
-        output = find_last(self._ema.reply, data)
+        reading = self.read(document, trace, answering)
+        output = find_last(self._ema.reply, document.data)
         if isinstance(output, dict) and len(output) == 1:
             reading.reply.text = text_of([*output.values()])
         if trace is not None:
             self._read_nodes(reading.reply, reading.items)
         return reading
 
-    def other_text(self, data: Any) -> list[str]:
-        """A run's record is the builder's view, not what a user of the workflow gets."""
+    def other_text(self, document: Document) -> list[str]:
+        """Nothing: a run's record is the builder's view, not what a user of the workflow gets."""
         return []
 
     def salvage(self, turn: Turn, body: str) -> Reply:

@@ -13,15 +13,7 @@ import msgspec
 from gate.backends.arrived import documents_in
 from gate.backends.base import Backend, Handle
 from gate.backends.calls import OpenCall, mark_rejected
-from gate.backends.http.reading import (
-    ParsedReply,
-    beyond_echoes,
-    read_reply,
-    reply_text,
-    salvage,
-    state_of,
-    unmapped_text,
-)
+from gate.backends.http.reading import Document, ParsedReply, beyond_echoes, salvage
 from gate.backends.http.settings import FROM_HEADER, HttpSettings
 from gate.backends.http.streams import is_done, is_streamed, read_stream
 from gate.backends.steps import ASKED_FOR
@@ -85,15 +77,15 @@ class Conversation:
         self._keep(self.settings.keep, None, response.headers)
         continues = not _is_message(turn) and not run_path
         if continues and self.settings.poll:
-            data = None
-        else:
-            data = {} if turn.reject and not response.body.strip() else self._content(response)
-        self._move_on(turn, answered, continues, find_last(run_path, data))
-        if turn.reject and run_path and self.values["run"] is None and state_of(self.settings, data) != "failed":
-            nothing_ran = Reply(reply_text(self.settings, data), steps=[])
-            self.call.overheard += self.other_text(data)
-            return self._conclude(turn, ParsedReply("done", nothing_ran, [], self._open_calls()), data)
-        return self._finish(turn, data)
+            self._move_on(turn, answered, continues, None)
+            return self._finish(turn, None)
+        document = Document(self.settings, {} if turn.reject and not response.body.strip() else self._content(response))
+        self._move_on(turn, answered, continues, find_last(run_path, document.data))
+        if turn.reject and run_path and self.values["run"] is None and document.state != "failed":
+            nothing_ran = Reply(document.text, steps=[])
+            self.call.overheard += self.other_text(document)
+            return self._conclude(turn, ParsedReply("done", nothing_ran, [], self._open_calls()), document)
+        return self._finish(turn, document)
 
     def reattach(self, turn: Turn) -> Reply:
         self._take_up(turn)
@@ -114,27 +106,28 @@ class Conversation:
         while self.settings.reject and handle["held"]:
             self._end("reject", handle["held"].pop())
 
-    def look(self, data: Any, answering: bool) -> ParsedReply:
+    def look(self, document: Document, answering: bool) -> ParsedReply:
         """What the platform's record of a run says. The steps of a run in progress are not fetched."""
-        if not self.settings.trace or state_of(self.settings, data) == "running":
-            return self.read(data, data, answering)
+        if not self.settings.trace or document.state == "running":
+            return self.read(document, document.data, answering)
         try:
-            return self.read(data, self.request("trace", read_only=True).json(), answering)
+            return self.read(document, self.request("trace", read_only=True).json(), answering)
         except AgentError as error:
             self.call.take_arrived()
-            reading = self.read(data, None, answering)
+            reading = self.read(document, None, answering)
             reading.reply.error = str(error)
             return reading
 
-    def read(self, data: Any, trace: Any, answering: bool) -> ParsedReply:
-        return read_reply(self.settings, data, trace, answering, self._open_calls())
+    def read(self, document: Document, trace: Any, answering: bool) -> ParsedReply:
+        return document.read(trace, answering, self._open_calls())
 
-    def needs_a_poll(self, data: Any) -> bool:
+    def needs_a_poll(self, document: Document) -> bool:
         """Whether the reply to a message is only a receipt."""
-        return state_of(self.settings, data) is None and find_last(self.settings.status, data) is None
+        return document.state is None and document.status is None
 
-    def other_text(self, data: Any) -> list[str]:
-        return unmapped_text(self.settings, data, self._sent())
+    def other_text(self, document: Document) -> list[str]:
+        """What reached the client beside the reply."""
+        return document.unmapped_text(self._sent())
 
     def _kept_at_open(self, name: str) -> bool:
         return bool(self.settings.open and name in self.settings.open.keep)
@@ -158,12 +151,12 @@ class Conversation:
     def _open_calls(self) -> list[OpenCall]:
         return msgspec.convert(calls, list[OpenCall]) if (calls := self.handle.get("calls")) else []
 
-    def _take_in(self, data: Any) -> None:
+    def _take_in(self, document: Document) -> None:
         """Keep what later requests need of a response, and what must be searched even if the next one replaces it."""
-        self._keep(self.settings.keep, data)
-        self.call.overheard += self.other_text(data)
+        self._keep(self.settings.keep, document.data)
+        self.call.overheard += self.other_text(document)
         if self.settings.poll:
-            self.call.overheard.append(reply_text(self.settings, data))
+            self.call.overheard.append(document.text)
 
     def request(self, operation: str, read_only: bool = False) -> Response:
         jar = self.handle["cookies"] if self.settings.cookies else None
@@ -212,33 +205,34 @@ class Conversation:
         if self.values["run"] not in handle["open"] and (self.values["run"] is not None or not self.settings.run):
             handle["open"].append(self.values["run"])
 
-    def _finish(self, turn: Turn, data: Any) -> Reply:
+    def _finish(self, turn: Turn, document: Document | None) -> Reply:
+        """Read the turn's reply from its first response, or else poll until the run has ended or paused."""
         settings, answering = self.settings, not _is_message(turn)
         can_poll = settings.poll and (self.values["run"] is not None or "run" not in settings.requests["poll"].names)
         reading = None
-        if data is not None:
-            self._take_in(data)
-            reading = None if can_poll and self.needs_a_poll(data) else self.look(data, answering)
+        if document:
+            self._take_in(document)
+            reading = None if can_poll and self.needs_a_poll(document) else self.look(document, answering)
         if reading is None or reading.state == "running":
             if not can_poll:
                 lack = f"nothing at {settings.run} gives its id" if settings.poll else "the target has no `poll`"
-                raise AgentError(f"the run has not finished, and {lack}: {as_text(data)}")
-            reading, data = self._poll(reading, answering)
-        return self._conclude(turn, reading, data)
+                raise AgentError(f"the run has not finished, and {lack}: {as_text(document and document.data)}")
+            reading, document = self._poll(reading, answering)
+        return self._conclude(turn, reading, document)
 
-    def _poll(self, latest: ParsedReply | None, answering: bool) -> tuple[ParsedReply, Any]:
+    def _poll(self, latest: ParsedReply | None, answering: bool) -> tuple[ParsedReply, Document | None]:
         # A session cookie is a credential, which no journal may hold.
         if not any(self.handle["cookies"].values()):
             self.call.checkpoint()
         patience = time.monotonic() + _SECONDS_TO_LEAVE_A_PAUSE if self.handle["pause"] else -math.inf
 
-        def probe() -> tuple[ParsedReply, Any] | None:
+        def probe() -> tuple[ParsedReply, Document] | None:
             nonlocal latest
-            data = self.request("poll", read_only=True).json()
-            self._take_in(data)
-            latest = self.look(data, answering)
-            not_yet_resumed = time.monotonic() < patience and digest(latest[:3]) == self.handle["pause"]
-            return None if latest.state == "running" or not_yet_resumed else (latest, data)
+            document = Document(self.settings, self.request("poll", read_only=True).json())
+            self._take_in(document)
+            latest = self.look(document, answering)
+            not_yet_resumed = time.monotonic() < patience and latest.fingerprint() == self.handle["pause"]
+            return None if latest.state == "running" or not_yet_resumed else (latest, document)
 
         try:
             return self.call.poll(probe)
@@ -252,13 +246,14 @@ class Conversation:
             reply.error = str(error)
             return ParsedReply("running", reply, []), None
 
-    def _conclude(self, turn: Turn, reading: ParsedReply, data: Any) -> Reply:
+    def _conclude(self, turn: Turn, reading: ParsedReply, document: Document | None) -> Reply:
+        """Note in the handle what the turn leaves open, and give the reply only the steps of this turn."""
         handle, reply, run = self.handle, reading.reply, self.values["run"]
         reply.first_text_seconds = self._first_text_seconds
         waits = bool(reading.held or reply.paused)
-        handle["pause"] = digest(reading[:3]) if waits else None
+        handle["pause"] = reading.fingerprint() if waits else None
         handle["calls"] = msgspec.to_builtins(reading.calls)
-        if not waits and data is not None and state_of(self.settings, data):
+        if not waits and document and document.state:
             self._close(run)
         if reply.steps and (waits or handle["seen"]):
             earlier, handle["seen"] = Counter[str](handle["seen"]), _finished(reply)
@@ -269,10 +264,10 @@ class Conversation:
             reply.steps = [Step("refused", turn.reject, opaque=reply.steps is None), *(reply.steps or ())]
         if still_held and reply.steps is not None:
             reply.steps = [*reply.steps, *still_held]
-        if data is not None:
+        if document:
             shows_something = reply.text or reply.error or reply.stopped or waits or reply.steps_of(*ASKED_FOR)
             if not shows_something:
-                reply.error = f"nothing at {self.settings.reply} in the reply: {as_text(data)}"
+                reply.error = f"nothing at {self.settings.reply} in the reply: {as_text(document.data)}"
         self.values["history"] = [*self._of_this_turn["messages"], {"role": "assistant", "content": reply.text}]
         return reply
 

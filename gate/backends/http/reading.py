@@ -9,10 +9,10 @@ from msgspec import field
 from gate.backends.arrived import by_place, documents_in
 from gate.backends.calls import REJECTED_WHEN, CallLedger, OpenCall, as_open_calls, require_pattern
 from gate.backends.steps import StepReader, StepShape
-from gate.backends.values import count, is_thought, meaning, words
+from gate.backends.values import count, digest, is_thought, meaning, words
 from gate.config.settings import TargetSettings
 from gate.errors import AgentError
-from gate.jsonpaths import Events, compile_path, find, find_items, find_last
+from gate.jsonpaths import Events, compile_path, find, find_items
 from gate.jsontext import as_text, leaves, leaves_as_text, strings_in
 from gate.model.pairing import Pool, keys_of_alike, keys_of_call
 from gate.model.suite import Text
@@ -28,7 +28,7 @@ _STATES: dict[str, State] = words(
         "failed": "failed error errored cancelled canceled skipped timeout expired",
     }
 )
-_PATHS = (
+PATH_KEYS = (
     *("reply", "route", "visited", "tools", "held", "steps"),
     *("tokens", "input_tokens", "stopped", "paused", "status", "error"),
 )
@@ -64,7 +64,7 @@ class Paths(TargetSettings, kw_only=True):
             compile_path(path)
 
     def mapped(self) -> list[str]:
-        return [path for key in _PATHS if (path := getattr(self, key))]
+        return [path for key in PATH_KEYS if (path := getattr(self, key))]
 
     def observed(self) -> set[str]:
         """The capabilities that these paths give."""
@@ -84,54 +84,90 @@ class ParsedReply(NamedTuple):
     items: Sequence[dict[str, Any]] = ()
     """What each of the reply's steps was read from."""
 
-
-def state_of(paths: Paths, data: Any) -> State | None:
-    """The state of the run. None when the status is missing or is a word that means nothing to us."""
-    if paths.error and any(find(paths.error, data)):
-        return "failed"
-    return meaning(find_last(paths.status, data), paths.statuses, _STATES) if paths.status else "done"
+    def fingerprint(self) -> str:
+        """A hash by which to tell whether a paused run has moved on."""
+        return digest((self.state, self.reply, self.held))
 
 
-def read_reply(paths: Paths, data: Any, trace: Any, answering: bool, earlier: Sequence[OpenCall] = ()) -> ParsedReply:
-    """Read one response. `trace` holds the steps, and is often `data` itself; `earlier` calls wait for a result."""
-    reader = StepReader(paths.step, answering, CallLedger(earlier, paths.rejected_when))
-    reply = Reply(reply_text(paths, data), steps=_steps(paths, data, trace, reader))
-    # A trace that is fetched apart is the builder's view, which the agent's users do not get.
-    reply.extra = reader.other_text if trace is data else ()
-    if (route := find_last(paths.route, data)) is not None:
-        reply.route = as_text(route)
-    if paths.visited and (nodes := find_items(paths.visited, trace)) is not None:
-        reply.visited = list(map(as_text, nodes))
-    elif paths.steps and find_items(paths.steps, trace) is not None:
-        ran = (step for step in reply.all_steps() if step.status != "not_started")
-        reply.visited = list(dict.fromkeys(s.name for s in ran if s.name and s.kind not in ("held", "refused")))
-    reply.tokens = sum_if_known(map(count, find(paths.tokens, data)))
-    reply.input_tokens = sum_if_known(map(count, find(paths.input_tokens, data)))
-    state, word = state_of(paths, data), find_last(paths.status, data)
-    if ceiling := find_last(paths.stopped, data) or (state == "stopped" and word):
-        reply.stopped = as_text(ceiling)
-    # The run may be reported as done while a collaborator, or a step of an unknown kind, still waits.
-    waits = state == "paused" or any(step.status == "waiting" for step in reply.all_steps())
-    reply.paused = (waits or bool(find_last(paths.paused, data))) and not reader.held
-    if state is None:
-        problem = f"nothing at {paths.status}" if word is None else f"the status {as_text(word)} is not in `statuses`"
-        reply.error = f"{problem}, so the run is not known to have finished: {as_text(data)}"
-    elif state == "failed" and not reply.stopped:
-        ending = "the platform reported an error" if word is None else f"the run ended with status {as_text(word)}"
-        reply.error = f"{ending}: {text_of(find(paths.error, data)) or as_text(data)}"
-    if not (paths.steps or paths.tools or paths.held):
-        return ParsedReply(state or "failed", reply, [])
-    waiting = (e for e in reader.ledger.unanswered if e.step.status != "ok" and (e.id or e.step.kind == "held"))
-    items = [reader.items.get(id(step), {}) for step in reply.steps or ()]
-    return ParsedReply(state or "failed", reply, reader.held, as_open_calls(waiting), items)
+class Document:
+    """The data of one response, and what it has at each path. A path is looked up once, since that is slow."""
+
+    def __init__(self, paths: Paths, data: Any) -> None:
+        self.paths = paths
+        self.data = data
+        self._matches = {key: find(path, data) for key in PATH_KEYS if (path := getattr(paths, key))}
+        self.text = _joined(self._all("reply"), data)
+        self.status = self._last("status")
+        """The platform's own word for the state."""
+        self.state: State | None = meaning(self.status, paths.statuses, _STATES) if paths.status else "done"
+        """None when the status is missing or is a word that means nothing to us."""
+        if any(self._all("error")):
+            self.state = "failed"
+
+    def read(self, trace: Any, answering: bool, earlier: Sequence[OpenCall] = ()) -> ParsedReply:
+        """Read the reply. `trace` holds the steps, and is often the data itself; `earlier` calls wait for a result."""
+        paths, state = self.paths, self.state
+        reader = StepReader(paths.step, answering, CallLedger(earlier, paths.rejected_when))
+        listed = _items(paths.steps, trace)
+        reply = Reply(self.text, steps=_steps(paths, listed, self.data, reader))
+        # A trace that is fetched apart is the builder's view, which the agent's users do not get.
+        reply.extra = reader.other_text if trace is self.data else ()
+        if (route := self._last("route")) is not None:
+            reply.route = as_text(route)
+        if (nodes := _items(paths.visited, trace)) is not None:
+            reply.visited = list(map(as_text, nodes))
+        elif listed is not None:
+            ran = (step for step in reply.all_steps() if step.status != "not_started")
+            reply.visited = list(dict.fromkeys(s.name for s in ran if s.name and s.kind not in ("held", "refused")))
+        reply.tokens = sum_if_known(map(count, self._all("tokens")))
+        reply.input_tokens = sum_if_known(map(count, self._all("input_tokens")))
+        if ceiling := self._last("stopped") or (state == "stopped" and self.status):
+            reply.stopped = as_text(ceiling)
+        # The run may be reported as done while a collaborator, or a step of an unknown kind, still waits.
+        waits = state == "paused" or any(step.status == "waiting" for step in reply.all_steps())
+        held = reader.held
+        reply.paused = (waits or bool(self._last("paused"))) and not held
+        if state is None or (state == "failed" and not reply.stopped):
+            reply.error = self._why_not_done()
+        waiting = (e for e in reader.ledger.unanswered if e.step.status != "ok" and (e.id or e.step.kind == "held"))
+        items = [reader.items.get(id(step), {}) for step in reply.steps or ()]
+        return ParsedReply(state or "failed", reply, held, as_open_calls(waiting), items)
+
+    def unmapped_text(self, known: Any) -> list[str]:
+        """The text that reached the client outside the mapped places, less echoes of the data that it knew already."""
+        steps = {id(match) for key in ("tools", "held", "steps") for match in self._all(key)}
+        if isinstance(self.data, Events):
+            # A secret may be spread over the pieces of any field, such as the reasoning.
+            return by_place(self.data, leaves_as_text(known), without=steps)
+        shown = {str(each) for found in self._matches.values() for each in found if not isinstance(each, dict | list)}
+        return beyond_echoes((leaf for leaf in leaves(self.data, steps) if str(leaf) not in shown), known)
+
+    def _why_not_done(self) -> str:
+        word = None if self.status is None else as_text(self.status)
+        if self.state is None:
+            problem = f"nothing at {self.paths.status}" if word is None else f"the status {word} is not in `statuses`"
+            return f"{problem}, so the run is not known to have finished: {as_text(self.data)}"
+        ending = "the platform reported an error" if word is None else f"the run ended with status {word}"
+        return f"{ending}: {text_of(self._all('error')) or as_text(self.data)}"
+
+    def _all(self, key: str) -> list[Any]:
+        return self._matches.get(key, [])
+
+    def _last(self, key: str) -> Any:
+        return next((match for match in reversed(self._all(key)) if match is not None), None)
 
 
-def reply_text(paths: Paths, data: Any) -> str:
-    """The text at `reply`. The pieces of a stream are joined as they are."""
-    if isinstance(data, Events):
-        return "".join(text_of([piece]) for piece in find(paths.reply, data) if piece is not False)
+def _items(path: str | None, data: Any) -> list[Any] | None:
+    return find_items(path, data) if path else None
+
+
+def _joined(matches: list[Any], data: Any) -> str:
+    """The text of the matches of `reply` in the data. The pieces of a stream are joined as they are."""
     # Some APIs write `false` where there is no answer.
-    return text_of([match for match in find(paths.reply, data) if match is not False])
+    pieces = [match for match in matches if match is not False]
+    if isinstance(data, Events):
+        return "".join(piece if isinstance(piece, str) else text_of([piece]) for piece in pieces)
+    return text_of(pieces)
 
 
 def salvage(paths: Paths, body: str, known: Any) -> Reply:
@@ -139,31 +175,30 @@ def salvage(paths: Paths, body: str, known: Any) -> Reply:
     documents = documents_in(body)
     if len(documents) > 1 or body.startswith(("data:", "event:")):
         documents = [each if isinstance(each, str) else Events([each]) for each in documents]
-    pieces = [document if isinstance(document, str) else reply_text(paths, document) for document in documents]
-    reply = Reply("".join(pieces), steps=[])
-    if len(documents) > 1:
-        reply.extra = by_place(documents, set(strings_in(known)))
-    else:
-        reply.extra = unmapped_text(paths, documents[0], known)
-    for document in documents:
+    parsed = [Document(paths, document) for document in documents]
+    reply = Reply("".join(each.data if isinstance(each.data, str) else each.text for each in parsed))
+    extra = by_place(documents, set(strings_in(known))) if len(parsed) > 1 else parsed[0].unmapped_text(known)
+    steps: list[Step] = []
+    for each in parsed:
         with contextlib.suppress(AgentError):
-            read = read_reply(paths, document, document, answering=False).reply
-            reply.steps, reply.extra = [*(reply.steps or ()), *(read.steps or ())], [*reply.extra, *read.extra]
+            read = each.read(each.data, answering=False).reply
+            steps += read.steps or ()
+            extra += read.extra
+    reply.steps, reply.extra = steps, extra
     return reply
 
 
-def _steps(paths: Paths, data: Any, trace: Any, reader: StepReader) -> list[Step] | None:
-    if not (paths.steps or paths.tools or paths.held):
-        return None
+def _steps(paths: Paths, listed: list[Any] | None, data: Any, reader: StepReader) -> list[Step] | None:
+    """The `listed` steps, the calls at `tools` that are not among them, and the held ones. None if none is shown."""
 
-    def listed(path: str | None, source: Any, kind: StepKind | None) -> list[Step] | None:
-        items = find_items(path, source) if path else None
+    def read(path: str | None, items: list[Any] | None, kind: StepKind | None) -> list[Step] | None:
         if items is None:
             return [] if path and paths.omits_empty else None
         return reader.read(items, kind)
 
-    steps, calls = listed(paths.steps, trace, None), listed(paths.tools, data, "tool")
-    held = listed(paths.held, data, "held")
+    steps = read(paths.steps, listed, None)
+    calls = read(paths.tools, _items(paths.tools, data), "tool")
+    held = read(paths.held, _items(paths.held, data), "held")
     reader.finish()
     if steps is None and calls is None:
         return None if held is None else [*held, Step("other", REST_OF_THE_RUN, opaque=True)]
@@ -190,25 +225,8 @@ def text_of(matches: list[Any]) -> str:
     return "\n".join(filter(None, pieces))
 
 
-def unmapped_text(paths: Paths, data: Any, known: Any) -> list[str]:
-    """The text that reached the client outside the mapped places, less echoes of the data that it knew already."""
-    if isinstance(data, dict) and len(data) == 1 and isinstance(data.get(paths.reply[2:]), str):
-        return []
-    mapped = {id(match) for key in ("tools", "held", "steps") for match in find(getattr(paths, key), data)}
-    if isinstance(data, Events):
-        # A secret may be spread over the pieces of any field, such as the reasoning.
-        others = [event for event in data if id(event) not in mapped]
-        return by_place(others, leaves_as_text(known), without=mapped)
-    return beyond_echoes(leaves(data, mapped), [known, *(_said(paths, key, data) for key in _PATHS)])
-
-
 def beyond_echoes(values: Iterable[Any], known: Any) -> list[str]:
     """The texts and long numbers among `values` that are not in `known`."""
-    echoes = leaves_as_text(known)
-    kept = (str(v) for v in values if isinstance(v, str) or (isinstance(v, int) and v >= _SHORTEST_SECRET_NUMBER))
+    kept = [str(v) for v in values if isinstance(v, str) or (isinstance(v, int) and v >= _SHORTEST_SECRET_NUMBER)]
+    echoes = leaves_as_text(known) if kept else ()
     return [text for text in kept if text and text not in echoes]
-
-
-def _said(paths: Paths, key: str, data: Any) -> list[Any]:
-    """The plain values at a mapped place, which the reply shows already."""
-    return [match for match in find(getattr(paths, key), data) if not isinstance(match, dict | list)]

@@ -83,7 +83,7 @@ def read_run(
 def _add_messages(
     steps: Trace, updates: list[Update], new: dict[str, Message], earlier: set[str], state_has_messages: bool
 ) -> set[str]:
-    """Add each of the run's messages once, under its node if an update shows it. Returns the keys of all seen so far."""
+    """Add each of the run's messages once, under its node if an update shows it. Returns all the keys seen."""
     seen = set(earlier)
     for update in updates:
         for message in (message for message in update.messages if isinstance(message, dict)):
