@@ -2,8 +2,6 @@
 
 import math
 import time
-from collections import Counter
-from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from functools import partial
 from typing import Any
@@ -13,11 +11,12 @@ import msgspec
 from gate.backends.arrived import documents_in
 from gate.backends.base import Backend, Handle
 from gate.backends.calls import OpenCall, mark_rejected
+from gate.backends.http.kept import KeptValues
 from gate.backends.http.reading import Document, ParsedReply, beyond_echoes, salvage
+from gate.backends.http.repeats import drop_repeats
 from gate.backends.http.settings import FROM_HEADER, HttpSettings
 from gate.backends.http.streams import is_done, is_streamed, read_stream
 from gate.backends.steps import ASKED_FOR
-from gate.backends.values import digest
 from gate.errors import AgentError
 from gate.http.response import Response
 from gate.jsonpaths import find_last
@@ -25,7 +24,6 @@ from gate.jsontext import as_text, leaves
 from gate.limits import CallLimits
 from gate.model.suite import Turn, tool_name
 from gate.model.transcript import Reply, Step
-from gate.secrets.in_settings import credentials_in_variables
 
 _SECONDS_TO_LEAVE_A_PAUSE = 5.0
 _ALREADY_OVER = (404, 409, 410)
@@ -44,6 +42,7 @@ class Conversation:
         self.handle = handle
         self.call = call
         self.values: dict[str, Any] = handle["values"]
+        self._kept = KeptValues(settings, handle, backend.keep_secret)
         self._of_this_turn: dict[str, Any] = {}
         self._first_text_seconds: float | None = None
 
@@ -54,27 +53,24 @@ class Conversation:
             response = self.request("open").require_success()
             if keep := self.settings.open.keep:
                 in_body = any(not path.startswith(FROM_HEADER) for path in keep.values())
-                found = self._keep(keep, self._content(response) if in_body else None, response.headers)
+                found = self._kept.take(keep, self._content(response) if in_body else None, response.headers)
                 for path in (path for name, path in keep.items() if name not in found):
                     raise AgentError(f"nothing at {path} in the reply that opens the conversation: {response.text}")
             greeting = leaves(documents_in(response.text))
             self.call.overheard += beyond_echoes(greeting, [self._sent(), self.settings.open.body])
 
     def send(self, turn: Turn) -> Reply:
-        self._take_up(turn)
+        self._set_turn_values(turn)
         operation = "send" if _is_message(turn) else turn.kind
         answered = self._answered_tool(turn)
-        for name in self.settings.requests[operation].names & self.settings.keep.keys():
-            if name in self.handle.get("not_kept", ()):
-                raise AgentError(f"the request needs `{name}`, and no reply had it at {self.settings.keep[name]}")
+        self._kept.require(self.settings.requests[operation].names)
         run_path = self.settings.run if _is_message(turn) else getattr(self.settings, operation).run
         if not self.settings.run:
             # Where runs have no ids, even a request that times out can be cancelled.
             self.handle["open"] = [None]
         with self.call.starting_a_run() if self.settings.poll else nullcontext():
             response = self.request(operation).require_success()
-        self.handle.setdefault("not_kept", [name for name in self.settings.keep if not self._kept_at_open(name)])
-        self._keep(self.settings.keep, None, response.headers)
+        self._kept.take_from_headers(response.headers)
         continues = not _is_message(turn) and not run_path
         if continues and self.settings.poll:
             self._move_on(turn, answered, continues, None)
@@ -88,11 +84,11 @@ class Conversation:
         return self._finish(turn, document)
 
     def reattach(self, turn: Turn) -> Reply:
-        self._take_up(turn)
+        self._set_turn_values(turn)
         return self._finish(turn, None)
 
     def salvage(self, turn: Turn, body: str) -> Reply:
-        self._take_up(turn)
+        self._set_turn_values(turn)
         return salvage(self.settings, body, self._sent())
 
     def abandon(self) -> None:
@@ -129,9 +125,6 @@ class Conversation:
         """What reached the client beside the reply."""
         return document.unmapped_text(self._sent())
 
-    def _kept_at_open(self, name: str) -> bool:
-        return bool(self.settings.open and name in self.settings.open.keep)
-
     def _content(self, response: Response) -> Any:
         settings = self.settings
         done = settings.done if self._of_this_turn else None
@@ -143,6 +136,7 @@ class Conversation:
         return {} if (data := response.json()) is None else data
 
     def _sent(self) -> list[Any]:
+        """What the test sent itself, which is no leak when it comes back."""
         settings = self.settings
         # `messages` only repeats the history and the turn.
         of_turn = self._of_this_turn | {"messages": self._of_this_turn.get("messages", [])[-1:]}
@@ -153,7 +147,7 @@ class Conversation:
 
     def _take_in(self, document: Document) -> None:
         """Keep what later requests need of a response, and what must be searched even if the next one replaces it."""
-        self._keep(self.settings.keep, document.data)
+        self._kept.take(self.settings.keep, document.data)
         self.call.overheard += self.other_text(document)
         if self.settings.poll:
             self.call.overheard.append(document.text)
@@ -168,7 +162,7 @@ class Conversation:
                 self.backend.redactor.add(cookie)
         return response
 
-    def _take_up(self, turn: Turn) -> None:
+    def _set_turn_values(self, turn: Turn) -> None:
         messages = [*self.values["history"], {"role": "user", "content": as_text(turn.content)}]
         self._of_this_turn = {
             "message": turn.say or "",
@@ -189,6 +183,7 @@ class Conversation:
         raise AgentError(f"the tool {name} is not held")
 
     def _move_on(self, turn: Turn, answered: dict[str, Any] | None, continues: bool, run: Any) -> None:
+        """Note that the platform took the turn: it `continues` the run that it answers, or else starts `run`."""
         handle = self.handle
         if answered:
             handle["held"].remove(answered)
@@ -256,9 +251,7 @@ class Conversation:
         if not waits and document and document.state:
             self._close(run)
         if reply.steps and (waits or handle["seen"]):
-            earlier, handle["seen"] = Counter[str](handle["seen"]), _finished(reply)
-            if not earlier - Counter(handle["seen"]):
-                reply.steps = _without(reply.steps, earlier)
+            handle["seen"] = drop_repeats(reply, handle["seen"])
         still_held = self._track_held(turn, reading)
         if turn.reject and not any(step.name == turn.reject for step in reply.steps_of("tool", "refused")):
             reply.steps = [Step("refused", turn.reject, opaque=reply.steps is None), *(reply.steps or ())]
@@ -281,26 +274,11 @@ class Conversation:
         shown = (held for held in earlier if not _is_message(turn) or held["tool"] in expected)
         return [Step("held", held["tool"], "waiting", held["args"]) for held in shown]
 
-    def _keep(self, paths: dict[str, str], data: Any, headers: Mapping[str, str] = {}) -> set[str]:
-        """Keep the values at these paths for later requests. Returns the names that it found one for."""
-        found = set()
-        for name, path in paths.items():
-            header = path.removeprefix(FROM_HEADER).strip()
-            value = headers.get(header) if path.startswith(FROM_HEADER) else find_last(path, data)
-            found |= set() if value is None else {name}
-            if value is not None and value != self.values.get(name):
-                self.values[name] = value
-                if secrets := credentials_in_variables({name: as_text(value)}):
-                    self.backend.keep_secret(*secrets)
-        if self.handle.get("not_kept"):
-            self.handle["not_kept"] = [name for name in self.handle["not_kept"] if name not in found]
-        return found
-
     def _close(self, run: Any) -> None:
         self.handle["open"] = [other for other in self.handle["open"] if other != run]
 
     def _end(self, operation: str, values: dict[str, Any]) -> bool:
-        """Cancel a run. False if it was over already."""
+        """Cancel a run, or reject a tool that it holds. False if the run was over already."""
         self._of_this_turn = values
         response = self.request(operation)
         return response.status not in _ALREADY_OVER and bool(response.require_success())
@@ -308,20 +286,3 @@ class Conversation:
 
 def _is_message(turn: Turn) -> bool:
     return turn.say is not None or turn.inputs is not None
-
-
-def _finished(reply: Reply) -> list[str]:
-    return [digest(step) for step in reply.all_steps() if step.status in ("ok", "failed") and not step.steps]
-
-
-def _without(steps: Sequence[Step], earlier: Counter[str]) -> list[Step]:
-    """The steps less those of an earlier turn, which a run that goes on after a pause lists again."""
-    kept = []
-    for step in steps:
-        if step.steps:
-            kept.append(msgspec.structs.replace(step, steps=tuple(_without(step.steps, earlier))))
-        elif earlier and earlier[key := digest(step)] > 0:
-            earlier[key] -= 1
-        else:
-            kept.append(step)
-    return kept
