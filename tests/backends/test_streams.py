@@ -59,6 +59,7 @@ def chunked(*pieces, then=None):
         (sse("Order ", "7", " has\ndata: ", "“shipped”", "[DONE]"), {"reply": "$"}),
         (sse({"type": "thought", "delta": "Hm"}, *DELTAS), {"reply": "$[?@.type != 'thought'].delta"}),
         (sse({"tool": "lookup", "error": "retrying"}, *DELTAS), {}),
+        (sse(*({**each, "tool_name": None, "error": None} for each in DELTAS)), {}),
     ],
 )
 def test_the_pieces_of_a_stream_are_joined_as_they_are(play, answer, settings):
@@ -78,6 +79,8 @@ def test_a_character_may_be_split_between_chunks(play):
         (chunked(sse(*DELTAS).body, then="stay open"), {"timeout": 0.3}, "time limit"),
         (sse(*DELTAS, {"error": {"message": "overloaded"}}, "[DONE]"), {}, "overloaded"),
         (sse(*DELTAS, {"type": "error", "message": "overloaded"}), {}, "overloaded"),
+        (sse(*DELTAS, {"type": "error", "message": "overloaded", "tool_name": None}), {}, "overloaded"),
+        (sse(*DELTAS, {"delta": "", "tool_calls": [], "error": "overloaded"}), {}, "overloaded"),
         (Answer(sse(*DELTAS).body + b"event: error\ndata: overloaded\n\n", headers=SSE), {}, "overloaded"),
         (Answer(sse(*DELTAS).body + b'data: {"delta": "', headers=SSE), {}, "not JSON"),
         (sse(*DELTAS, {"done": False}), {"done": "$.done"}, "matches `done`"),

@@ -50,8 +50,9 @@ def _as_data(event: Event) -> Any:
 def _as_text(events: list[Event]) -> list[Any]:
     """Pieces of plain text stay as they are, unless every one is a JSON string or object."""
     with contextlib.suppress(AgentError):
-        if all(isinstance(event.json(), str | dict) for event in events):
-            return [event.json() for event in events]
+        parsed = [event.json() for event in events]
+        if all(isinstance(each, str | dict) for each in parsed):
+            return parsed
     return [event.data for event in events]
 
 
@@ -60,5 +61,7 @@ def _is_error(data: Any) -> bool:
     if not isinstance(data, dict):
         return False
     kind = str(data.get("type") or data.get("event") or "").lower()
-    is_a_tools = "tool" in kind or any("tool" in key.lower() for key in data)
-    return not is_a_tools and (kind.endswith("error") or bool(data.get("error")))
+    if not (kind.endswith("error") or data.get("error")):
+        return False
+    # A server that writes every field in every event leaves a tool's fields empty in the others.
+    return "tool" not in kind and not any(value for key, value in data.items() if "tool" in key.lower())
