@@ -46,8 +46,12 @@ class ResponsesReader(EventReader):
             self._end(parse_as(event.get("response"), Json))
         elif kind.endswith(".delta"):
             self.unread.append({kind: event.get("delta")})
-        elif not kind.startswith("response."):
-            self._end(event)
+        elif kind.startswith("response."):
+            return
+        elif "output" in event or event.get("error"):
+            self._end(event)  # It is a whole response, not an event of a stream.
+        else:
+            self.unread.append(event)
 
     def finish(self, sent: Any) -> Reply:
         if not self.has_ended:
@@ -161,9 +165,9 @@ class ResponsesBackend(EventBackend[ResponsesSettings]):
 
 
 def _open_calls(items: list[Json]) -> list[str]:
-    answered = [item.get("call_id") for item in items if item.get("type") == "function_call_output"]
-    asked = (item.get("call_id") for item in items if item.get("type") == "function_call")
-    return [as_text(id) for id in asked if id not in answered]
+    answered = {as_text(item.get("call_id")) for item in items if item.get("type") == "function_call_output"}
+    asked = (as_text(item.get("call_id")) for item in items if item.get("type") == "function_call")
+    return [id for id in asked if id not in answered]
 
 
 BACKEND = ResponsesBackend
