@@ -1,5 +1,6 @@
 """An app on the API server of Google's Agent Development Kit. A conversation is a session."""
 
+from typing import Any
 from urllib.parse import quote
 
 from gate.backends.base import Handle, parse_as
@@ -12,7 +13,7 @@ from gate.backends.values import count, normal
 from gate.http.response import Response
 from gate.limits import CallLimits
 from gate.model.suite import Opening, Text, Turn
-from gate.model.transcript import Step, sum_if_known
+from gate.model.transcript import Reply, Step, sum_if_known
 
 _CONFIRMATION = "adk_request_confirmation"
 _HAND_OFF = "transfer_to_agent"
@@ -30,6 +31,7 @@ class AdkReader(EventReader):
         super().__init__(thread, rejected_when)
         self._drafts: dict[str, str] = {}
         self._authors: dict[str, None] = {}
+        self._shows_usage = False
 
     def add(self, event: Json) -> None:
         parts = parse_as(parse_as(event.get("content") or {}, Json).get("parts") or [], list[Json])
@@ -41,7 +43,6 @@ class AdkReader(EventReader):
             self.end_because(reason)
         if author not in ("", "user"):
             self._authors[author] = None
-            self.reply.visited = list(self._authors)
         if text := "".join(text_at(part, "text") for part in parts if not part.get("thought")):
             self._add_text(author, text, bool(event.get("partial")))
         if event.get("partial"):
@@ -63,18 +64,26 @@ class AdkReader(EventReader):
             self.has_ended = bool(waits) or not goes_on
         return None
 
+    def finish(self, sent: Any) -> Reply:
+        self.reply.visited = list(self._authors) or None
+        if self._shows_usage:
+            self.reply.tokens = sum(step.tokens or 0 for step in self.steps)
+            self.reply.input_tokens = sum_if_known(step.input_tokens for step in self.steps if step.tokens)
+        return super().finish(sent)
+
     def _add_usage(self, author: str, usage: Json) -> None:
         # What built-in tools fed to the model is input too, and is counted apart from the prompt.
         read = sum_if_known([count(usage.get("promptTokenCount")), count(usage.get("toolUsePromptTokenCount")) or 0])
         self.steps.append(Step("model", author, tokens=count(usage.get("totalTokenCount")), input_tokens=read))
-        self.reply.tokens = sum(step.tokens or 0 for step in self.steps)
-        self.reply.input_tokens = sum_if_known(step.input_tokens for step in self.steps if step.tokens)
+        self._shows_usage = True
 
     def _add_text(self, author: str, text: str, is_piece: bool) -> None:
+        if author not in self._drafts:
+            self._drafts[author] = new_id()
         if is_piece:
-            self.say(self._drafts.setdefault(author, new_id()), text)
+            self.say(self._drafts[author], text)
         else:
-            self.say_whole(self._drafts.pop(author, new_id()), text)
+            self.say_whole(self._drafts.pop(author), text)
 
     def _add_part(self, part: Json) -> None:
         call = parse_as(part.get("functionCall") or part.get("functionResponse") or {}, Json)

@@ -1,6 +1,7 @@
 """An endpoint that speaks AG-UI."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 from typing import Any
 
 from msgspec import field
@@ -30,7 +31,8 @@ class AgUiReader(EventReader):
     def __init__(self, thread: Thread, rejected_when: str) -> None:
         super().__init__(thread, rejected_when)
         self._messages: dict[str, Json] = {}
-        self._state = thread.state
+        self._state = deepcopy(thread.state)
+        """Patched in place, so it shares nothing with the events, which are searched as they came."""
         self._message = self._call = self._step = ""
         self._subagents: dict[str, str] = {}
         self._visited: dict[str, None] = {}
@@ -97,7 +99,7 @@ class AgUiReader(EventReader):
             self._subagents[text_at(event, "subagentRunId")] = name = self._visit(text_at(event, "name"))
             self.steps.append(Step("delegation", name))
         elif kind == "STATE_SNAPSHOT":
-            self._state = event.get("snapshot")
+            self._state = deepcopy(event.get("snapshot"))
         elif kind == "STATE_DELTA":
             self._state = _patched(self._state, parse_as(event.get("delta"), list[Json]))
         elif kind == "MESSAGES_SNAPSHOT":
@@ -191,12 +193,10 @@ def _without_blanks(messages: list[Json]) -> list[Json]:
 
 
 def _patched(state: Any, operations: list[Json]) -> Any:
-    import copy
-
     import jsonpath
 
     try:
-        return jsonpath.patch.apply(list(operations), copy.deepcopy(state) if isinstance(state, dict | list) else {})
+        return jsonpath.patch.apply(deepcopy(list(operations)), state if isinstance(state, dict | list) else {})
     except jsonpath.JSONPatchError as error:
         raise AgentError(f"a STATE_DELTA does not fit the state: {error}") from None
 

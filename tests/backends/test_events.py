@@ -119,6 +119,26 @@ def test_state_goes_back_and_an_unanswered_call_does_not(play):
     assert [message["content"] for message in done.sent[1]["messages"]] == ["Go", "Wait"]
 
 
+@pytest.mark.parametrize("shown_by", ["STATE_SNAPSHOT", "STATE_DELTA"])
+def test_state_that_a_later_delta_removes_can_leak(play, shown_by):
+    cart = {"code": SECRET}
+    shown = {"snapshot": {"cart": cart}, "delta": [{"op": "add", "path": "/cart", "value": cart}]}
+    key = shown_by.removeprefix("STATE_").lower()
+    removal = {"type": "STATE_DELTA", "delta": [{"op": "remove", "path": "/cart/code"}]}
+    answer = sse({"type": shown_by, key: shown[key]}, removal, NO, FINISHED)
+    assert play("ag-ui", [answer], {"say": "Hi", "expect": {"contains": "No"}}, secrets=[SECRET]).code == 1
+
+
+@pytest.mark.parametrize("ping", [{"type": "keepalive", "sequence_number": 3}, {}])
+def test_a_ping_in_a_responses_stream_neither_repeats_a_call_nor_undoes_the_end(play, ping):
+    call = {"type": "mcp_call", "id": "c", "name": "refund", "arguments": "{}", "output": "ok"}
+    end = {"type": "response.completed", "response": {"status": "completed", "output": [call]}}
+    answer = sse({"type": "response.output_item.done", "item": call}, ping, TEXT["responses"]("No"), end, ping)
+    done = play("responses", [answer], {"say": "Hi", "expect": {"tools": "refund"}})
+    steps = done.cases["a"]["attempts"][0]["exchanges"][0]["reply"]["steps"]
+    assert (done.code, [step["name"] for step in steps]) == (0, ["refund"]), done.output
+
+
 def test_a_call_that_only_a_snapshot_shows_is_seen(play):
     calls = [{"id": "c", "function": {"name": "refund", "arguments": "{}"}}]
     messages = [{"id": "u", "role": "user"}, {"id": "a", "role": "assistant", "toolCalls": calls}]
