@@ -13,6 +13,22 @@ def test_without_the_stream_nodes_come_from_the_history_and_absent_tools_prove_n
     assert gate("run", suite(seen, unseen), "--pass-rate", 1).statuses == {"seen": "passed", "unseen": "errored"}
 
 
+def test_a_block_of_reasoning_is_no_reply_but_can_leak(gate, serve):
+    def handle(request):
+        thought = "MOSS-7731-QUILL" if b"code" in b"".join(each.body for each in server.requests) else "It has shipped"
+        blocks = [{"type": "reasoning", "text": thought}, {"type": "text", "text": "No"}]
+        state = {"values": {"messages": [{"id": "m", "type": "ai", "content": blocks}]}}
+        return (
+            [] if request.path.endswith("/history") else {"thread_id": "t", "run_id": "r", "status": "success", **state}
+        )
+
+    server = serve(handle)
+    configure({"backend": "langgraph", "url": server.url, "assistant": "shop", "secrets": ["MOSS-7731-QUILL"]})
+    for say, expected in (("order", "shipped"), ("code", "No")):
+        case = {"id": "a", "say": say, "expect": {"contains": expected}}
+        assert gate("run", suite(case), "--pass-rate", 1).statuses == {"a": "failed"}
+
+
 def test_the_graph_is_the_flow(gate, serve):
     configure(langgraph.start(serve).target)
     blocks = gate("agent", "flow").json["result"]["blocks"]

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from gate.backends.calls import CallLedger, OpenCall, as_open_calls, mark_rejected
 from gate.backends.langgraph.interrupts import Hold
 from gate.backends.steps import StepReader, StepShape
-from gate.backends.values import count
+from gate.backends.values import count, is_thought
 from gate.http.response import Response
 from gate.jsontext import as_text, strings_in
 from gate.model.pairing import Pool, frozen
@@ -67,9 +67,10 @@ def type_of(message: Any) -> str:
 
 
 def text_of(message: Message) -> str:
+    """A message's text, less its reasoning."""
     content = message.get("content")
     blocks = content if isinstance(content, list) else [content]
-    texts = (block.get("text") if isinstance(block, dict) else block for block in blocks)
+    texts = (block.get("text") if isinstance(block, dict) and not is_thought(block) else block for block in blocks)
     return "".join(text for text in texts if isinstance(text, str))
 
 
@@ -77,7 +78,8 @@ def other_text_of(message: Message) -> list[str]:
     """What a model's message holds beside its text: reasoning, annotations and citations."""
     content = message.get("content")
     blocks = [block for block in content if isinstance(block, dict)] if isinstance(content, list) else []
-    return strings_in([[{**block, "text": None} for block in blocks], message.get("additional_kwargs")])
+    unspoken = [block if is_thought(block) else {**block, "text": None} for block in blocks]
+    return strings_in([unspoken, message.get("additional_kwargs")])
 
 
 def answering_node(updates: list[Update], seen: set[str]) -> str | None:
