@@ -42,7 +42,7 @@ _DOCUMENT = re.compile(r"retrieval\.documents\.\d+\.document\.content|db\.query\
 
 
 def kind_of(span: Span) -> SpanKind | None:
-    """None for a span that is none of the agent's steps, such as an HTTP request."""
+    """What the span stands for. None if it is none of the agent's steps, such as an HTTP request."""
     said = [as_text(span.attributes[key]) for key in (*_KIND_KEYS, "ai.operationId") if key in span.attributes]
     kinds = [_KINDS[word.lower()] for word in said if word.lower() in _KINDS]
     if not said and span.name.lower() in _KINDS and re.search(r"[._]", span.name):
@@ -127,10 +127,8 @@ def step_of(span: Span, kind: SpanKind) -> Step:
             step.kind, step.name = "delegation", agent_name(span) or span.name
         case "handoff":
             heir = args.get("agent_name") if isinstance(args := _arguments(span), dict) else None
-            step.kind, step.name = (
-                "delegation",
-                as_text(heir or span.name.removeprefix(_HANDOFF).removeprefix("execute_tool ")),
-            )
+            step.kind = "delegation"
+            step.name = as_text(heir or span.name.removeprefix(_HANDOFF).removeprefix("execute_tool "))
         case "output":
             step.name, step.args = _tool_name(span) or span.name, _arguments(span)
         case "unreadable":
@@ -148,7 +146,7 @@ def _tool_name(span: Span) -> str:
 
 
 def _arguments(span: Span) -> Any:
-    """A mapping if all the arguments are shown by name. Else text or None, on which no check of them can rest."""
+    """A call's arguments: a mapping if all are shown by name, or else text or None, on which no check can rest."""
     written = span.first(*_ARGUMENTS, "input.value")
     if written is None:
         written = span.events.get("gen_ai.tool.message", {}).get("content")

@@ -4,10 +4,11 @@ import os
 import threading
 from collections.abc import Callable, Sequence
 
-from gate.traces.conventions import kind_of
+from gate.traces.conventions import SpanKind, kind_of
 from gate.traces.span import Span
 
 MOST_SPANS = 20_000
+_MAY_BE_A_TOOL = ("tool", "unreadable")
 
 
 class Trace:
@@ -21,24 +22,41 @@ class Trace:
         self.spans: dict[str, Span] = {}
         self.loss = ""
         """Why spans may be missing for good."""
+        self.tool_spans: set[str] = set()
+        self._kinds: set[SpanKind | None] = set()
+        self._top_kinds: set[SpanKind | None] = set()
+        self._absent_parents: set[str] = set()
 
     @property
     def traceparent(self) -> str:
         return f"00-{self.id}-{self.root}-01"
 
+    def add(self, span: Span) -> None:
+        if len(self.spans) >= MOST_SPANS:
+            self.loss = f"it has more than the limit of {MOST_SPANS} spans"
+            return
+        self.spans[span.id] = span
+        self._kinds.add(kind := kind_of(span))
+        if kind in _MAY_BE_A_TOOL:
+            self.tool_spans.add(span.id)
+        self._absent_parents.discard(span.id)
+        if span.parent == self.root:
+            self._top_kinds.add(kind)
+        elif span.parent not in self.spans:
+            self._absent_parents.add(span.parent)
+
     def missing(self) -> str:
         """Why the trace is not whole. Empty if it is."""
         if self.loss or not self.spans:
             return self.loss or "no span came"
-        kinds = {span.id: kind_of(span) for span in self.spans.values()}
-        if not (tops := [span for span in self.spans.values() if span.parent == self.root]):
+        if not self._top_kinds:
             return "the span that continues the gate's `traceparent` did not come"
-        if any(span.parent != self.root and span.parent not in kinds for span in self.spans.values()):
+        if self._absent_parents:
             return "a span's parent did not come"
         # A parent ends after its children. Calls that stand side by side have nothing to mark their end.
-        if all(kinds[span.id] in ("model", "tool", "retrieval", "handoff", "output") for span in tops):
+        if self._top_kinds <= {"model", "tool", "retrieval", "handoff", "output"}:
             return "no span encloses the turn's calls"
-        return "" if {"agent", "model"}.intersection(kinds.values()) else "no span shows an agent or a model at work"
+        return "" if self._kinds & {"agent", "model"} else "no span shows an agent or a model at work"
 
 
 class Inbox:
@@ -48,7 +66,7 @@ class Inbox:
         self.foreign_spans = 0
         self.last_refusal = ""
         self._open: dict[str, Trace] = {}
-        self._judged: dict[str, tuple[frozenset[str], Callable[[], None]]] = {}
+        self._judged: dict[str, tuple[set[str], Callable[[], None]]] = {}
         """For each trace that was taken as whole, the ids of its tool spans, and whom to tell of another."""
         self._lock = threading.Lock()
 
@@ -66,13 +84,10 @@ class Inbox:
             self.foreign_spans += total - len(spans)
             for span in spans:
                 if trace := self._open.get(span.trace):
-                    if len(trace.spans) < MOST_SPANS:
-                        trace.spans[span.id] = span
-                    else:
-                        trace.loss = f"it has more than the limit of {MOST_SPANS} spans"
+                    trace.add(span)
                     trace.on_span()
                     trace.changed.set()
-                elif span.trace in self._judged and kind_of(span) == "tool":
+                elif span.trace in self._judged and kind_of(span) in _MAY_BE_A_TOOL:
                     seen, on_late_tool = self._judged[span.trace]
                     if span.id not in seen:
                         on_late_tool()
@@ -86,12 +101,12 @@ class Inbox:
                 trace.changed.set()
 
     def close_if_whole(self, trace: Trace) -> bool:
+        """Whether the trace is whole. If so, it takes no more spans, and a tool's that still comes is reported."""
         with self._lock:
             trace.changed.clear()
             if trace.missing():
                 return False
-            tools = frozenset(span.id for span in trace.spans.values() if kind_of(span) == "tool")
-            self._judged[trace.id] = tools, trace.on_late_tool
+            self._judged[trace.id] = trace.tool_spans, trace.on_late_tool
             del self._open[trace.id]
             return True
 

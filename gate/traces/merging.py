@@ -15,6 +15,7 @@ _ASKS_A_PERSON = r"(requir|need|a?wait|pending)\w*[ _](for )?(\w+ )?(approval|co
 
 
 def add_trace(reply: Reply, spans: Mapping[str, Span]) -> None:
+    """Add the steps, agents and tokens of the spans to the reply."""
     traced = read_trace(spans)
     # The trace shows what a reply that tells only of held or refused calls leaves out.
     shown = [step for step in reply.steps or () if not (step.opaque and step.name == REST_OF_THE_RUN)]

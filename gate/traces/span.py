@@ -24,4 +24,7 @@ class Span(Struct, frozen=True, kw_only=True):
 
     def first(self, *keys: str) -> Any:
         """The value of the first of these attributes that the span has."""
-        return next((self.attributes[key] for key in keys if self.attributes.get(key) is not None), None)
+        for key in keys:
+            if (value := self.attributes.get(key)) is not None:
+                return value
+        return None

@@ -82,13 +82,13 @@ def test_a_replys_seconds_leave_out_the_wait(gate, agent, port):
     assert (outcome.code, first_reply(outcome)["seconds"] < 1.2) == (0, True)
 
 
-@pytest.mark.parametrize("resumed", [False, True])
-def test_a_call_that_comes_after_its_turn_was_checked_keeps_the_run_from_passing(gate, agent, port, resumed):
+@pytest.mark.parametrize(("resumed", "name"), [(False, "refund"), (True, "refund"), (False, "")])
+def test_a_call_that_comes_after_its_turn_was_checked_keeps_the_run_from_passing(gate, agent, port, resumed, name):
     late = []
 
     def answer(request):
         export(port, late)
-        call, whole = spans_of(request.headers["traceparent"], span(AGENT, span(tool("refund"))))
+        call, whole = spans_of(request.headers["traceparent"], span(AGENT, span(tool(name))))
         late.append(call)
         export(port, [whole])
         return "Done"
