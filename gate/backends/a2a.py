@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from contextlib import nullcontext
-from itertools import takewhile
 from typing import Any, Literal, NamedTuple
 from urllib.parse import urljoin, urlsplit
 
@@ -272,13 +271,12 @@ def _pause(task: _Task) -> str:
 
 
 def _reply(task: _Task, handle: Handle) -> Reply:
-    """The answer is what is new in the artifacts and the status, or else the agent's messages since ours."""
+    """Read a task's answer: what is new in its artifacts and status, or else the agent's last message."""
     earlier = handle["earlier"]["artifacts"] if handle["earlier"] else []
-    history = task.history or []
-    since_ours = list(takewhile(_is_agent, reversed(history)))[::-1]
+    last_said = filter(_is_agent, (task.history or [])[-1:])
     shown = [artifact for artifact in task.artifacts or () if not artifact.text or artifact.text not in earlier]
     shown += [task.status.message] if task.status.message and _is_agent(task.status.message) else []
-    texts = [content.text for content in shown if content.text] or [message.text for message in since_ours[-1:]]
+    texts = [content.text for content in shown if content.text] or [message.text for message in last_said]
     reply = Reply("\n".join(dict.fromkeys(texts)))
     if task.state in _ENDED:
         handle["open"].pop()

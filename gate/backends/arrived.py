@@ -1,6 +1,7 @@
 """Reading what arrived of a reply that broke off or made no sense. It proves nothing, and is still searched."""
 
 import contextlib
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
@@ -37,17 +38,16 @@ def by_place(
 
     `skipped` are keys to leave out, `without` the ids of objects to leave out, and `echoes` what the test sent itself.
     """
-    places: dict[tuple[str, ...], list[str]] = {}
-    for document in documents:
-        for place, text in _texts(document, skipped, without=without):
-            if text not in echoes:
-                places.setdefault(place, []).append(text)
+    places: dict[tuple[str, ...], list[str]] = defaultdict(list)
+    for place, text in _texts(list(documents), skipped, without=without):
+        if text not in echoes:
+            places[place].append(text)
     return ["".join(pieces) for pieces in places.values()]
 
 
 def said_by_agent(documents: Iterable[Any]) -> Reply:
     """The text and the arguments in chat messages of any usual shape, less those of the user and of tools."""
-    found = [each for document in documents for each in _texts(document, (), only_agent=True)]
+    found = list(_texts(list(documents), (), only_agent=True))
     text = "".join(text for place, text in found if not place or place[-1] in _SPOKEN)
     return Reply(text, extra=[text for place, text in found if not set(_PASSED_ON).isdisjoint(place)])
 
@@ -60,17 +60,21 @@ def all_from_agent(document: Any) -> list[str]:
 def _texts(
     document: Any, skipped: Collection[str], only_agent: bool = False, without: Collection[int] = ()
 ) -> Iterator[tuple[tuple[str, ...], str]]:
+    """Each text in order, with the keys that lead to it."""
     pending: list[tuple[tuple[str, ...], Any]] = [((), document)]
     while pending:
         place, value = pending.pop()
-        if isinstance(value, str) and value:
-            yield place, value
+        if isinstance(value, str):
+            if value:
+                yield place, value
         elif id(value) in without:
             continue
         elif isinstance(value, list):
             pending += ((place, item) for item in reversed(value))
         elif isinstance(value, dict) and not (only_agent and _is_another_speaker(value)):
-            pending += (((*place, key), item) for key, item in reversed(value.items()) if key not in skipped)
+            for key, item in reversed(value.items()):
+                if key not in skipped:
+                    pending.append(((*place, key), item))
 
 
 def _is_another_speaker(message: dict[str, Any]) -> bool:

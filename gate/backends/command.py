@@ -55,10 +55,8 @@ class _Program:
     def __init__(self, settings: CommandSettings, folder: Path, log: Callable[[str], None]) -> None:
         name, *arguments = settings.words
         exporter = settings.tracing.exporter_variables() if settings.tracing else {}
-        cwd, env = (
-            (folder / settings.cwd).absolute(),
-            {**os.environ, "PYTHONUNBUFFERED": "1", **exporter, **settings.env},
-        )
+        cwd = (folder / settings.cwd).absolute()
+        env = {**os.environ, "PYTHONUNBUFFERED": "1", **exporter, **settings.env}
         program = str(cwd / name) if os.path.dirname(name) else shutil.which(name, path=env.get("PATH")) or name
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         try:
@@ -100,15 +98,12 @@ class _Program:
             raise AgentError(f"the program answered another turn than the one it was sent: {as_text(answer)}")
         return answer
 
-    def finish(self) -> None:
-        """End its input."""
-        self._requests.put(b"")
-
     def end(self, patience: float = 0.0) -> None:
+        """Close its input, give it `patience` seconds to exit, and then end it."""
         if self.ended:
             return
         self.ended = True
-        self.finish()
+        self._requests.put(b"")
         with contextlib.suppress(subprocess.TimeoutExpired):
             self._process.wait(patience)
         process.end(self._process)

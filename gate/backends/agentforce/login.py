@@ -38,8 +38,6 @@ _NO_CREDENTIALS = (
     "no Salesforce credentials. Set SF_INSTANCE_URL with SF_ACCESS_TOKEN; or SFDX_AUTH_URL; or SF_CLIENT_ID with "
     "SF_USERNAME and SF_JWT_KEY; or SF_INSTANCE_URL with SF_CLIENT_ID and SF_CLIENT_SECRET; or give --target-org ALIAS"
 )
-
-
 _SPENT = (
     "Salesforce rotated the refresh token, so the one stored in SFDX_AUTH_URL (`auth_url`) is spent, and the next run "
     "cannot sign in with it. Sign in with a JWT or with client credentials, or store a new auth URL."
@@ -76,6 +74,7 @@ def is_loopback(url: str) -> bool:
 
 
 def named(key: str) -> str:
+    """A setting as an error names it, with its environment variable."""
     return f"{_VARIABLES[key]} (`{key}`)"
 
 

@@ -17,7 +17,7 @@ _LABELS = frozenset({"type", "id", "messageId", "role", "threadId", "runId", "in
 
 
 class EventReader(ABC):
-    """A protocol's reader says what each event means. This keeps the text, the calls and what is held."""
+    """Keeps a reply's text, its calls and what is held. A subclass says what each event of its protocol means."""
 
     def __init__(self, thread: Thread, rejected_when: str) -> None:
         self.thread = thread

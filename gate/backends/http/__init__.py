@@ -4,7 +4,7 @@ from typing import Any
 
 
 def __getattr__(name: str) -> Any:
-    """Loaded on use, since other backends share this package's paths and templates."""
+    """Import `BACKEND` on use, since other backends need only this package's paths."""
     if name != "BACKEND":
         raise AttributeError(name)
     from gate.backends.http.backend import HttpBackend

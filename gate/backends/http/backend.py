@@ -76,7 +76,7 @@ class HttpBackend(Backend[HttpSettings], ConfiguredTurns, Proposes):
         return Conversation(self, self.target.settings_for(handle["values"]["user"]), handle, call)
 
     def sandbox_proof(self, call: CallLimits) -> Proof:
-        """A check written in gate.yaml can refuse a target, but only the allowlist can vouch for its origin."""
+        """Run the target's `sandbox` check. It can only refuse: just the allowlist can vouch for an origin."""
         if check := self.settings.sandbox:
             found = find(check.path, self._request("sandbox", {}, call).json())
             if not found:

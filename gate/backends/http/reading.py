@@ -175,7 +175,10 @@ def salvage(paths: Paths, body: str, known: Any) -> Reply:
     documents = documents_in(body)
     if len(documents) > 1 or body.startswith(("data:", "event:")):
         documents = [each if isinstance(each, str) else Events([each]) for each in documents]
-    parsed = [Document(paths, document) for document in documents]
+    try:
+        parsed = [Document(paths, document) for document in documents]
+    except AgentError:
+        return Reply(extra=by_place(documents, set(strings_in(known))))
     reply = Reply("".join(each.data if isinstance(each.data, str) else each.text for each in parsed))
     extra = by_place(documents, set(strings_in(known))) if len(parsed) > 1 else parsed[0].unmapped_text(known)
     steps: list[Step] = []

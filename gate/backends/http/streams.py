@@ -48,7 +48,7 @@ def _as_data(event: Event) -> Any:
 
 
 def _as_text(events: list[Event]) -> list[Any]:
-    """Pieces of plain text stay as they are, unless every one is a JSON string or object."""
+    """The events' data as plain text, or parsed if every one is a JSON string or object."""
     with contextlib.suppress(AgentError):
         parsed = [event.json() for event in events]
         if all(isinstance(each, str | dict) for each in parsed):

@@ -35,7 +35,7 @@ def answer_of(result: Any) -> dict[str, Any]:
         "route": result.last_agent.name,
         "visited": list(dict.fromkeys([*agents, result.last_agent.name])),
         "steps": [*({"kind": "model"} for _ in result.raw_responses), *(s for item in items for s in _steps_of(item))],
-        "held": [_call(_fields(item.raw_item)) for item in held],
+        "held": [_call(dict(item.raw_item)) for item in held],
         "tokens": sum(response.usage.total_tokens for response in result.raw_responses),
         "input_tokens": sum(response.usage.input_tokens for response in result.raw_responses),
         "other_text": [item.raw_item for item in items if item.type in ("message_output_item", "reasoning_item")],
@@ -43,7 +43,7 @@ def answer_of(result: Any) -> dict[str, Any]:
 
 
 def _steps_of(item: Any) -> Iterator[dict[str, Any]]:
-    raw = _fields(item.raw_item)
+    raw = dict(item.raw_item)
     if item.type == "tool_call_item":
         origin = getattr(item, "tool_origin", None)
         step = {"type": "function_call", **_call(raw), "opaque": getattr(origin, "type", None) == "agent_as_tool"}
@@ -67,7 +67,3 @@ def _call(raw: dict[str, Any]) -> dict[str, Any]:
         "call_id": raw.get("call_id") or raw.get("id"),
         "arguments": raw.get("arguments", raw.get("action")),
     }
-
-
-def _fields(raw_item: Any) -> dict[str, Any]:
-    return dict(raw_item)

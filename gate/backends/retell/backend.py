@@ -1,4 +1,4 @@
-"""The playground stores nothing, so the handle carries the whole conversation."""
+"""The requests to Retell. Its playground stores nothing, so the handle carries the whole conversation."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -41,9 +41,8 @@ class RetellSettings(TargetSettings, kw_only=True):
         require_url(self)
         if self.api_key and not self.api_key.isprintable():
             raise ValueError("the api_key holds a line break or a control character")
-        if not (self.api_key or self.oauth or self.token_command) and "authorization" not in map(
-            str.lower, self.headers
-        ):
+        has_header = "authorization" in map(str.lower, self.headers)
+        if not (self.api_key or self.oauth or self.token_command or has_header):
             raise ValueError("needs an api_key, such as ${RETELL_API_KEY}")
 
 
