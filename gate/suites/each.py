@@ -1,6 +1,7 @@
 """The cases that one entry of a suite stands for, when it has `each` or fixtures."""
 
 import contextlib
+import importlib.util
 import os
 from collections.abc import Callable, Collection, Iterator
 from functools import partial
@@ -151,6 +152,9 @@ def _from_file(entry: Entry, name: str, wanted: Collection[str]) -> Table:
         raise entry.document.error(at, f"each: there is no file {file}; the path starts at the suite's folder")
     data = read_bytes(path, SIZE_LIMIT)
     if suffix == ".xlsx":
+        if not importlib.util.find_spec("openpyxl"):
+            message = "reading XLSX needs the extra `xlsx`: pip install 'agent-gate[xlsx]', or save the sheet as CSV"
+            raise Invalid(message, code="unsupported", file=file)
         from gate.suites.tables.xlsx import read_workbook
 
         return read_workbook(file, data, wanted, sheet)

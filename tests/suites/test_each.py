@@ -10,6 +10,7 @@ import xlsxwriter
 
 from gate.config.document import Document
 from gate.engine.plan import mark_of
+from gate.errors import Invalid
 from gate.secrets.redact import Redactor
 from gate.suites.own import read_suite
 from gate.suites.tables.number_formats import shown
@@ -40,6 +41,18 @@ def workbook(**sheets):
                     value, code = cell if isinstance(cell, tuple) else (cell, "General")
                     sheet.write(y, x, value, book.add_format({"num_format": code}))
     return data.getvalue()
+
+
+def edited(book, old, new):
+    data = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(book)) as before, zipfile.ZipFile(data, "w") as after:
+        for name in before.namelist():
+            after.writestr(name, before.read(name).replace(old.encode(), new.encode()))
+    return data.getvalue()
+
+
+def with_rows(book, xml):
+    return edited(book, "</sheetData>", f"{xml}</sheetData>")
 
 
 def zipped(content):
@@ -185,12 +198,49 @@ def test_cells_as_other_programs_write_them_keep_their_text():
         '<c t="d" s="1"><v>2026-03-04T10:00:00Z</v></c>': "4 Mar 2026",
         '<c t="str"><f>A1</f><v>computed</v></c><c t="e"><v>#SPILL!</v></c><c s="1"><v>-1e20</v></c>': "computed",
     }
-    rows = "".join(f"<row>{row}</row>" for row in cells).encode()
-    with zipfile.ZipFile(io.BytesIO(workbook(A=[[("v", "d mmm yyyy")]]))) as old, zipfile.ZipFile("t.xlsx", "w") as new:
-        for name in old.namelist():
-            new.writestr(name, old.read(name).replace(b"</sheetData>", rows + b"</sheetData>"))
+    write("t.xlsx", with_rows(workbook(A=[[("v", "d mmm yyyy")]]), "".join(f"<row>{row}</row>" for row in cells)))
     cases = cases_of({"id": "r", "each": "t.xlsx", "say": "{{ v }}", "expect": {"contains": "z"}})
     assert [case.turns[0].say for case in cases] == list(cells.values())
+
+
+@pytest.mark.parametrize("shares_texts", [True, False])
+def test_text_that_looks_like_an_escape_stays_as_it_was_typed(shares_texts):
+    typed = ["a_x000D_b", "_x005F_ max005F_1", "_x0041_", "one\r\ntwo"]
+    with xlsxwriter.Workbook("t.xlsx", {"constant_memory": not shares_texts}) as book:
+        sheet = book.add_worksheet()
+        sheet.write_column(0, 0, ["v", *typed])
+        sheet.write_rich_string(len(typed) + 1, 0, "Rich ", book.add_format({"bold": True}), "text")
+    cases = cases_of({"id": "r", "each": "t.xlsx", "say": "{{ v }}", "expect": {"contains": "z"}})
+    assert [case.turns[0].say for case in cases] == [*typed[:3], "one\ntwo", "Rich text"]
+
+
+@pytest.mark.parametrize(
+    ("cell", "said"),
+    [
+        ('<c r="A2"><f>1+1</f><v></v></c>', None),
+        ('<c r="A2"><f>1+1</f><v /></c>', None),
+        ('<c r="A2" t="str"><f t="shared" si="0"/></c>', None),
+        ('<c r="A2"><f>1+1</f><v>0</v></c>', None),
+        ('<c r="A2"><f>1+1</f><v>2</v></c>', "<2>"),
+        ('<c r="A2" t="str"><f>""</f><v></v></c><c r="B2"><v>1</v></c>', "<>"),
+        ('<c r="A2"><v>0</v></c><c r="B2"><f>1+1</f></c>', "<0>"),
+    ],
+)
+def test_a_formula_with_no_saved_value_is_refused_where_a_case_uses_it(cell, said):
+    write("t.xlsx", with_rows(workbook(A=[["v"]]), f"<row>{cell}</row>"))
+    entry = {"id": "r", "each": "t.xlsx", "say": "<{{ v }}>", "expect": {"contains": "z"}}
+    if said:
+        assert [case.turns[0].say for case in cases_of(entry)] == [said]
+    else:
+        with pytest.raises(Invalid, match="the cell under 'v' is a formula with no saved value"):
+            cases_of(entry)
+
+
+def test_a_calculated_zero_is_a_value():
+    data = with_rows(workbook(A=[["v"]]), '<row><c r="A2"><f>1-1</f><v>0</v></c></row>')
+    write("t.xlsx", edited(data, ' fullCalcOnLoad="1"', ""))
+    [case] = cases_of({"id": "r", "each": "t.xlsx", "say": "{{ v }}", "expect": {"contains": "z"}})
+    assert case.turns[0].say == "0"
 
 
 def test_a_merged_cell_counts_for_each_of_its_rows():

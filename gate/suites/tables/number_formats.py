@@ -25,9 +25,11 @@ class _Token(NamedTuple):
     text: str
 
 
-@lru_cache(maxsize=4096, typed=True)
 def shown(value: object, code: str) -> str:
-    """Raises ValueError for a code that is not supported: fractions, exponents, conditions, other languages' months."""
+    """The text of a value under a format code.
+
+    Raises ValueError for a code that is not supported: fractions, exponents, conditions, other languages' months.
+    """
     if isinstance(value, bool):
         return str(value).upper()
     if isinstance(value, int) and code == "General":

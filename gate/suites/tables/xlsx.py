@@ -4,7 +4,8 @@ import io
 import re
 import warnings
 import zipfile
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
+from functools import lru_cache
 from typing import Any
 
 from gate.config.document import Scalar
@@ -23,30 +24,26 @@ from gate.suites.tables.table import (
     under_header,
     within_limits,
 )
+from gate.suites.tables.workbook import Workbook, merged_downwards, xml_of
 
 UNPACKED_LIMIT = 64 * MEGABYTE
 ELEMENTS_LIMIT = 3_000_000
-_MERGED = re.compile(rb"""mergeCell\s+ref=["']([A-Z]+\d+:[A-Z]+\d+)""")
+_UNSAVED = Unusable("is a formula with no saved value; open the workbook in a spreadsheet, recalculate and save it")
 _AN_AMOUNT = re.compile("[%$€£¥₹]|#,#")
 """A format that dresses a number up. Others, such as `00000`, may make an id of it."""
-_ESCAPE = re.compile("_x(00[01][0-9A-Fa-f])_")
-"""How a workbook holds a control character, such as the first half of a Windows line end."""
+_ESCAPE = re.compile("_x(00[01][0-9A-Fa-f]|005[Ff])_")
+"""How a workbook holds a control character, such as the first half of a Windows line end, and a typed `_x`."""
 
 
 def read_workbook(file: str, data: bytes, wanted: Collection[str], sheet: str) -> Table:
     """Read the named sheet, or else the one visible sheet that has the most of the `wanted` columns."""
     try:
-        import openpyxl
-    except ImportError:
-        message = "reading XLSX needs the extra `xlsx`: pip install 'agent-gate[xlsx]', or save the sheet as CSV"
-        raise Invalid(message, code="unsupported", file=file) from None
-    try:
         _refuse_bombs(file, data)
         with warnings.catch_warnings():
             # About parts that it would lose if it saved the workbook.
             warnings.simplefilter("ignore")
-            book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True, keep_links=False)
-            sheets = {each.title: _rows_of(file, each) for each in _candidates(file, book.worksheets, sheet)}
+            book = Workbook(data)
+            sheets = {each.title: _rows_of(file, book, each) for each in _candidates(file, book.wb.worksheets, sheet)}
     except Invalid:
         raise
     except Exception as error:
@@ -89,41 +86,47 @@ def _candidates(file: str, sheets: list[Any], name: str) -> list[Any]:
     raise Invalid(f"has no sheet {name!r}; {nearest(name, [sheet.title for sheet in sheets])}", file=file)
 
 
-def _rows_of(file: str, sheet: Any) -> list[Row]:
-    # Some programs declare a size that is smaller than the sheet.
-    sheet.reset_dimensions()
-    numbered = enumerate(sheet.iter_rows(), 1)
-    rows = within_limits(file, (Row(number, number, list(map(_cell, cells))) for number, cells in numbered))
-    by_number, width, covered = {row.number: row.cells for row in rows}, max((len(r.cells) for r in rows), default=0), 0
-    for column, first, last in _merged_downwards(sheet):
+def _rows_of(file: str, book: Workbook, sheet: Any) -> list[Row]:
+    xml = xml_of(sheet)
+    rows = within_limits(file, _streamed(sheet, book.unsaved_formulas(xml)))
+    by_number = {row.number: row.cells for row in rows}
+    width, covered = max(map(len, by_number.values()), default=0), 0
+    for column, first, last in merged_downwards(xml):
         if (covered := covered + last - first) > CELLS_LIMIT or len(rows) * width > CELLS_LIMIT:
             raise too_large(file, first)
         for value in by_number.get(first, [])[column : column + 1]:
             for cells in filter(None, map(by_number.get, range(first + 1, last + 1))):
-                cells += [""] * (column + 1 - len(cells))
-                cells[column] = value
+                _put(cells, column, value)
     return rows
 
 
-def _merged_downwards(sheet: Any) -> Iterator[tuple[int, int, int]]:
-    """The column index and the first and last row of each merged cell, which a streamed sheet does not report."""
-    from openpyxl.utils.cell import range_boundaries
+def _streamed(sheet: Any, unsaved: Mapping[int, list[int]]) -> Iterator[Row]:
+    # Some programs declare a size that is smaller than the sheet.
+    sheet.reset_dimensions()
+    for number, written in enumerate(sheet.iter_rows(), 1):
+        cells = list(map(_cell, written))
+        for column in unsaved.get(number, ()):
+            _put(cells, column, _UNSAVED)
+        yield Row(number, number, cells)
 
-    with sheet._get_source() as source:
-        for area in _MERGED.findall(source.read()):
-            column, first, _, last = (bound or 0 for bound in range_boundaries(area.decode()))
-            if last > first:
-                yield column - 1, first, last
+
+def _put(cells: list[Any], column: int, value: Any) -> None:
+    cells += [""] * (column + 1 - len(cells))
+    cells[column] = value
 
 
-def _cell(cell: Any) -> Any:
+def _cell(cell: Any) -> str | Scalar | Unusable:
     value = cell.value
     if value is None:
         return ""
     if isinstance(value, str):
         text = _ESCAPE.sub(lambda escape: chr(int(escape[1], 16)), value) if "_x" in value else value
         return cell_of(text.replace("\r\n", "\n"))
-    code = cell.number_format
+    return _formatted(value, cell.number_format)
+
+
+@lru_cache(maxsize=4096, typed=True)
+def _formatted(value: Any, code: str) -> str | Scalar | Unusable:
     try:
         text = shown(value, code)
     except (ValueError, ArithmeticError):
