@@ -3,23 +3,24 @@
 import contextlib
 import importlib.util
 import os
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from gate.config.document import SIZE_LIMIT, Document, Location, Mapping, Scalar, Source
+from gate.config.document import SIZE_LIMIT, Document, Location, Mapping, Scalar
 from gate.errors import Invalid
 from gate.files import read_bytes
 from gate.model.suite import Case
+from gate.suites.case import CaseReader
 from gate.suites.filling import BEFORE_FIXTURES, CaseTemplate, Given, Unfillable, column_keys_in, has_template, texts_in
 from gate.suites.shape import SOUNDS_FALSE
 from gate.suites.tables import SUFFIXES
 from gate.suites.tables.table import CELLS_LIMIT, ROWS_LIMIT, Row, Table, cell_of, of_mappings, text_of, too_large
 from gate.template import ONE_EXPRESSION, is_template
 
-ReadCase = Callable[[Source, Any, Location, int], Case]
-"""From where errors are reported, a case's data, its location and its line."""
+_HEADING = ("id", "tags", "skip")
+"""All that is needed of a row that is skipped."""
 _MAY_BE_LEFT_OUT = ("tags", "skip", "user", "repeat", "pass_rate", "fixtures", "max_turns", "persona", "knows")
 
 
@@ -33,40 +34,60 @@ class Entry(NamedTuple):
     has_fixtures: bool
 
 
-def cases_of(entry: Entry, read_case: ReadCase, suite_never: Any) -> Iterator[Case]:
+def cases_of(entry: Entry, reader: CaseReader, suite_never: Any) -> Iterator[Case]:
+    """A case for each row of the entry's table, or its one case if it has only fixtures."""
     document, at = entry.document, entry.at
     written = {k: v for k, v in entry.written.items() if k not in ("each", "description") and not k.startswith("x-")}
     table = _table(entry, column_keys_in(written)) if "each" in entry.written else None
     fixed = {} if table else {key: written.pop(key) for key in BEFORE_FIXTURES if key in written}
     template = CaseTemplate(document, at, written, table, entry.has_fixtures)
-    for name in (name for text in texts_in(suite_never) for name in ONE_EXPRESSION.findall(text)):
-        if entry.has_fixtures or template.column(name) is not None:
-            raise document.error(("never",), f"{{{{{name}}}}} is not filled in here; move it to the case's own `never`")
+    _refuse_names_in_never(entry, template, suite_never)
+    optional = [key for key in _MAY_BE_LEFT_OUT if table and has_template(written.get(key))]
+    heading = CaseTemplate(document, at, {key: written[key] for key in _HEADING if key in written}, table, False)
+
+    def filled(template: CaseTemplate, row: Row | None, given: Given) -> dict[str, Any]:
+        template.check_usable(cells := row.cells if row else [])
+        return _without_empty(dict(template.fill(cells, given)), optional)
 
     def case_of(row: Row | None, fixed: dict[str, Any], given: Given = None) -> Case:
-        source = _RowSource(entry, table.file, row) if table and row else document
+        source, line = (_RowSource(entry, table.file, row), row.line) if table and row else (document, entry.line)
         try:
-            template.check_usable(cells := row.cells if row else [])
-            data = {**template.fill(cells, given), **fixed}
+            data = filled(template, row, given) | fixed
         except Unfillable as error:
+            # A row is often skipped because it is not finished.
+            with contextlib.suppress(Unfillable):
+                if skipped := reader.skipped_case(source, filled(heading, row, given) | fixed, at, line):
+                    return skipped
             keys = ".".join(key for key in error.at if isinstance(key, str))
             raise source.error((*at, *error.at), f"{keys}: {error.message}" if keys else error.message) from None
-        for key in optional:
-            if isinstance(data[key], list):
-                data[key] = [item for item in data[key] if item != ""]
-            elif data[key] in ("", None) or (key == "skip" and _means_no(data[key])):
-                del data[key]
-        case = read_case(source, data, at, row.line if row else entry.line)
+        case = reader.case(source, data, at, line)
         if template.needs_fixtures and given is None:
             case.filled_with = partial(case_of, row, fixed)
         return case
 
-    optional = [key for key in _MAY_BE_LEFT_OUT if table and has_template(written.get(key))]
     if table:
         ids = _ids(entry, table, template)
         yield from (case_of(row, id) for row, id in zip(table.rows, ids, strict=True))
     else:
         yield case_of(None, fixed)
+
+
+def _refuse_names_in_never(entry: Entry, template: CaseTemplate, suite_never: Any) -> None:
+    """A suite's `never` is not filled in, so there a `{{ name }}` would forbid nothing."""
+    for name in (name for text in texts_in(suite_never) for name in ONE_EXPRESSION.findall(text)):
+        if entry.has_fixtures or template.column(name) is not None:
+            message = f"{{{{{name}}}}} is not filled in here; move it to the case's own `never`"
+            raise entry.document.error(("never",), message)
+
+
+def _without_empty(data: dict[str, Any], optional: Sequence[str]) -> dict[str, Any]:
+    """Take out of the data what empty cells made of its `optional` keys."""
+    for key in filter(data.__contains__, optional):
+        if isinstance(data[key], list):
+            data[key] = [item for item in data[key] if item != ""]
+        elif data[key] in ("", None) or (key == "skip" and _means_no(data[key])):
+            del data[key]
+    return data
 
 
 def _means_no(cell: Any) -> bool:
@@ -81,12 +102,12 @@ def _ids(entry: Entry, table: Table, template: CaseTemplate) -> Iterator[dict[st
         raise entry.document.error((*entry.at, "each"), message)
     own, column = entry.written.get("id"), template.column("id")
     stem = [text_of(own)] if isinstance(own, str | Scalar) else []
-    is_kept = is_template(stem[0]) if stem else "id" in entry.written or column is None
+    is_id_as_written = is_template(stem[0]) if stem else "id" in entry.written or column is None
     for number, row in enumerate(table.rows, 1):
         cell = str(number) if column is None else row.cells[column]
-        if not is_kept and not (isinstance(cell, str | Scalar) and text_of(cell).strip()):
+        if not is_id_as_written and not (isinstance(cell, str | Scalar) and text_of(cell).strip()):
             raise _RowSource(entry, table.file, row).error(entry.at, "the cell under 'id' is empty, or is not text")
-        yield {} if is_kept else {"id": "-".join([*stem, text_of(cell)])}
+        yield {} if is_id_as_written else {"id": "-".join([*stem, text_of(cell)])}
 
 
 class _RowSource(NamedTuple):
@@ -117,6 +138,7 @@ class _RowSource(NamedTuple):
 
 
 def _table(entry: Entry, wanted: Collection[str]) -> Table:
+    """The entry's table, with rows of equal length. `wanted` are the column keys by which its header is found."""
     each, at = entry.written["each"], (*entry.at, "each")
     table = _from_file(entry, each, wanted) if isinstance(each, str) else _inline(entry, each, at)
     if not table.rows:

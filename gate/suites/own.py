@@ -1,26 +1,22 @@
 """Reading the gate's own suite format."""
 
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any
 
-from msgspec.structs import replace
-
-from gate.checks.base import SectionName
-from gate.config.document import Document, Location, Mapping, Source
+from gate.config.document import Document, Location, Mapping
 from gate.config.environment import Expander
-from gate.config.shape import nearest, shape
-from gate.model.suite import TURN_KINDS, Case, Suite, Turn, Wanted, tool_name
+from gate.config.shape import shape
+from gate.model.suite import Case, Suite
 from gate.plugins import NO_PLUGINS, Plugins
 from gate.secrets.in_settings import credentials_in_variables
-from gate.suites.history import read_history
-from gate.suites.leaks import LeakEntry, leak_case
-from gate.suites.shape import SOUNDS_FALSE, CaseEntry, SuiteFile, TurnEntry, keys_given, models_for
-from gate.suites.speakers import read_speaker
+from gate.suites.case import CaseReader
+from gate.suites.leaks import leak_case
+from gate.suites.shape import SuiteFile, models_for
 from gate.template import as_literal
 
 
 def read_suite(document: Document, offline: bool, plugins: Plugins = NO_PLUGINS) -> Suite:
+    """The suite in a document. `offline` leaves unset `${NAME}` values alone."""
     root = document.root
     if not isinstance(root, dict):
         raise document.error((), "not a suite: expected a mapping with `cases` or `leaks`")
@@ -29,7 +25,7 @@ def read_suite(document: Document, offline: bool, plugins: Plugins = NO_PLUGINS)
     # Each case is shaped by itself, once it is filled in.
     top = {key: value for key, value in environment.in_top(root, leaks).items() if key != "cases" or not entries}
     file = shape(document, top, models_for(plugins)[0], in_suite=True)
-    reader, cases = _CaseReader(document, file, plugins), list[Case]()
+    reader, cases = CaseReader(document, file, plugins), list[Case]()
     for index, written in enumerate(entries):
         cases += _cases_of(document, written, ("cases", index), file, reader, environment)
     secrets = credentials_in_variables(environment.variables.used)
@@ -51,7 +47,7 @@ def _listed(entries: Any) -> list[Any]:
 
 
 def _cases_of(
-    document: Document, written: Any, at: Location, file: SuiteFile, reader: "_CaseReader", environment: "_Environment"
+    document: Document, written: Any, at: Location, file: SuiteFile, reader: CaseReader, environment: "_Environment"
 ) -> Iterable[Case]:
     if not isinstance(written, Mapping):
         raise document.error(at, "cases: expected a mapping")
@@ -62,7 +58,7 @@ def _cases_of(
         return [reader.case(document, data, at, written.line)]
     from gate.suites.each import Entry, cases_of
 
-    return cases_of(Entry(document, at, data, written.line, has_fixtures), reader.case, document.root.get("never"))
+    return cases_of(Entry(document, at, data, written.line, has_fixtures), reader, document.root.get("never"))
 
 
 class _Environment:
@@ -98,115 +94,3 @@ class _Environment:
             return leak
         keys = {"secret", "system_prompt", "variables"} & leak.keys()
         return leak | {key: self.variables.expand(leak[key], (*at, key)) for key in sorted(keys)}
-
-
-class _CaseReader:
-    """Turns the entries of one file into cases."""
-
-    def __init__(self, document: Document, file: SuiteFile, plugins: Plugins) -> None:
-        self.suite = file.name or Path(document.file).stem
-        self._folder = Path(document.file).parent
-        self._suite_file = document.file
-        self._file = file
-        self._plugins = plugins
-        self._checks = plugins.checks
-        self._model = models_for(plugins)[1]
-        self.never = self._wanted(document, "never", file.never, ())
-
-    def case(self, source: Source, data: Any, at: Location, line: int) -> Case:
-        entry = shape(source, data, self._model, at, in_suite=True)
-        if entry.id is None:
-            raise source.error(at, "the case needs an id")
-        own = self._turn(source, entry, at)
-        speaker = read_speaker(source, entry, own.expect, at, self._plugins)
-        turns = self._turns(source, entry, replace(own, expect={} if speaker else own.expect, never={}), at)
-        overall = self._wanted(source, "overall", entry.overall, at)
-        if not (overall or self.never or any(turn.expect or turn.never for turn in (own, *turns))):
-            raise source.error(at, f"case {entry.id!r} has no check; give it `expect`, `overall` or `never`")
-        return Case(
-            turns=turns,
-            never=self._joined(source, "never", own.never, self.never, at) if self.never else own.never,
-            overall=overall,
-            speaker=speaker,
-            history=read_history(source, entry.history, (*at, "history")) if entry.history else [],
-            **self.common(source, entry, at, line),
-        )
-
-    def common(self, source: Source, entry: CaseEntry | LeakEntry, at: Location, line: int) -> dict[str, Any]:
-        """The fields that ordinary cases and leak cases share."""
-        if isinstance(entry.skip, str) and entry.skip.strip().lower() in SOUNDS_FALSE:
-            raise source.error((*at, "skip"), f"skip: {entry.skip!r} would be a reason to skip; write true or false")
-        file, known = self._file, self._plugins.fixtures
-        fixtures = tuple(dict.fromkeys([*file.fixtures, *(entry.fixtures or ())]))
-        for name in fixtures:
-            if name not in known:
-                place = ("fixtures",) if name in file.fixtures else (*at, "fixtures")
-                raise source.error(place, f"no plug-in has a fixture {name!r}; {nearest(name, known)}")
-        return {
-            "suite": self.suite,
-            "id": entry.id,
-            "variables": entry.variables,
-            "fixtures": fixtures,
-            "user": entry.user,
-            "tags": (*file.tags, *(entry.tags or ())),
-            "skip": None if entry.skip is False else "skipped in the suite" if entry.skip is True else str(entry.skip),
-            "repeat": entry.repeat or file.repeat,
-            "pass_rate": entry.pass_rate or file.pass_rate,
-            "file": source.file,
-            "line": line,
-            "suite_file": "" if source.file == self._suite_file else self._suite_file,
-        }
-
-    def _turns(self, source: Source, entry: CaseEntry, in_place: Turn, at: Location) -> list[Turn]:
-        if entry.turns is None:
-            turns = [in_place] if in_place.kinds or not (entry.speaker or entry.goal) else []
-        elif in_place.kinds or not entry.turns:
-            raise source.error((*at, "turns"), "`turns` needs at least one turn, and no `say` beside it")
-        else:
-            turns = [self._turn(source, turn, (*at, "turns", number)) for number, turn in enumerate(entry.turns)]
-            turns[-1].expect = self._joined(source, "expect", turns[-1].expect, in_place.expect, at)
-        for number, turn in enumerate(turns):
-            if len(turn.kinds) != 1:
-                raise source.error((*at, "turns", number), f"a turn needs exactly one of {', '.join(TURN_KINDS)}")
-            if turn.say is None and turn.inputs is None:
-                if number == 0:
-                    raise source.error(
-                        (*at, "turns", 0), f"`{turn.kind}` answers an earlier turn, so it cannot be first"
-                    )
-                before = turns[number - 1]
-                before.expect = self._checks.in_order("expect", before.expect | _pause_before(turn, before.expect))
-        return turns
-
-    def _turn(self, source: Source, entry: TurnEntry, at: Location) -> Turn:
-        expect = self._wanted(source, "expect", entry.expect, at)
-        never = self._wanted(source, "never", entry.never, at)
-        return Turn(entry.say, entry.inputs, entry.approve, entry.reject, entry.respond, expect, never)
-
-    def _wanted(self, source: Source, section: SectionName, written: Any, at: Location) -> Wanted:
-        wanted = keys_given(written)
-        for key, value in wanted.items():
-            try:
-                wanted[key] = self._checks.sections[section][key].prepared(value, self._folder)
-            except ValueError as error:
-                raise source.error((*at, section, key), f"{key}: {error}") from None
-        return wanted
-
-    def _joined(self, source: Source, section: SectionName, own: Wanted, beside: Wanted, at: Location) -> Wanted:
-        """A last turn's `expect` with its case's, or a case's `never` with its suite's."""
-        joined = dict(own)
-        for key, value in beside.items():
-            adds_up = isinstance(value, list) if section == "never" else self._checks.sections[section][key].wants_all
-            if adds_up and value and joined.get(key):
-                joined[key] = [*joined[key], *(item for item in value if item not in joined[key])]
-            elif joined.setdefault(key, value) != value:
-                other = "for the suite" if section == "never" else "in the last turn"
-                raise source.error((*at, section, key), f"`{key}` is given both here and {other}; keep one")
-        return self._checks.in_order(section, joined)
-
-
-def _pause_before(answer: Turn, expected: Wanted) -> Wanted:
-    """What a turn that answers a pause implies of the turn before it."""
-    held = expected.get("held", [])
-    if tool := answer.approve or answer.reject:
-        return {} if tool in map(tool_name, held) else {"held": [*held, tool]}
-    return {} if held else {"paused": True}

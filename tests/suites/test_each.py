@@ -170,6 +170,20 @@ def test_cells_fill_any_key_and_an_empty_one_leaves_an_optional_key_out():
     )
 
 
+def test_a_skipped_row_need_not_be_finished(gate, agent):
+    agent(lambda _: "It costs 5")
+    write("t.csv", "plan,unit_price,skip,tags\na,5,no,\nb,,No price yet,x\n,#N/A,TRUE,\n")
+    entry = PRICE | {"each": "t.csv", "skip": "{{ skip }}", "tags": "{{ tags }}"}
+    found = [(case.skip, case.tags, case.line) for case in cases_of(entry)]
+    assert found == [(None, (), 2), ("No price yet", ("x",), 3), ("skipped in the suite", (), 4)]
+    done = gate("run", suite(entry))
+    assert (done.code, done.statuses) == (0, {"price-1": "passed", "price-2": "skipped", "price-3": "skipped"})
+    assert gate("baseline", suite(entry)).code == gate("run", suite(entry), "--dry-run").code == 0
+    for skip in ("", "no", "FALSE", "#REF!"):
+        write("t.csv", f"plan,unit_price,skip,tags\nb,,{skip},\n")
+        assert gate("validate", suite(entry)).code == 2
+
+
 def test_an_empty_cell_in_a_list_of_tags_is_no_tag():
     [case] = cases_of(PRICE | {"each": [{"plan": "a", "unit_price": 1, "tag": None}], "tags": ["x", "{{ tag }}"]})
     assert case.tags == ("x",)
