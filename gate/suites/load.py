@@ -32,9 +32,8 @@ def load_suites(
     problems: list[Problem] = []
     others: list[str] = []
     files = find_files(patterns, _SUFFIXES, "suite file")
-    table_files = [found for found in files if found.path.suffix.lower() in tables.SUFFIXES]
-    for found in (found for found in files if found not in table_files):
-        if not found.named and (found.path.resolve() == config.resolve() or ".github" in found.path.parts):
+    for found in (found for found in files if not _is_table(found)):
+        if not found.named and (found.path.resolve() == config.resolve() or _is_workflow(found.path)):
             continue
         try:
             if suite := _load(found, options, plugins, offline):
@@ -44,7 +43,7 @@ def load_suites(
         except Invalid as error:
             problems += error.problems
     Invalid.raise_any(problems or _repeated_ids(suites, offline))
-    for found in _unused(table_files, suites):
+    for found in _unused(list(filter(_is_table, files)), suites):
         if found.named:
             raise Invalid("is a table and no suite; name it under `each` in a case", file=found.path.as_posix())
         others.append(found.path.as_posix())
@@ -56,12 +55,21 @@ def load_suites(
 
 
 def select_cases(suites: Sequence[Suite], only: Sequence[str], tags: Sequence[str]) -> list[Case]:
+    """The cases that match one of the globs in `only`, if any are given, and likewise have one of the `tags`."""
     cases = [case for suite in suites for case in suite.cases]
     if only:
         cases = [case for case in cases if any(_is_called(case, pattern) for pattern in only)]
     if tags:
         cases = [case for case in cases if set(tags) & set(case.tags)]
     return cases
+
+
+def _is_table(found: Found) -> bool:
+    return found.path.suffix.lower() in tables.SUFFIXES
+
+
+def _is_workflow(path: Path) -> bool:
+    return path.parent.parts[-2:] == (".github", "workflows")
 
 
 def _unused(table_files: Sequence[Found], suites: Sequence[Suite]) -> list[Found]:
@@ -92,7 +100,7 @@ def _load(found: Found, options: ReadOptions, plugins: Plugins, offline: bool) -
 
 
 def _marks_a_suite(keys: Collection[str]) -> bool:
-    """A misspelt key counts too: passing over that file would drop its cases unseen."""
+    """Whether a key is one of a suite's. A misspelt one counts too, or its cases would be dropped unseen."""
     if _SUITE_KEYS.intersection(keys):
         return True
     import difflib
@@ -101,14 +109,17 @@ def _marks_a_suite(keys: Collection[str]) -> bool:
 
 
 def _holds_cases(root: object) -> bool:
-    """Cases under a wrong key, or under none."""
+    """Whether it has cases under a wrong key, or under none."""
     lists = root.values() if isinstance(root, dict) else [root]
     entries = (entry for items in lists if isinstance(items, list) for entry in items)
     return any(isinstance(entry, dict) and _CASE_KEYS & entry.keys() for entry in entries)
 
 
 def _repeated_ids(suites: Sequence[Suite], offline: bool) -> list[Problem]:
-    """Specs of one name are each valid, as their ids are only numbers, but they cannot run together."""
+    """A problem for each id that is used twice in a suite's name.
+
+    Specs of one name are each valid, as their ids are only numbers, but they cannot run together.
+    """
     seen: dict[tuple[str, str], tuple[Suite, Case]] = {}
     problems = []
     for suite in suites:

@@ -232,3 +232,12 @@ def test_specs_of_one_name_are_valid_but_do_not_run_together(gate):
         write(f"specs/{name}.yaml", spec)
     outcomes = [gate(command, "specs") for command in ("validate", "run")]
     assert [(done.code, done.output.count("has the same `name`")) for done in outcomes] == [(0, 1), (2, 1)]
+
+
+def test_suites_under_dot_github_count_and_workflows_do_not(gate):
+    case = {"id": "a", "say": "Hi", "expect": {"contains": "x"}}
+    suite(case, path="suites/one.yaml", name="One")
+    suite(case, path=".github/evals/two.yaml", name="Two")
+    write(".github/workflows/ci.yml", "on: push\njobs:\n  leaks: {}\n")
+    done = gate("validate", "suites", ".github")
+    assert done.stdout == "suites/one.yaml: valid, 1 case\n.github/evals/two.yaml: valid, 1 case\n"
