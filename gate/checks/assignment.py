@@ -3,9 +3,9 @@
 import math
 from bisect import bisect_left, bisect_right
 from collections import defaultdict, deque
-from collections.abc import Iterator, Sequence
-from functools import cache, cached_property
-from itertools import chain
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import msgspec
@@ -80,54 +80,71 @@ class CallIndex:
         return self._columns[name]
 
 
-def leftovers(wanted: Calls, index: CallIndex, surely: bool) -> Leftovers:
-    """What is left on both sides when as many as can be are paired. Unless `surely`, a call that may fit counts."""
-    items: dict[bytes, str | ToolCall] = {}
-    needs: dict[bytes, int] = {}
-    for one in wanted:
-        items[key := msgspec.json.encode(one)] = one
-        needs[key] = needs.get(key, 0) + (times_of(one) or 1)
-    candidates = {key: index.candidates(one, surely) for key, one in items.items()}
-    owners: dict[int, bytes] = {}
+class _Pairing:
+    """A maximum matching of wanted items with calls. Items that are written alike share one key."""
 
-    def suitable(key: bytes, only_free: bool) -> Iterator[int]:
-        for place in chain(*candidates[key]):
-            if not (only_free and place in owners):
-                outcome = came_out_as(items[key], index.calls[place])
-                if outcome or (outcome is None and not surely):
-                    yield place
+    def __init__(self, wanted: Calls, index: CallIndex, surely: bool) -> None:
+        self._calls = index.calls
+        self._surely = surely
+        self._items: dict[bytes, str | ToolCall] = {}
+        self._needs: dict[bytes, int] = {}
+        for one in wanted:
+            self._items[key := msgspec.json.encode(one)] = one
+            self._needs[key] = self._needs.get(key, 0) + (times_of(one) or 1)
+        self._candidates = {key: index.candidates(one, surely) for key, one in self._items.items()}
+        self._owners: dict[int, bytes] = {}
+        self._options: dict[bytes, list[int]] = {}
+        self._stuck: set[bytes] = set()
 
-    @cache
-    def options(key: bytes) -> list[int]:
-        return list(suitable(key, only_free=False))
+    def leftovers(self) -> Leftovers:
+        self._take_free_calls()
+        for key in self._items:
+            while self._needs[key] and len(self._owners) < len(self._calls) and self._make_room(key):
+                self._needs[key] -= 1
+        missing = [(self._items[key], lacking) for key, lacking in self._needs.items() if lacking]
+        return Leftovers(missing, [call for place, call in enumerate(self._calls) if place not in self._owners])
 
-    stuck: set[bytes] = set()
+    def _take_free_calls(self) -> None:
+        last = -1
+        # The choosiest items go first, which leaves little to move.
+        for key in sorted(self._items, key=lambda key: (len(self._candidates[key][0]), -len(key))):
+            # Items are mostly listed in the order of their calls, so the search goes on where the last one ended.
+            places, without_args = self._candidates[key]
+            start = bisect_right(places, last)
+            round_from_start = map(places.__getitem__, range(start - len(places), start))
+            free = (place for place in chain(round_from_start, without_args) if place not in self._owners)
+            for last in islice((place for place in free if self._suits(key, place)), self._needs[key]):
+                self._owners[last] = key
+                self._needs[key] -= 1
 
-    def make_room(start: bytes) -> bool:
+    def _make_room(self, start: bytes) -> bool:
         """Move a chain of items on to other calls, so that one comes free for `start`."""
         takers: dict[bytes, tuple[bytes, int] | None] = {start: None}
         queue = deque([start])
         while queue:
             key = queue.popleft()
-            for place in options(key):
-                if (owner := owners.get(place)) is None:
+            for place in self._options_of(key):
+                if (owner := self._owners.get(place)) is None:
                     move: tuple[bytes, int] | None = (key, place)
                     while move:
-                        owners[move[1]], move = move[0], takers[move[0]]
+                        self._owners[move[1]], move = move[0], takers[move[0]]
                     return True
-                if owner not in takers and owner not in stuck:
+                if owner not in takers and owner not in self._stuck:
                     takers[owner] = (key, place)
                     queue.append(owner)
-        stuck.update(takers)
+        self._stuck.update(takers)
         return False
 
-    # The choosiest items go first, which leaves little to move.
-    for key in sorted(items, key=lambda key: (len(candidates[key][0]), -len(key))):
-        for _, place in zip(range(needs[key]), suitable(key, only_free=True), strict=False):
-            owners[place] = key
-            needs[key] -= 1
-    for key in items:
-        while needs[key] and len(owners) < len(index.calls) and make_room(key):
-            needs[key] -= 1
-    missing = [(items[key], lacking) for key, lacking in needs.items() if lacking]
-    return Leftovers(missing, [call for place, call in enumerate(index.calls) if place not in owners])
+    def _options_of(self, key: bytes) -> list[int]:
+        if key not in self._options:
+            self._options[key] = [place for place in chain(*self._candidates[key]) if self._suits(key, place)]
+        return self._options[key]
+
+    def _suits(self, key: bytes, place: int) -> bool:
+        outcome = came_out_as(self._items[key], self._calls[place])
+        return not self._surely if outcome is None else outcome
+
+
+def leftovers(wanted: Calls, index: CallIndex, surely: bool) -> Leftovers:
+    """What is left on both sides when as many as can be are paired. Unless `surely`, a call that may fit counts."""
+    return _Pairing(wanted, index, surely).leftovers()

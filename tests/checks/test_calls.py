@@ -2,12 +2,14 @@
 
 import itertools
 import json
+from unittest.mock import Mock
 
 import msgspec
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gate.checks import patterns
+from gate.checks import assignment, patterns
 from gate.checks.effects import effects
 from gate.checks.matching import Effect, ExpectedCall, fits
 from gate.checks.tools import tools
@@ -166,7 +168,9 @@ def test_a_job_keeps_the_richer_items_and_shows_failed_calls(gate):
 
 
 ARGUMENTS = st.dictionaries(st.sampled_from("xy"), st.sampled_from([1, 2]))
-WANTED = st.dictionaries(st.sampled_from("xy"), st.sampled_from([1, 2, {"$min": 2}, {"$one_of": [1, 2]}]))
+WANTED = st.dictionaries(
+    st.sampled_from("xy"), st.sampled_from([1, 2, {"$min": 2}, {"$one_of": [2, 1]}, {"$matches": "1"}])
+)
 
 
 @given(st.lists(st.tuples(WANTED, ARGUMENTS), max_size=5))
@@ -182,6 +186,23 @@ def test_a_long_chain_of_calls_is_moved_on():
     wanted.append(ExpectedCall(name="a", args={"n": {"$matches": "^0$"}}))
     calls = Reply(steps=[Step("tool", "a", args={"n": n}) for n in range(2001)])
     assert tools(wanted, calls).holds
+
+
+@pytest.mark.parametrize(
+    "described",
+    [
+        lambda n: {"args": {"note": {"$contains": f"order {n}"}}},
+        lambda n: {"args": {"note": {"$matches": f" {n}$"}}},
+        lambda n: {"result": {"id": n}},
+    ],
+)
+def test_items_in_the_order_of_their_calls_need_few_comparisons(described, monkeypatch):
+    compared = Mock(side_effect=assignment.came_out_as)
+    monkeypatch.setattr(assignment, "came_out_as", compared)
+    calls = [Step("tool", "a", args={"note": f"For order {n}"}, output={"id": n}) for n in range(300)]
+    wanted = [Effect(name="a", **described(n)) for n in range(300)]
+    assert effects(wanted, Reply(steps=calls), []).holds
+    assert compared.call_count < 3 * len(calls)
 
 
 def test_an_item_without_the_further_keys_is_hashed_as_a_plain_call():
