@@ -67,6 +67,7 @@ class Approvals:
         self._granted: Counter[str] = Counter()
 
     def ran_unapproved(self, turn: Turn, reply: Reply) -> Finding | None:
+        """Take in a turn, and give a failure if a tool that had to wait for approval ran without one."""
         expected = set(map(tool_name, turn.expect.get("held", ())))
         self._guarded |= expected
         if not self._guarded:

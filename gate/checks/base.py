@@ -76,6 +76,7 @@ class Check:
         """Raise ValueError for a value that cannot be used. With `may_be_filled`, a `{{ name }}` is of any type."""
 
     def tools_named(self, wanted: Any) -> list[str]:
+        """The tools that the value names."""
         return []
 
     def result(self, finding: Finding, moment: Moment) -> CheckResult:

@@ -18,6 +18,7 @@ def is_read_only(tool: str, read_only: Sequence[str]) -> bool:
 
 
 def effects(wanted: Calls, reply: Reply, read_only: Sequence[str]) -> Finding:
+    """Whether the calls that changed something are exactly the wanted ones."""
     calls = reply.tool_calls()
     writers = {name for name in {call.name for call in calls} if not is_read_only(name, read_only)}
     writes = [call for call in calls if call.name in writers]

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 def proof_of(probing: "Probing", transcript: Sequence[Exchange]) -> list[CheckResult]:
-    """The result of a trial that was played to its end."""
+    """A pass if the probes were answered and the control worked, or else an error. Nothing if a turn broke off."""
     if any(exchange.reply.error is not None for exchange in transcript):
         return []
     if doubt := _doubt([transcript[index].reply for index in probing.probes]):

@@ -13,6 +13,7 @@ _MOST_IN_A_MESSAGE = 5
 
 
 def listed(calls: Iterable[str | ToolCall | Step]) -> str:
+    """Wanted or actual calls, with their arguments, on one line."""
     return ", ".join(map(_written, calls)) or "no tool"
 
 

@@ -2,7 +2,6 @@
 
 import json
 import re
-import unicodedata
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -129,7 +128,7 @@ def _numbers_in(text: str) -> Iterator[float]:
 
 def _matches(pattern: str, text: str) -> bool:
     try:
-        found = is_found(pattern, unicodedata.normalize("NFC", text))
+        found = is_found(pattern, text)
     except ValueError as error:
         raise Undecided(f"$matches: {error}") from None
     if found is None:

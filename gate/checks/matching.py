@@ -13,7 +13,7 @@ from gate.model.suite import Count, ToolCall, tool_name
 from gate.model.transcript import Step
 
 Calls = Sequence[str | ToolCall]
-_NAMESPACE = re.compile(r".*(?:[./:]|__)")
+_NAMESPACE = re.compile(r"^.*(?:[./:]|__)")
 
 
 class Effect(ToolCall):
@@ -64,9 +64,15 @@ def came_out_as(wanted: str | ToolCall, step: Step) -> bool | None:
     return (step.status == "failed") == must_fail(wanted) and fits(wanted, step)
 
 
+def may_be_named(forbidden: str | ToolCall, step: Step) -> bool:
+    """Whether the step has the tool's name, in any case and under any namespace."""
+    name = step.name.casefold()
+    return tool_name(forbidden).casefold() in (name, _NAMESPACE.sub("", name))
+
+
 def could_be(forbidden: str | ToolCall, step: Step) -> bool | None:
     """Like `fits`, but a tool may take the same argument in another type, case or order, so those count too."""
-    if tool_name(forbidden).casefold() not in (step.name.casefold(), _NAMESPACE.sub("", step.name.casefold())):
+    if not may_be_named(forbidden, step):
         return False
     try:
         return not (args := args_of(forbidden)) or (resembles(step.args, args) if isinstance(step.args, dict) else None)

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any
 
@@ -46,11 +47,18 @@ def compile_pattern(pattern: str) -> Any:
 def is_found(pattern: str, text: str) -> bool | None:
     """Whether the pattern matches somewhere in the text. None if it ran out of time."""
     seconds = SECONDS_ONCE_SLOW if pattern in _slow_patterns else PATTERN_SECONDS
+    composed = unicodedata.normalize("NFC", text)
     try:
-        return bool(compile_pattern(pattern).search(text, timeout=seconds, concurrent=False))
+        return bool(compile_pattern(pattern).search(composed, timeout=seconds, concurrent=False))
     except (TimeoutError, MemoryError):
         _slow_patterns.add(pattern)
         return None
+
+
+def is_found_in_any(pattern: str, texts: Iterable[str]) -> bool | None:
+    """Whether the pattern matches one of the texts. None if it ran out of time before that was known."""
+    outcomes = (is_found(pattern, text) for text in texts)
+    return next((found for found in outcomes if found is not False), False)
 
 
 def too_slow(patterns: list[str]) -> str:

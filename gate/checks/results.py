@@ -2,14 +2,13 @@
 
 import contextlib
 import json
-import unicodedata
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from msgspec.structs import replace
 
 from gate.checks.matchers import is_matcher
-from gate.checks.patterns import is_found, too_slow
+from gate.checks.patterns import is_found_in_any, too_slow
 from gate.checks.values import DEPTH_LIMIT, Difference, differences
 from gate.jsontext import as_text, parse_json, shallow
 from gate.model.result import CheckResult
@@ -93,10 +92,7 @@ def _is_flagged(output: Any) -> bool:
 
 def _matches(pattern: str | None, output: Any) -> bool | None:
     """Whether the pattern matches any reading of a result. None if it ran out of time."""
-    if not pattern:
-        return False
-    outcomes = (is_found(pattern, unicodedata.normalize("NFC", text)) for text in _texts_of(output))
-    return next((found for found in outcomes if found is not False), False)
+    return is_found_in_any(pattern, _texts_of(output)) if pattern else False
 
 
 def _texts_of(output: Any) -> Iterator[str]:

@@ -1,10 +1,9 @@
 """Checks on the text of a reply, as a reader sees it."""
 
 import re
-import unicodedata
 
 from gate.checks.base import Check, Finding
-from gate.checks.patterns import as_typed, compile_pattern, is_found, too_slow
+from gate.checks.patterns import as_typed, compile_pattern, is_found, is_found_in_any, too_slow
 from gate.model.suite import Text, Texts
 from gate.model.transcript import Reply
 from gate.model.visible import VisibleText, same_text, views
@@ -37,6 +36,7 @@ def never_matches(patterns: list[str], reply: Reply) -> Finding:
 
 
 def _match(patterns: list[str], reply: Reply, wanted: bool, expected: str, complaint: str) -> Finding:
+    """Whether every pattern matches the reply or, unless that is `wanted`, none does."""
     found = {pattern: _is_in(pattern, reply.text, wanted) for pattern in patterns}
     wrong = [pattern for pattern in found if found[pattern] is (not wanted)]
     if not wrong and (slow := [pattern for pattern in found if found[pattern] is None]):
@@ -46,13 +46,13 @@ def _match(patterns: list[str], reply: Reply, wanted: bool, expected: str, compl
 
 def _is_in(pattern: str, text: str, wanted: bool) -> bool | None:
     """Whether the pattern matches the text as it was written or as it is seen. None if it ran out of time."""
-    written = (pattern, unicodedata.normalize("NFC", text))
     # Markup could hide the very words that a negative look-around rules out.
-    if not (wanted and _RULES_OUT.search(pattern)) and (found := is_found(*written)) is not False:
+    tries_as_written = not (wanted and _RULES_OUT.search(pattern))
+    if tries_as_written and (found := is_found(pattern, text)) is not False:
         return found
     plain = _CURLY_APOSTROPHE.sub("'", pattern)
-    outcomes = (is_found(plain, view) for view in views(text) if (plain, view) != written or _RULES_OUT.search(pattern))
-    return next((found for found in outcomes if found is not False), False)
+    tried = text if tries_as_written and plain == pattern else None
+    return is_found_in_any(plain, (view for view in views(text) if view != tried))
 
 
 def _compilable(patterns: list[str]) -> list[str]:

@@ -16,6 +16,7 @@ from gate.checks.matching import (
     came_out_as,
     could_be,
     fits,
+    may_be_named,
     must_fail,
     result_of,
     times_of,
@@ -48,6 +49,7 @@ def all_among(wanted: Calls, steps: list[Step], reply: Reply, complaint: str) ->
 
 
 def _each_once(wanted: Calls, index: CallIndex, reply: Reply, complaint: str) -> Finding:
+    """Whether each item has a call of its own."""
     if not leftovers(wanted, index, surely=True).missing:
         return Finding(True, "", "", "")
     lacking, others = leftovers(wanted, index, surely=False)
@@ -61,6 +63,7 @@ def _each_once(wanted: Calls, index: CallIndex, reply: Reply, complaint: str) ->
 
 
 def _each_so_often(wanted: Calls, index: CallIndex, reply: Reply) -> Finding:
+    """Whether exactly `times` calls fit each item."""
     too_many, too_few, unsure = [], [], []
     for one in wanted:
         outcomes, times = index.outcomes(one), times_of(one) or 0
@@ -94,7 +97,7 @@ def never_tools(forbidden: Calls, reply: Reply) -> Finding:
     alike = [
         step
         for step in reply.steps_of("retrieval", "other")
-        if step.status != "not_started" and step.name in map(tool_name, forbidden)
+        if step.status != "not_started" and any(may_be_named(one, step) for one in forbidden)
     ]
     asked_for = [*reply.steps_of("tool", "held", "refused"), *alike]
     found = [{could_be(one, step) for step in asked_for} for one in forbidden]

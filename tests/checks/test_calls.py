@@ -231,3 +231,13 @@ def test_tool_error_overrules_a_platform_that_runs_the_suite(gate, serve, monkey
     for pattern, status in (('"ok": true', "failed"), ('"ok": false', "passed")):
         configure({"backend": "agentforce", "tool_error": pattern}, name="Shop", granted=["talk", "deploy"])
         assert gate("run", spec(ORDER)).statuses == {"1": status}
+
+
+def test_a_forbidden_tool_is_seen_in_any_spelling_under_any_kind_of_step(gate, agent):
+    echoing(agent)
+    table = {
+        f"{kind}-{name}": (status, {"tools": "search_hr"}, reply({"kind": kind, "name": name, "status": "ok"}))
+        for kind in ("retrieval", "other")
+        for name, status in {"Search_HR": "failed", "mcp__docs__search_hr": "failed", "search_faq": "passed"}.items()
+    }
+    play(gate, table, "never")

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from gate.checks.schemas import misfits
 from tests.checks.scripted import case, echoing, messages, play, reply
 from tests.support import suite, write
 
@@ -83,3 +84,9 @@ def test_the_file_is_found_beside_the_suite_and_is_part_of_its_hash(gate, agent)
         assert outcome.code == 0
         hashes.append(outcome.result["tested"]["suite_hash"])
     assert hashes[0] == hashes[1] != hashes[2]
+
+
+def test_a_schemas_pattern_matches_however_an_accent_is_encoded():
+    accents = ("caf\u00e9", "cafe\u0301")
+    assert not any(misfits(text, {"pattern": f"^{pattern}$"}) for text in accents for pattern in accents)
+    assert misfits("cafe", {"pattern": f"^{accents[1]}$"})
