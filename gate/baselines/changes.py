@@ -1,65 +1,71 @@
 """How one baseline differs from another."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from gate.baselines.entries import marks_differ
 from gate.baselines.file import BaselineFile, Entry
 from gate.model.words import counted
 from gate.verdict.baseline.measure import mean_of
 
-_MOST_LINES = 20
+_MOST_NAMED = 20
+_LEAST_SHOWN_MOVE = 0.005
 _LOWER_RATING = 0.05
 
 
 def loosened(old: BaselineFile | None, new: BaselineFile) -> list[str]:
-    """The cases of which the new one asks less. One that the old lacks had to pass by the repeat rule."""
+    """The names of the cases of which the new baseline asks less."""
     before = _by_key(old.cases if old else ())
-    found = []
-    for key, entry in _by_key(new.cases).items():
-        was = before.get(key)
-        rated = was.ratings if was else {}
-        scores = ((mean_of(now), mean_of(rated[metric])) for metric, now in entry.ratings.items() if metric in rated)
-        if (
-            _rate(entry) < (_rate(was) if was else 1)
-            or rated.keys() - entry.ratings.keys()
-            or any(a < b - _LOWER_RATING for a, b in scores)
-            or (was and entry.trials < was.trials / 2)
-        ):
-            found.append(entry.name)
-    return found
+    return [entry.name for key, entry in _by_key(new.cases).items() if _asks_less(before.get(key), entry)]
+
+
+def _asks_less(was: Entry | None, now: Entry) -> bool:
+    if was is None:
+        # Without an entry, the case had to pass by the repeat rule.
+        return _rate(now) < 1
+    is_rated_lower = any(
+        metric not in now.ratings or mean_of(now.ratings[metric]) < mean_of(scores) - _LOWER_RATING
+        for metric, scores in was.ratings.items()
+    )
+    return _rate(now) < _rate(was) or now.trials < was.trials / 2 or is_rated_lower
 
 
 def differences(old: BaselineFile | None, new: BaselineFile) -> Iterator[str]:
-    """Lines for a person who has just measured `new`."""
-    yield f"It holds {counted(len(new.cases), 'case')}, which pass {_overall(new):.0%} of their trials" + (
-        f"; the one before had {len(old.cases):,} at {_overall(old):.0%}." if old else "."
-    )
-    if old is None:
-        return
+    """Say what `new` holds and how it differs from `old`, a line at a time."""
+    passes = "passes {:.0%} of its" if len(new.cases) == 1 else "pass {:.0%} of their"
+    earlier = f"; the one before had {len(old.cases):,} at {_overall(old):.0%}" if old else ""
+    yield f"It holds {counted(len(new.cases), 'case')}, which {passes.format(_overall(new))} trials{earlier}."
+    for label, names in _changes(old, new).items() if old else ():
+        if names:
+            more = f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
+            yield f"{label} ({len(names):,}): {', '.join(names[:_MOST_NAMED])}{more}"
+
+
+def _changes(old: BaselineFile, new: BaselineFile) -> dict[str, list[str]]:
     before, now = _by_key(old.cases), _by_key(new.cases)
     shared = [(before[key], entry) for key, entry in now.items() if key in before]
-    moved = sorted(
-        (pair for pair in shared if _rate(pair[0]) != _rate(pair[1])), key=lambda p: _rate(p[1]) - _rate(p[0])
-    )
-    groups = {
-        "Worse": [_was_and_is(*pair) for pair in moved if _rate(pair[1]) < _rate(pair[0])],
-        "Better": [_was_and_is(*pair) for pair in reversed(moved) if _rate(pair[1]) > _rate(pair[0])],
-        "Added": [
-            f"{entry.name} ({entry.passes} of {entry.trials})" for key, entry in now.items() if key not in before
-        ],
-        "Edited": [entry.name for was, entry in shared if was.mark and entry.mark and was.mark != entry.mark],
+    worst_first = sorted(shared, key=lambda pair: _rate(pair[1]) - _rate(pair[0]))
+    added = [entry for key, entry in now.items() if key not in before]
+    return {
+        "Worse": [_was_and_is(was, entry) for was, entry in worst_first if _rate(entry) < _rate(was)],
+        "Better": [_was_and_is(was, entry) for was, entry in reversed(worst_first) if _rate(entry) > _rate(was)],
+        "Added": [f"{entry.name} ({entry.passes} of {entry.trials})" for entry in added],
+        "Edited": [entry.name for was, entry in shared if marks_differ(was.mark, entry.mark)],
         "Removed": [entry.name for key, entry in before.items() if key not in now],
-        "Rated": [
-            f"{metric} {was:.2f} -> {score:.2f}"
-            for metric in sorted({metric for _, entry in shared for metric in entry.ratings})
-            if (rated := [pair for pair in shared if all(metric in entry.ratings for entry in pair)])
-            for was, score in [[mean_of([mean_of(pair[side].ratings[metric]) for pair in rated]) for side in (0, 1)]]
-            if abs(was - score) >= 0.005
-        ],
+        "Rated": list(_moved_ratings(shared)),
     }
-    for label, names in groups.items():
-        if names:
-            more = f" and {len(names) - _MOST_LINES:,} more" if len(names) > _MOST_LINES else ""
-            yield f"{label} ({len(names):,}): {', '.join(names[:_MOST_LINES])}{more}"
+
+
+def _moved_ratings(shared: Sequence[tuple[Entry, Entry]]) -> Iterator[str]:
+    """Each metric whose mean has moved, over the cases that have it on both sides."""
+    means: dict[str, list[tuple[float, float]]] = defaultdict(list)
+    for was, now in shared:
+        for metric in was.ratings.keys() & now.ratings.keys():
+            means[metric].append((mean_of(was.ratings[metric]), mean_of(now.ratings[metric])))
+    for metric, pairs in sorted(means.items()):
+        before, after = map(mean_of, zip(*pairs, strict=True))
+        if abs(before - after) >= _LEAST_SHOWN_MOVE:
+            yield f"{metric} {before:.2f} -> {after:.2f}"
 
 
 def _by_key(entries: Sequence[Entry]) -> dict[tuple[str, str, str], Entry]:

@@ -32,15 +32,19 @@ class EntryIndex:
 
     def find(self, case: CaseResult) -> Entry | None:
         title = title_of(case)
-        found = self._by_name.get((case.suite, title, "" if title else case.id)) or self._by_name.get(
-            (None, title, ""), []
-        )
+        in_its_suite = self._by_name.get((case.suite, title, "" if title else case.id))
+        found = in_its_suite or self._by_name.get((None, title, ""), [])
         found = [entry for entry in found if entry.id == case.id] if len(found) > 1 else found
         return found[0] if len(found) == 1 else None
 
 
 def is_edited(entry: Entry, case: CaseResult) -> bool:
-    return bool(entry.mark and case.mark and entry.mark != case.mark)
+    return marks_differ(entry.mark, case.mark)
+
+
+def marks_differ(one: str, other: str) -> bool:
+    """Whether two marks are of different versions of a case. Where one is missing, that is not known."""
+    return bool(one and other and one != other)
 
 
 def entries_of(cases: Sequence[CaseResult]) -> list[Entry]:
@@ -54,7 +58,7 @@ def entries_of(cases: Sequence[CaseResult]) -> list[Entry]:
         title = title_of(case)
         key = case.suite, title, case.id if not title or (case.suite, title) in shared_titles else ""
         earlier, trials = pools.get(key) or (case, [])
-        trials = [] if earlier.mark and case.mark and earlier.mark != case.mark else trials
+        trials = [] if marks_differ(earlier.mark, case.mark) else trials
         trials += first_trials(case)
         pools[key] = case, trials
     return [
