@@ -118,7 +118,8 @@ def _case(result: _Row, suite: str, number: int, file: str) -> CaseResult:
     trial = Trial(checks, list(map(_exchange, played)), seconds=sum(seconds(turn.duration) for turn in played))
     status = _status(result.final_eval_status)
     explained = any(check.status in ("failed", "errored") for check in checks)
-    only_informational = status == "NOT_EVALUATED" and result.overall_eval_metric_results
+    statuses = {_status(metric.eval_status) for metric in result.overall_eval_metric_results}
+    only_informational = status == "NOT_EVALUATED" and statuses == {"INFORMATIONAL"}
     if status != "PASSED" and not explained and not only_informational:
         trial.error = f"the case has status {status} and no failed metric: the agent or the evaluation crashed"
     said = trial.exchanges[0].sent if turns else ""

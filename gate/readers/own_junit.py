@@ -24,6 +24,7 @@ from gate.readers.text_budget import TextBudget
 from gate.xmltext import Node
 
 _FAULT_LINES = re.compile("^" + FAULT_LINE.format(status="(failed|errored)", name="(.*)") + "$", re.MULTILINE)
+_TRIALS = re.compile(f"^{re.escape(TRIALS_LINE)}(.*)", re.MULTILINE)
 
 
 class OwnJunitReader:
@@ -57,10 +58,13 @@ class OwnJunitReader:
 
     def _with_its_trials(self, case: CaseResult, node: Node) -> CaseResult:
         """A case that was held to a baseline, with as many trials as it had. Those that failed are all alike."""
-        written = re.search(f"^{TRIALS_LINE}(.*)", node.findtext("system-out") or "", re.MULTILINE)
+        written = _TRIALS.search(node.findtext("system-out") or "")
         if not written:
             return case
-        record = typed(parse_json(written[1]), TrialsRecord, "a result of the gate", self._file)
+        try:
+            record = typed(parse_json(written[1]), TrialsRecord, "a result of the gate", self._file)
+        except ValueError:
+            raise Invalid("the record of a case's trials is damaged", file=self._file, line=node.line) from None
         shown = next(iter(case.attempts), Trial())
         waived = [check for check in shown.checks if check.status == "waived"]
         has_fault = shown.error or any(check.status == "failed" for check in shown.checks)

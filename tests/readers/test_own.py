@@ -144,6 +144,13 @@ def test_an_edited_report_is_refused(gate, failed_run):
     assert "has format 2" in gate("check", write("new.json", result | {"format": 2})).stderr
 
 
+def test_a_damaged_record_of_trials_is_named(gate, failed_run):
+    tree = ElementTree.parse("gate-results/junit.xml")
+    ElementTree.SubElement(tree.find(".//testcase[@name='ok']"), "system-out").text = 'gate.trials: {"rule":'
+    outcome = gate("check", write("cut.xml", ElementTree.tostring(tree.getroot())))
+    assert (outcome.code, "the record of a case's trials is damaged" in outcome.stderr) == (2, True)
+
+
 def test_an_override_shows_in_the_junit_and_survives_reading_it(gate, monkeypatch):
     monkeypatch.setenv("GITHUB_ACTOR", "maple")
     assert gate("check", write("r.xml", RED), "--override", "Known outage").code == 0

@@ -218,6 +218,7 @@ CAMEL = {
         (adk(MATCHED, adk_row("b", 2)), "--ignore *", (1, "passed errored")),
         (adk(adk_row("a", 1, match=1, judge=3)), "", (1, "errored")),
         (adk(adk_row("a", 3, tokens=4)), "", (3, "skipped")),
+        (adk(adk_row("a", 3, match=1, tokens=4)), "", (1, "errored")),
         (adk(MATCHED, adk_row("a", 2, match=2)), "", (1, "failed")),
         (adk(MATCHED, adk_row("a", 2, match=2)), "--pass-rate 0.5", (0, "flaky")),
         (adk(MATCHED, multi_run_case_summaries=[{"eval_id": "a", "final_eval_status": 2}]), "", (3, "passed")),
