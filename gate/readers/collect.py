@@ -3,7 +3,8 @@
 import hashlib
 import os
 import re
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from gate.errors import Invalid
@@ -38,7 +39,8 @@ class Collector:
         self._mask = mask
         self._fit = fit
         self._patterns: list[str] = []
-        self._matches: dict[str, list[Found]] = {}
+        self._matches: dict[str, set[str]] = {}
+        """The files of each pattern."""
         self._readings: list[ParsedFile] = []
         self._errors: list[Problem] = []
         self._cannot_judge: list[Problem] = []
@@ -71,15 +73,16 @@ class Collector:
                 self._errors.append(Problem("not_found", message))
                 continue
             self._passed_over += [f"{m.path.as_posix()} (older than this run)" for m in set(matches).difference(fresh)]
-            self._matches[pattern] = []
+            self._matches[pattern] = set()
             for match in fresh:
                 key = os.path.realpath(match.path)
                 first = found.get(key, match)
                 found[key] = Found(first.path, first.named or match.named)
-                self._matches[pattern].append(first)
+                self._matches[pattern].add(first.path.as_posix())
         return list(found.values())
 
     def read(self, found: Found) -> None:
+        """Read one file. One of another kind is passed over, unless it was named."""
         file = found.path.as_posix()
         if not found.named and _JOURNAL.fullmatch(found.path.name):
             self._passed_over.append(file)
@@ -135,19 +138,14 @@ class Collector:
 
     def evidence(self, thresholds: Collection[str], wanted: Wanted) -> Run:
         """All that was read, as one run. It is incomplete unless it is of the `wanted` commit and version."""
-        refused = [problem for problem in self._cannot_judge if not self._has_json_beside(problem.file)]
-        self._passed_over += [f"{p.file} (its JSON is read)" for p in self._cannot_judge if p not in refused]
-        errors = [*self._errors, *refused]
-        accounted = {reading.file for reading in self._readings} | {p.file for p in (*errors, *self._cannot_judge)}
-        gaps = []
-        for pattern, matches in self._matches.items():
-            files = {match.path.as_posix() for match in matches}
-            if files.isdisjoint(accounted):
-                message = f"no result file matches {pattern!r} (searched from {Path.cwd()}); it holds other kinds only"
-                errors.append(Problem("not_found", message))
-            elif len(self._matches) > 1 and _proves_nothing([r for r in self._readings if r.file in files], thresholds):
-                message = "proves nothing: it has only skipped cases, or numbers with no threshold"
-                gaps.append(Problem("nothing_checked", message, pattern))
+        errors = [*self._errors]
+        for problem in self._cannot_judge:
+            if self._has_json_beside(problem.file):
+                self._passed_over.append(f"{problem.file} (its JSON is read)")
+            else:
+                errors.append(problem)
+        errors += self._paths_without_results()
+        gaps = list(self._paths_that_prove_nothing(thresholds)) if len(self._matches) > 1 else []
         readings, notes = count_once(self._readings)
         gaps += hold_to(wanted, readings)
         run = merge_runs([(reading.file, reading.run) for reading in readings])
@@ -162,12 +160,29 @@ class Collector:
             run.notes.append(f"Passed over: {', '.join(passed_over[:_MOST_LISTED])}{more}.")
         return run
 
+    def _paths_without_results(self) -> Iterator[Problem]:
+        accounted = {each.file for each in self._readings} | {p.file for p in (*self._errors, *self._cannot_judge)}
+        for pattern, files in self._matches.items():
+            if files.isdisjoint(accounted):
+                message = f"no result file matches {pattern!r} (searched from {Path.cwd()}); it holds other kinds only"
+                yield Problem("not_found", message)
+
+    def _paths_that_prove_nothing(self, thresholds: Collection[str]) -> Iterator[Problem]:
+        by_file: dict[str, list[ParsedFile]] = defaultdict(list)
+        for reading in self._readings:
+            by_file[reading.file].append(reading)
+        for pattern, files in self._matches.items():
+            if _proves_nothing([reading for file in files for reading in by_file[file]], thresholds):
+                message = "proves nothing: it has only skipped cases, or numbers with no threshold"
+                yield Problem("nothing_checked", message, pattern)
+
     def _has_json_beside(self, file: str) -> bool:
         return any(
             is_json_of(file, parsed.file, parsed.run) for parsed in self._readings if parsed.tool == "agentforce"
         )
 
     def _tidy(self, reading: ParsedFile) -> None:
+        """Give another tool's run a gap if it has no cases, and cut what is too long to store."""
         run = reading.run
         if not run.cases and not run.gaps:
             run.gaps.append(Problem("no_cases", "holds no cases", reading.file))
