@@ -45,7 +45,7 @@ class Collector:
         self._errors: list[Problem] = []
         self._cannot_judge: list[Problem] = []
         self._passed_over: list[str] = []
-        self._keep = TextBudget(mask)
+        self._budget = TextBudget(mask)
         self._earlier_sources: dict[str, list[str]] = {}
         """For a report that is judged again in its own folder, the files that it was made from."""
         self._awaited: list[str] = []
@@ -92,7 +92,7 @@ class Collector:
             with opened(found.path, SIZE_LIMIT) as stream:
                 strict = strict or bool(_OPENS_LIKE_RESULTS.match(decode_text(stream.read(200))))
                 stream.seek(0)
-                readings = read_results(stream, file, self._options, self._keep)
+                readings = read_results(stream, file, self._options, self._budget)
                 stream.seek(0)
                 digest = hashlib.sha256()
                 while chunk := stream.read(MEGABYTE):

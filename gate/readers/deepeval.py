@@ -15,6 +15,7 @@ from gate.readers.rows import (
     row,
     run_of,
     seconds,
+    shows_failure,
     typed,
     unshown_failures,
     unshown_rows,
@@ -142,13 +143,6 @@ def _failed_parts(fields: dict[str, Any]) -> set[str]:
     return names
 
 
-def shows_failure(case: CaseResult) -> bool:
-    return any(
-        trial.error is not None or any(check.status in ("failed", "errored") for check in trial.checks)
-        for trial in case.attempts
-    )
-
-
 def _is_test_run(document: dict[str, Any]) -> bool:
     rows = document.get("testCases")
     if isinstance(rows, list) and any(
@@ -171,6 +165,7 @@ def _case(result: _Row, suite: str, number: int, file: str) -> CaseResult:
 
 
 def _metrics(result: _Row) -> Iterator[_Metric]:
+    """All that gave the row a verdict or a score, in its trace too."""
     yield from result.metrics_data or result.metrics_metadata or ()
     # A classifier with no expected label gives no verdict.
     yield from (found for found in result.classifications or () if found.success is not None or found.error)

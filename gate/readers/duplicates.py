@@ -6,8 +6,9 @@ from pathlib import PurePath
 from typing import get_args
 
 from gate.model.result import CaseResult
-from gate.readers.deepeval import MARKED_FLAKY, shows_failure
+from gate.readers.deepeval import MARKED_FLAKY
 from gate.readers.formats import Form, ParsedFile
+from gate.readers.rows import shows_failure
 
 
 def count_once(readings: Sequence[ParsedFile]) -> tuple[list[ParsedFile], list[str]]:
@@ -22,13 +23,13 @@ def count_once(readings: Sequence[ParsedFile]) -> tuple[list[ParsedFile], list[s
             if tool == reading.tool and form != reading.form
             for other in group
         )
-        twin = next((o for o in others if (id(o), reading.form) not in paired and _says_all_of(o, reading)), None)
-        if twin is None:
+        fuller = next((o for o in others if (id(o), reading.form) not in paired and _says_all_of(o, reading)), None)
+        if fuller is None:
             kept[reading.tool, reading.form].append(reading)
         else:
-            paired.add((id(twin), reading.form))
-            twin.run.jobs = twin.run.jobs or reading.run.jobs
-            dropped[id(reading)] = f"{reading.file} is the same run as {twin.file}, and is counted once."
+            paired.add((id(fuller), reading.form))
+            fuller.run.jobs = fuller.run.jobs or reading.run.jobs
+            dropped[id(reading)] = f"{reading.file} is the same run as {fuller.file}, and is counted once."
     counted = [reading for reading in readings if id(reading) not in dropped]
     # The gate always writes both of its forms, so that needs no remark.
     notes = [dropped[id(reading)] for reading in readings if id(reading) in dropped and reading.tool != "gate"]
@@ -56,14 +57,14 @@ def _take_out_of_junit(results: ParsedFile, reports: Sequence[ParsedFile]) -> Pa
     test_file = PurePath(results.run.cases[0].suite.partition("::")[0] if names else "")
     module = test_file.stem if test_file.suffix == ".py" else ""
 
-    def is_twin(report: ParsedFile) -> bool:
+    def is_same_run(report: ParsedFile) -> bool:
         cases = [case for case in report.run.cases if case.id != case.title and module in case.id]
         return names <= {case.title for case in cases} and must_fail <= {c.title for c in cases if shows_failure(c)}
 
     def distance(report: ParsedFile) -> tuple[bool, int]:
         return PurePath(report.file).parent != PurePath(results.file).parent, len(report.run.cases)
 
-    report = min(filter(is_twin, reports), key=distance, default=None) if names else None
+    report = min(filter(is_same_run, reports), key=distance, default=None) if names else None
     if report is None:
         return None
     by_name: dict[str, list[CaseResult]] = defaultdict(list)

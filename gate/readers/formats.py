@@ -44,7 +44,7 @@ class Unparseable(Invalid):
     code = "unparseable"
 
 
-def read_results(stream: BinaryIO, file: str, options: ReadOptions, keep: TextBudget) -> list[ParsedFile]:
+def read_results(stream: BinaryIO, file: str, options: ReadOptions, budget: TextBudget) -> list[ParsedFile]:
     """Read a file of any known format.
 
     Raises Invalid, with the code `other_kind` for a well-formed file that holds no results.
@@ -61,7 +61,7 @@ def read_results(stream: BinaryIO, file: str, options: ReadOptions, keep: TextBu
     try:
         if not text and len(head) < _HEAD:
             raise Unparseable("is empty", file=file)
-        return [_read_xml(stream, file, options, keep)] if text.startswith("<") else _read_json(stream, file, options)
+        return [_read_xml(stream, file, options, budget)] if text.startswith("<") else _read_json(stream, file, options)
     except RecursionError:
         raise Invalid("is nested deeper than the limit of about 1,000 levels", code="too_deep", file=file) from None
     except Unparseable:
@@ -82,7 +82,7 @@ def _own(file: str, run: Run, form: Form) -> ParsedFile:
     return ParsedFile(file, run, "gate", form, (run.run_id, run.started, run.tested, run.verdict, run.counts))
 
 
-def _read_xml(stream: BinaryIO, file: str, options: ReadOptions, keep: TextBudget) -> ParsedFile:
+def _read_xml(stream: BinaryIO, file: str, options: ReadOptions, budget: TextBudget) -> ParsedFile:
     reader: JunitReader | OwnJunitReader | None = None
     unread = {"system-out", "system-err", "output"}
 
@@ -93,12 +93,12 @@ def _read_xml(stream: BinaryIO, file: str, options: ReadOptions, keep: TextBudge
             if root in JunitReader.SUITES and node.tag == "property":
                 return False
             if OwnJunitReader.recognises(node, parents):
-                reader = OwnJunitReader(node, file, keep)
+                reader = OwnJunitReader(node, file, budget)
                 unread.clear()
             elif root in JunitReader.SUITES:
-                reader = JunitReader(file, keep)
+                reader = JunitReader(file, budget)
             elif root in ("assemblies", "assembly") and _is_xunit(node, parents):
-                reader = XunitReader(file, keep)
+                reader = XunitReader(file, budget)
             else:
                 return True
         return reader.take(node, parents)

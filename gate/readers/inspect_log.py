@@ -22,9 +22,10 @@ ENTRY_LIMIT = 256 * MEGABYTE
 UNPACKED_LIMIT = 4096 * MEGABYTE
 _KIND = "an Inspect log"
 _CANCELLED = "CancelledError("
-_ZSTANDARD = 93
-_METHODS = (0, 8, _ZSTANDARD)
+_STORED, _DEFLATED, _ZSTANDARD = 0, 8, 93
+_METHODS = (_STORED, _DEFLATED, _ZSTANDARD)
 _SMALL_READ = 4096
+_MOST_EPOCHS = 1_000_000
 _UNKNOWN = "the score is neither C, I nor a number"
 _PASSING = frozenset({"c", "true", "yes", "pass", "passed", "correct"})
 _FAILING = frozenset({"i", "p", "n", "false", "no", "fail", "failed", "incorrect", "wrong", "unsafe", "error"})
@@ -168,18 +169,22 @@ def _run(header: _Header, samples: Iterable[_Sample], file: str, options: ReadOp
     for scored in results.scores or () if trials and not any(trial.error for trial in trials) else ():
         gaps += unshown_rows(scored.scored_samples or 0, held[scored.name], file)
     if not results.early_stopping:
-        for sample_id in map(str, spec.dataset.sample_ids or ()):
-            cases.setdefault(sample_id, CaseResult.unjudged(spec.task, sample_id, file=file, note="not in the log"))
-        epochs = min(spec.config.epochs or 1, 1_000_000)
-        for case in cases.values():
-            if (missing := epochs - (case.rule.need or 1)) > 0:
-                case.rule = Rule(case.rule.repeat + missing, epochs)
+        _add_what_did_not_run(cases, spec, file)
         if results.total_samples > len(rows):
-            gaps.append(
-                Problem("unfinished", f"the log holds {len(rows)} of its {results.total_samples} samples", file)
-            )
+            message = f"the log holds {len(rows)} of its {results.total_samples} samples"
+            gaps.append(Problem("unfinished", message, file))
     in_order = sorted(cases.values(), key=lambda case: (len(case.id) if case.id.isdecimal() else 0, case.id))
     return run_of(in_order, options.pass_rate, gaps)
+
+
+def _add_what_did_not_run(cases: dict[str, CaseResult], spec: _Eval, file: str) -> None:
+    """Add the samples that the log lacks, and raise each case's rule to the epochs that were planned."""
+    for sample_id in map(str, spec.dataset.sample_ids or ()):
+        cases.setdefault(sample_id, CaseResult.unjudged(spec.task, sample_id, file=file, note="not in the log"))
+    epochs = min(spec.config.epochs or 1, _MOST_EPOCHS)
+    for case in cases.values():
+        if (missing := epochs - (case.rule.need or 1)) > 0:
+            case.rule = Rule(case.rule.repeat + missing, epochs)
 
 
 def _fail_unknown_grades(trials: Sequence[Trial], results: _Results) -> None:

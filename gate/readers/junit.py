@@ -38,13 +38,15 @@ class _Tally:
 
 
 class JunitReader:
+    """Gathers cases from the elements that `take` is given. A dialect names its own tags."""
+
     SUITES: tuple[str, ...] = ("testsuites", "testsuite", "testrun")
     CASE = "testcase"
     CLAIMS: tuple[str, ...] = ("failures", "errors")
 
-    def __init__(self, file: str, keep: TextBudget) -> None:
+    def __init__(self, file: str, budget: TextBudget) -> None:
         self.file = file
-        self.keep = keep
+        self.budget = budget
         self.cases: list[CaseResult] = []
         self._gaps: list[Problem] = []
         self._notes: list[str] = []
@@ -65,7 +67,7 @@ class JunitReader:
         elif node.tag in ("error", "failure") and self._is_about_suite(parents):
             tally = self._tally(parents)
             tally.faults += 1
-            trial = Trial(error=self.keep(self._described(node)))
+            trial = Trial(error=self.budget.message(self._described(node)))
             tally.rows.append(row(self._suite_name(parents), "(suite)", trial, file=self.file, line=node.line))
         else:
             return bool(parents) and parents[-1].tag in self.SUITES
@@ -95,6 +97,7 @@ class JunitReader:
         return self._stem
 
     def _close_suite(self, suite: Node, parents: Sequence[Node]) -> None:
+        """Hold a suite's header to what it held, and add its cases."""
         tally = self._tallies.pop(suite, None) or _Tally()
         claimed = sum(max(number(suite.get(key)) or 0, 0) for key in self.CLAIMS)
         if not self._gaps or parents:
@@ -117,6 +120,7 @@ class JunitReader:
             outer.faults += tally.faults
 
     def _identity(self, case: CaseResult) -> Hashable:
+        """What the repeats of a case have in common. A case with no name has none."""
         if not case.title:
             return id(case)
         return case.id if case.file is self.file else (case.id, case.file, case.line)
@@ -141,7 +145,7 @@ class JunitReader:
             final = faults[-1:]  # Unlike `flaky`, `rerun` means that no attempt passed.
         skipped = node.find("skipped") if len(node) else None
         if not final and (skipped is not None or status in _SKIPPED_STATUSES):
-            why = self.keep(status if skipped is None else skipped.get("message") or skipped.text or "")
+            why = self.budget.message(status if skipped is None else skipped.get("message") or skipped.text or "")
             rows.append(CaseResult.unjudged(suite, case_id, file=file, line=line, title=name, skip=why.strip()))
             return len(faults)
         trial = self.trial(final)
@@ -153,12 +157,12 @@ class JunitReader:
         return len(faults)
 
     def trial(self, faults: Sequence[Element]) -> Trial:
-        """An error outranks a failure, so that no ignore rule can hide it."""
+        """The trial with these faults. An error outranks a failure, so that no ignore rule can hide it."""
         if not faults:
             return Trial(PASSED)
         if any(fault.tag.lower().endswith("error") for fault in faults):
             errors_first = sorted(faults, key=lambda fault: fault.tag != "error")
-            return Trial(error=self.keep("\n".join(map(self._described, errors_first))))
+            return Trial(error=self.budget.message("\n".join(map(self._described, errors_first))))
         return Trial(tuple(map(self._failure, faults)))
 
     def _failure(self, fault: Element) -> CheckResult:
@@ -168,13 +172,14 @@ class JunitReader:
         aliases = self._once(tuple(sorted({exception, exception.rpartition(".")[2].rpartition("\\")[2]} - {name})))
         if not message or message == text:
             message, text = text, ""
-        return CheckResult(name, "failed", "", self.keep.detail(text), self.keep(message), aliases=aliases)
+        return CheckResult(name, "failed", "", self.budget.detail(text), self.budget.message(message), aliases=aliases)
 
     def _described(self, fault: Element) -> str:
         return "\n".join(dict.fromkeys(filter(None, _message_and_text(fault)))) or fault.get("type") or fault.tag
 
 
 def number(text: str | None) -> float | None:
+    """The finite number in an attribute, if it holds one."""
     if text is not None:
         with contextlib.suppress(ValueError):
             value = float(text)

@@ -45,12 +45,14 @@ def read_own(document: Any, file: str) -> Run | None:
 
 
 def own_record(document: Any, file: str) -> Run:
+    """The document as a run, taken at its word. Raises Invalid."""
     if isinstance(document, dict) and document.get("format") != RESULT_FORMAT:
         raise Invalid(f"has format {document.get('format')}; this release reads format {RESULT_FORMAT}", file=file)
     return typed(document, Run, "a result of the gate", file)
 
 
 def verified(run: Run, file: str) -> Run:
+    """The run, if its cases give the verdict and counts that it states. Raises Invalid."""
     again = decide(grade_run(run, Grader(), in_place=True)).run
     if again.verdict != run.verdict or +Counter(again.counts) != +Counter(run.counts):
         raise Invalid("its verdict and counts do not follow from its cases, so it was cut or edited", file=file)
@@ -60,7 +62,7 @@ def verified(run: Run, file: str) -> Run:
 
 
 def merge_runs(named: Sequence[Named]) -> Run:
-    """One body of evidence. Shards must make up exactly one whole run."""
+    """Join runs into one. It has a gap unless the shards among them make up exactly one whole run."""
     runs = [run for _, run in named]
     merged = Run(tested=_common([run.tested for run in runs if run.tested != RunIdentity()]))
     for run in runs:

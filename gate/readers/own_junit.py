@@ -28,14 +28,14 @@ _TRIALS = re.compile(f"^{re.escape(TRIALS_LINE)}(.*)", re.MULTILINE)
 
 
 class OwnJunitReader:
-    def __init__(self, properties: Node, file: str, keep: TextBudget) -> None:
+    def __init__(self, properties: Node, file: str, budget: TextBudget) -> None:
         values = {item.get("name"): item.get("value", "") for item in properties}
         try:
             self._run = own_record(parse_json(values[RECORD_PROPERTY]), file)
         except ValueError as error:
             raise Invalid(f"its property {RECORD_PROPERTY} is damaged: {error}", file=file) from None
         self._file = file
-        self._keep = keep
+        self._budget = budget
         proved = values.get(PROVED_PROPERTY) == "true"
         self._passed = PASSED if proved else (CheckResult("test", "passed", blocking=False),)
 
@@ -53,7 +53,7 @@ class OwnJunitReader:
         return node.tag in ("testcase", "testsuite")
 
     def finish(self, pass_rate: float | None) -> Run:
-        """A run keeps the rule that it ran under, whatever `pass_rate` says."""
+        """The run that was read. It keeps the rule that it ran under, whatever `pass_rate` says."""
         return verified(self._run, self._file)
 
     def _with_its_trials(self, case: CaseResult, node: Node) -> CaseResult:
@@ -84,22 +84,24 @@ class OwnJunitReader:
         case = row(suite, name, trial, file=self._file, line=node.line)
         remarks = node.findtext("system-out") or ""
         if (fault := node.find("error")) is not None:
-            trial.checks, trial.error = (), self._keep(fault.text or fault.get("message", ""))
+            trial.checks, trial.error = (), self._budget.message(fault.text or fault.get("message", ""))
         elif (fault := node.find("failure")) is not None:
             first = fault.get("type", "failure")
             message = fault.get("message", "").removeprefix(f"{first}: ")
             trial.checks = [
-                CheckResult(first, "failed", actual=self._keep.detail(fault.text or ""), message=self._keep(message)),
+                CheckResult(
+                    first, "failed", actual=self._budget.detail(fault.text or ""), message=self._budget.message(message)
+                ),
                 *(CheckResult(check, status) for status, check in _FAULT_LINES.findall(remarks)),
             ]
         elif (skipped := node.find("skipped")) is not None:
-            status, _, why = self._keep(skipped.get("message", "")).partition(": ")
+            status, _, why = self._budget.message(skipped.get("message", "")).partition(": ")
             if status == "waived":
                 check, _, message = why.partition(": ")
                 trial.checks = [CheckResult(check, "waived", message=message, blocking=False), *self._passed]
             else:
                 case.attempts, case.note, case.skip = (), why, None if status == "pending" else why
         elif remarks.startswith("flaky: "):
-            retried = Trial(error=self._keep(remarks).partition("\n")[0])
+            retried = Trial(error=self._budget.message(remarks).partition("\n")[0])
             return row(suite, name, trial, [retried], file=self._file, line=node.line)
         return case

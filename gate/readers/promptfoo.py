@@ -26,7 +26,8 @@ from gate.readers.rows import (
 )
 
 _KIND = "promptfoo results"
-_ERROR = 2
+_FAILED_AN_ASSERTION, _ERROR = 1, 2
+"""The values of `failureReason`."""
 _GRADED_BY_A_MODEL = ("rubric", "model-graded", "g-eval", "factuality", "relevance", "context-", "goal-success")
 _ASKS_A_SERVICE = (*_GRADED_BY_A_MODEL, "redteam", "similar", "classifier", "moderation", "select-best")
 _GRADER_FAILED = re.compile(
@@ -171,6 +172,7 @@ def _holes(rows: Sequence[_Row], file: str) -> list[Problem]:
 
 
 def _keyed(rows: Sequence[_Row], file: str) -> Iterator[tuple[Hashable, CaseResult]]:
+    """Each row as a case, with a key that its repeats share."""
     columns: dict[str, dict[Hashable, None]] = {}
     for result in sorted(rows, key=lambda result: result.prompt_idx):
         columns.setdefault(_provider(result), {})[_column(result)] = None
@@ -205,7 +207,8 @@ def _trial(result: _Row) -> Trial:
     response, grading = result.response or _Response(), result.grading_result
     reply = Reply("" if response.output is None else as_text(response.output))
     trial = Trial((), [Exchange(as_text(result.prompt.raw or ""), reply)], seconds=seconds(result.latency_ms) / 1000)
-    if result.failure_reason == _ERROR or (grading is None and not result.success and result.failure_reason != 1):
+    is_unexplained = grading is None and not result.success and result.failure_reason != _FAILED_AN_ASSERTION
+    if result.failure_reason == _ERROR or is_unexplained:
         trial.error = as_text(result.error or "promptfoo reported an error")
         return trial
     parts = _parts(grading) if grading else []

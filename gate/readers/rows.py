@@ -23,6 +23,7 @@ class CamelCase(msgspec.Struct, rename="camel", gc=False):
 
 
 def typed(document: Any, model: type[T], kind: str, file: str) -> T:
+    """The document as a `model`. Raises Invalid, which calls it a `kind`."""
     try:
         return msgspec.convert(document, model, strict=False)
     except (msgspec.ValidationError, OverflowError) as error:
@@ -30,6 +31,7 @@ def typed(document: Any, model: type[T], kind: str, file: str) -> T:
 
 
 def seconds(value: float | None) -> float:
+    """A duration as a tool wrote it, or 0 for one that is missing or absurd."""
     return value if value is not None and 0 < value < 1e9 else 0.0
 
 
@@ -65,7 +67,7 @@ def row(suite: str, id: str, trial: Trial, retried: Sequence[Trial] = (), **deta
 
 
 def grouped(rows: Iterable[tuple[Hashable, CaseResult]]) -> list[CaseResult]:
-    """Rows with one key are the repeats of one case, all of which must pass."""
+    """Join the rows that have one key, as the repeats of one case. All of them must pass."""
     cases: dict[Hashable, CaseResult] = {}
     repeats: dict[Hashable, list[CaseResult]] = defaultdict(list)
     for key, case in rows:
@@ -96,13 +98,22 @@ def fold_pytest_repeats(cases: list[CaseResult]) -> list[CaseResult]:
 
 
 def run_of(cases: list[CaseResult], pass_rate: float | None, gaps: Iterable[Problem] = ()) -> Run:
+    """A run of these cases. With a `pass_rate`, only that share of a case's repeats must pass."""
     for case in cases:
         if pass_rate is not None and (repeats := case.rule.need or 1) > 1:
             case.rule = Rule(case.rule.repeat, rule_for(repeats, pass_rate).need)
     return Run(cases=cases, gaps=list(gaps), single_trials=any(case.rule.need == 1 for case in cases))
 
 
+def shows_failure(case: CaseResult) -> bool:
+    return any(
+        trial.error is not None or any(check.status in ("failed", "errored") for check in trial.checks)
+        for trial in case.attempts
+    )
+
+
 def unshown_failures(claimed: float | None, shown: int, file: str, line: int = 0) -> list[Problem]:
+    """A gap if a header claims more failures than the rows show."""
     if claimed is None or not math.isfinite(claimed) or claimed <= shown:
         return []
     message = f"its header claims {claimed:.0f} failed or errored, but its cases show {shown}"
@@ -110,6 +121,7 @@ def unshown_failures(claimed: float | None, shown: int, file: str, line: int = 0
 
 
 def unshown_rows(claimed: float, shown: int, file: str) -> list[Problem]:
+    """A gap if a header counts more rows than there are."""
     if not math.isfinite(claimed) or claimed <= shown:
         return []
     return [Problem("header_disagrees", f"its header counts {claimed:.0f} results, but it holds {shown}", file)]

@@ -15,7 +15,8 @@ class TextBudget:
         self._mask = mask
         self._spent = 0
 
-    def __call__(self, text: str) -> str:
+    def message(self, text: str) -> str:
+        """As much of a message as may be kept."""
         limit = _LIMIT if self._spent < _BUDGET else _SHORT_LIMIT
         if len(text) > limit:
             text = cut(self._mask(text), limit)
@@ -23,5 +24,5 @@ class TextBudget:
         return text
 
     def detail(self, text: str) -> str:
-        """Text beside a message, such as a stack trace."""
-        return self(text) if self._spent < _BUDGET else ""
+        """As much as may be kept of text beside a message, such as a stack trace."""
+        return self.message(text) if self._spent < _BUDGET else ""

@@ -27,7 +27,7 @@ class XunitReader(JunitReader):
         case_id = name or f"case {len(rows) + 1}"
         faults = node.findall("failure") or ([Element("failure")] if result == "Fail" else [])
         if not faults and result in ("Skip", "NotRun"):
-            why = self.keep(node.findtext("reason") or result)
+            why = self.budget.message(node.findtext("reason") or result)
             rows.append(CaseResult.unjudged(suite, case_id, file=self.file, line=node.line, title=name, skip=why))
             return 0
         trial = self.trial(faults) if faults or result == "Pass" else Trial(error="the test has no known result")

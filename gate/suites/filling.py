@@ -133,7 +133,7 @@ class CaseTemplate:
         return fill
 
     def _with_expressions(self, text: str, named: dict[str, int], at: Location) -> tuple[_Fill, list[int]]:
-        """For text that does more than name columns. Also gives the columns that it reads."""
+        """Compile text that does more than name columns. Also gives the columns that it reads."""
         source = _OUTSIDE_RAW.sub(lambda m: f"{{{{ _cell_{named[m[1]]} }}}}" if m[1] in named else m[0], text)
         try:
             template = Template(source, whole=_scalar)
@@ -170,6 +170,7 @@ class CaseTemplate:
         return render, [*named.values(), *in_expressions.values()]
 
     def check_usable(self, cells: Sequence[Any]) -> None:
+        """Raise Unfillable if a cell that the case names cannot be used."""
         for index in self.used:
             if type(cell := cells[index]) is Unusable:
                 raise Unfillable((), f"the cell under {self._columns[index]!r} {cell.reason}")
@@ -204,7 +205,7 @@ def texts_in(data: Any) -> Iterator[str]:
 
 
 def _joining(pieces: list[str], named: dict[str, int]) -> _Fill:
-    """For text that only names columns. One that is a single name gives the cell with its type."""
+    """Compile text that only names columns. One that is a single name gives the cell with its type."""
     parts = [(named[name], after) for name, after in zip(pieces[1::2], pieces[2::2], strict=True)]
     if len(parts) == 1 and not pieces[0] and not pieces[2]:
         return lambda cells, given: cells[parts[0][0]]

@@ -84,7 +84,10 @@ class EarlierTurn(Section):
 
 
 def read_history(source: Source, turns: Sequence[EarlierTurn], at: Location) -> list[PastMessage]:
-    """Models refuse a history in which calls and results do not pair up, which would be taken for the agent's fault."""
+    """The messages of these turns, whose calls and results must pair up.
+
+    Models refuse a history in which they do not, and that would be taken for the agent's fault.
+    """
     history: list[PastMessage] = []
     waiting: list[str] = []
     asked_at = 0

@@ -74,8 +74,8 @@ class LeakEntry(Section):
 def leak_case(
     document: Document, entry: LeakEntry, at: Location, offline: bool, plugins: Plugins, **common: Any
 ) -> Case:
-    """`common` are the fields that it shares with ordinary cases."""
-    leak = read_leak(document, entry, at, offline)
+    """The case that an item of `leaks` describes. `common` are the fields that it shares with ordinary cases."""
+    leak = _read_leak(document, entry, at, offline)
     case = Case(leak=leak, **common)
     if name := leak.fixture:
         if name not in plugins.fixtures:
@@ -104,7 +104,7 @@ def _filled(
     return replace(case, leak=replace(leak, plant=plant, control=control, probes=conversations(probes) or None))
 
 
-def read_leak(document: Document, entry: LeakEntry, at: Location, offline: bool) -> Leak:
+def _read_leak(document: Document, entry: LeakEntry, at: Location, offline: bool) -> Leak:
     key, prompt, public = "secret" if entry.secret else "system_prompt", None, entry.public or []
     is_unset = offline and "${" in (entry.secret or entry.system_prompt or "")
     try:

@@ -77,7 +77,7 @@ class _Environment:
         return top
 
     def in_case(self, written: Any, at: Location, is_filled: bool) -> Any:
-        """For a case or one of its turns. In one that `is_filled`, a value must not become a template."""
+        """Expand a case or one of its turns. In one that `is_filled`, a value must not become a template."""
         if not isinstance(written, dict):
             return written
         data, escape = dict(written), as_literal if is_filled else str

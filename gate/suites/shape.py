@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct, defstruct, field
 
+from gate.checks.base import Check
 from gate.model.suite import PassRate, Repeat, Section, Text
 from gate.plugins import Plugins
 from gate.suites.history import EarlierTurn
@@ -70,24 +71,29 @@ class SuiteFile(Section):
 def models_for(plugins: Plugins) -> tuple[type[SuiteFile], type[CaseEntry]]:
     """The types of a file and of one case, with the keys that these plug-ins add."""
     sections: list[Any] = [
-        (name, _one_of(name.title(), {key: check.schema for key, check in checks.items()}, _ABOUT[name]) | None, None)
+        (name, _of_optional_keys(name.title(), _schemas_of(checks), _ABOUT[name]) | None, None)
         for name, checks in plugins.checks.sections.items()
     ]
     turn = _subclass(TurnEntry, [section for section in sections if section[0] != "overall"])
-    speakers = _one_of("Speaker", plugins.user_schemas(), "A plug-in's user, with its arguments.")
+    speakers = _of_optional_keys("Speaker", plugins.user_schemas(), "A plug-in's user, with its arguments.")
     case = _subclass(CaseEntry, [*sections, ("turns", list[turn] | None, None), ("speaker", speakers | None, None)])  # type: ignore[valid-type]
     never = next(section for section in sections if section[0] == "never")
     return _subclass(SuiteFile, [never, ("cases", list[case], field(default_factory=list))]), case  # type: ignore[valid-type]
 
 
 def keys_given(mapping: Struct | None) -> dict[str, Any]:
+    """The keys that a suite wrote in a section, with their values."""
     names = mapping.__struct_fields__ if mapping else ()
     return {key: value for key in names if (value := getattr(mapping, key)) is not None}
 
 
-def _one_of(name: str, schemas: dict[str, Any], about: str) -> Any:
+def _of_optional_keys(name: str, schemas: dict[str, Any], about: str) -> Any:
     fields: list[Any] = [(key, schema | None, None) for key, schema in schemas.items()]
     return defstruct(name, fields, namespace={"__doc__": about}, forbid_unknown_fields=True)
+
+
+def _schemas_of(checks: dict[str, Check]) -> dict[str, Any]:
+    return {key: check.schema for key, check in checks.items()}
 
 
 def _subclass(model: Any, fields: list[Any]) -> Any:

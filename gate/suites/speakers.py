@@ -11,7 +11,7 @@ _BELONGS_TO = {"knows": ("goal",), "persona": ("goal",), "max_turns": _KINDS}
 
 
 def read_speaker(source: Source, entry: CaseEntry, expect: Wanted, at: Location, plugins: Plugins) -> Speaker | None:
-    """`expect` is what must be true of the last reply."""
+    """The case's speaker, if it has one. `expect` is what must be true of the last reply."""
     given = [kind for kind in _KINDS if getattr(entry, kind) is not None]
     for key, kinds in _BELONGS_TO.items():
         if getattr(entry, key) is not None and not set(given).intersection(kinds):

@@ -150,6 +150,7 @@ def _check(evaluation: _Evaluation, reply: Reply, options: ReadOptions) -> Check
 
 
 def _redone(check: CheckResult, evaluation: _Evaluation, reply: Reply, options: ReadOptions) -> CheckResult:
+    """The topic or action check as the gate makes it, whatever the platform's verdict."""
     shown = evaluation.actual_value is not None and not unresolved_reference(check)
     if check.name == "route":
         if not check.expected.strip():

@@ -22,6 +22,7 @@ VERDICTS: dict[str, CheckStatus] = {
 
 
 def run_gaps(status: str | None, detail: str | None, file: str, has_cases: bool = True) -> list[Problem]:
+    """A gap unless the run finished, with cases and with no error."""
     status = (status or "missing").upper()
     if status in FINISHED and has_cases:
         return [Problem("ended", f"the run finished with an error: {detail}", file)] if detail else []

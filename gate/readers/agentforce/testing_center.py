@@ -112,7 +112,7 @@ def _trial(
 
 
 def _is_awaited(row: _Row, check: CheckResult) -> bool:
-    """The agent has answered, and the org has yet to rate it."""
+    """Whether the agent has answered, and the org has yet to rate it."""
     status = (row.status or "").upper()
     undecided = status not in ENDED_BY_PLATFORM and not (status in FINISHED and (row.result or row.metric_score))
     return undecided and check.status == "errored" and check.kind != "metric"

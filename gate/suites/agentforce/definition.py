@@ -73,7 +73,7 @@ class Expectation(Struct, gc=False):
 
     @property
     def is_void(self) -> bool:
-        """Testing Center definitions list a topic and an outcome even where the author gave none."""
+        """Whether it is a blank topic or outcome, which Testing Center definitions list where none was given."""
         return self.check in ("route", "outcome") and not (self.value or "").strip()
 
     @property
@@ -130,7 +130,7 @@ def is_api_name(name: str) -> bool:
 
 
 def is_agent_name(name: str) -> bool:
-    """Unlike a definition's name, it may have a namespace."""
+    """Whether it is an agent's API name. Unlike a definition's, that may have a namespace."""
     return re.fullmatch(r"[A-Za-z]\w*", name, re.ASCII) is not None
 
 

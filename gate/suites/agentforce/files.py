@@ -20,11 +20,11 @@ def definition_in(path: Path, options: ReadOptions) -> Suite | None:
     return as_suite(read_definition(path), path.as_posix(), options)
 
 
-def spec_in(document: Document, named: bool, options: ReadOptions) -> Suite | None:
-    """The suite in a YAML test spec. None for other YAML."""
+def spec_in(document: Document, is_meant: bool, options: ReadOptions) -> Suite | None:
+    """The suite in a YAML test spec. None for other YAML. `is_meant` says that the file should hold tests."""
     keys = document.root.keys() if isinstance(document.root, dict) else set()
     if not keys & TOP_KEYS:
-        if named and "agentType" in keys:
+        if is_meant and "agentType" in keys:
             raise document.error((), "this describes an agent, not its tests: a test spec has `testCases`")
         return None
     from gate.suites.agentforce.cases import as_suite

@@ -24,6 +24,7 @@ from gate.suites.agentforce.definition import (
 
 MOST_TESTS = 1000
 _MOST_PROBLEMS = 20
+_MOST_NAMED = 20
 _DESCRIPTION_LIMITS = {"testing-center": 255, "studio": 80}
 _METRICS = ("coherence", "completeness", "conciseness", "factuality", "output_latency_milliseconds")
 _SCORERS_WITH_EXPECTED = (
@@ -145,8 +146,8 @@ def _comparison_faults(comparison: Expectation) -> Iterator[str]:
 
 def notes_on(definition: Definition, file: str, options: ReadOptions) -> list[str]:
     def cases(tests: list[Test]) -> str:
-        more = f" and {len(tests) - _MOST_PROBLEMS} more" if len(tests) > _MOST_PROBLEMS else ""
-        numbers = ", ".join(str(test.number) for test in tests[:_MOST_PROBLEMS])
+        more = f" and {len(tests) - _MOST_NAMED} more" if len(tests) > _MOST_NAMED else ""
+        numbers = ", ".join(str(test.number) for test in tests[:_MOST_NAMED])
         return f"case {numbers} lists" if len(tests) == 1 else f"cases {numbers}{more} list"
 
     notes = []

@@ -59,6 +59,7 @@ def read_workbook(file: str, data: bytes, wanted: Collection[str], sheet: str) -
 
 
 def _refuse_bombs(file: str, data: bytes) -> None:
+    """Raise Invalid for a workbook that would take too much memory or time to read."""
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         parts = archive.infolist()
         # A part is never unpacked past the size that it declares, except by the methods that no workbook uses.
