@@ -250,6 +250,14 @@ def test_a_formula_with_no_saved_value_is_refused_where_a_case_uses_it(cell, sai
             cases_of(entry)
 
 
+def test_a_sheet_that_is_not_used_may_be_past_the_limits(monkeypatch):
+    monkeypatch.setattr("gate.suites.tables.table.ROWS_LIMIT", 10)
+    write("t.xlsx", workbook(Log=[[n] for n in range(100)], Plans=ROWS))
+    assert seen(cases_of(PRICE | {"each": "t.xlsx"})) == SEEN
+    with pytest.raises(Invalid, match="past the limit"):
+        cases_of(PRICE | {"each": "t.xlsx#Log"})
+
+
 def test_a_calculated_zero_is_a_value():
     data = with_rows(workbook(A=[["v"]]), '<row><c r="A2"><f>1-1</f><v>0</v></c></row>')
     write("t.xlsx", edited(data, ' fullCalcOnLoad="1"', ""))

@@ -64,8 +64,8 @@ def text_of(cell: str | Scalar | Unusable) -> str:
     return cell if isinstance(cell, str) else cell.text if isinstance(cell, Scalar) else ""
 
 
-def within_limits(file: str, rows: Iterable[Row]) -> list[Row]:
-    """The rows that are not empty."""
+def within_limits(file: str, rows: Iterable[Row], most: int | None = None) -> list[Row]:
+    """The rows that are not empty, or the first `most` of them. Raises Invalid past a limit."""
     kept: list[Row] = []
     cells = 0
     for row in rows:
@@ -74,6 +74,8 @@ def within_limits(file: str, rows: Iterable[Row]) -> list[Row]:
             kept.append(row)
         if cells > CELLS_LIMIT or len(kept) > ROWS_LIMIT + ROWS_SEARCHED_FOR_THE_HEADER:
             raise too_large(file, row.line)
+        if len(kept) == most:
+            break
     return kept
 
 

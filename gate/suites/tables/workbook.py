@@ -41,7 +41,7 @@ class Workbook(ExcelReader):
         if part := self.package.find(SHARED_STRINGS):  # type: ignore[no-untyped-call]
             items = fromstring(self.archive.read(part.PartName[1:])).findall(_ITEM)
             self.shared_strings = [
-                item.findtext(_TEXT) or "".join(run.findtext(_TEXT, "") for run in item.findall(_RUN)) for item in items
+                "".join([piece.findtext(_TEXT, "") for piece in (item, *item.findall(_RUN))]) for item in items
             ]
 
     def unsaved_formulas(self, sheet_xml: bytes) -> dict[int, list[int]]:

@@ -15,6 +15,7 @@ from gate.files import MEGABYTE
 from gate.suites.tables.number_formats import shown
 from gate.suites.tables.table import (
     CELLS_LIMIT,
+    ROWS_SEARCHED_FOR_THE_HEADER,
     Row,
     Table,
     Unusable,
@@ -43,19 +44,15 @@ def read_workbook(file: str, data: bytes, wanted: Collection[str], sheet: str) -
             # About parts that it would lose if it saved the workbook.
             warnings.simplefilter("ignore")
             book = Workbook(data)
-            sheets = {each.title: _rows_of(file, book, each) for each in _candidates(file, book.wb.worksheets, sheet)}
+            chosen = _best_sheet(file, book, _candidates(file, book.wb.worksheets, sheet), wanted)
+            rows = _rows_of(file, book, chosen) if chosen else []
     except Invalid:
         raise
     except Exception as error:
         # What a damaged workbook raises depends on the part that is damaged.
         message = f"not an XLSX workbook, or one that is damaged or has a password ({type(error).__name__})"
         raise Invalid(message, file=file) from None
-    found = {title: (find_header(rows, wanted)[0], bool(rows)) for title, rows in sheets.items()}
-    best = [title for title in sheets if found[title] == max(found.values())]
-    if len(best) > 1 and found[best[0]][0]:
-        message = f"the sheets {', '.join(best)} all have the columns; name one, as in {file.split('/')[-1]}#{best[0]}"
-        raise Invalid(message, file=file)
-    return under_header(file, sheets[best[0]] if best else [], wanted)
+    return under_header(file, rows, wanted)
 
 
 def _refuse_bombs(file: str, data: bytes) -> None:
@@ -87,9 +84,24 @@ def _candidates(file: str, sheets: list[Any], name: str) -> list[Any]:
     raise Invalid(f"has no sheet {name!r}; {nearest(name, [sheet.title for sheet in sheets])}", file=file)
 
 
-def _rows_of(file: str, book: Workbook, sheet: Any) -> list[Row]:
+def _best_sheet(file: str, book: Workbook, sheets: list[Any], wanted: Collection[str]) -> Any:
+    """The sheet whose header has the most of the `wanted` columns. Only the top of each is read."""
+    if len(sheets) < 2:
+        return next(iter(sheets), None)
+    tops = [_rows_of(file, book, sheet, ROWS_SEARCHED_FOR_THE_HEADER) for sheet in sheets]
+    scores = [(find_header(rows, wanted)[0], bool(rows)) for rows in tops]
+    top_score = max(scores)
+    best = [sheet for sheet, score in zip(sheets, scores, strict=True) if score == top_score]
+    if len(best) > 1 and top_score[0]:
+        titles, example = ", ".join(sheet.title for sheet in best), f"{file.split('/')[-1]}#{best[0].title}"
+        raise Invalid(f"the sheets {titles} all have the columns; name one, as in {example}", file=file)
+    return best[0]
+
+
+def _rows_of(file: str, book: Workbook, sheet: Any, most: int | None = None) -> list[Row]:
+    """A sheet's rows, or the first `most`, with a merged cell's value in each row that it covers."""
     xml = xml_of(sheet)
-    rows = within_limits(file, _streamed(sheet, book.unsaved_formulas(xml)))
+    rows = within_limits(file, _streamed(sheet, book.unsaved_formulas(xml)), most)
     by_number = {row.number: row.cells for row in rows}
     width, covered = max(map(len, by_number.values()), default=0), 0
     for column, first, last in merged_downwards(xml):
