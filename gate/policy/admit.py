@@ -21,11 +21,15 @@ _PROOF_SECONDS = 60.0
 
 
 class Examination(NamedTuple):
+    """A target's proof, and every reason to refuse it."""
+
     proof: Proof
     reasons: list[Problem]
 
 
 class Policy:
+    """Decides which targets may be reached, and builds their backends. `cleanup` ends any agent that it starts."""
+
     def __init__(
         self,
         allowlist: Allowlist,
@@ -36,7 +40,6 @@ class Policy:
         launcher: Launcher,
         cleanup: ExitStack,
     ) -> None:
-        """An agent that is started for an admitted target is ended by `cleanup`."""
         self._launcher = launcher
         self._cleanup = cleanup
         self.allowlist = allowlist
@@ -47,7 +50,7 @@ class Policy:
 
     def admit(self, target: Target[Any], grants: Collection[str]) -> Backend[Any]:
         """Build the target's backend, or raise Refused. The caller closes it."""
-        Refused.raise_any(self._reasons_to_do_nothing(target, grants))
+        Refused.raise_any(self._offline_refusals(target, grants))
         with ExitStack() as started, ExitStack() as built:
             http = started.enter_context(self._launcher.serving(target, self._http, watched=True))
             backend = built.enter_context(closing(build(target, http, self._redactor, self._log)))
@@ -59,10 +62,10 @@ class Policy:
 
     def examine(self, target: Target[Any], grants: Collection[str]) -> Examination:
         """Gather the target's proof and every reason to refuse it, and leave nothing running."""
-        if reasons := self._reasons_to_do_nothing(target, grants):
+        if reasons := self._offline_refusals(target, grants):
             detail = f"{target.name} was not asked, since nothing is started or signed in to for a refused target"
-            can_be_judged = target.backend_class.sandbox_proof is Backend.sandbox_proof
-            return Examination(Proof("unproven", detail), reasons + [Problem("unproven", detail)] * (not can_be_judged))
+            unasked = [Problem("unproven", detail)] if _has_own_proof(target) else []
+            return Examination(Proof("unproven", detail), [*reasons, *unasked])
         with self._launcher.serving(target, self._http, watched=False), closing(self._build(target)) as backend:
             return self._examine(backend, grants)
 
@@ -73,14 +76,14 @@ class Policy:
     def _build(self, target: Target[Any]) -> Backend[Any]:
         return build(target, self._http, self._redactor, self._log)
 
-    def _reasons_to_do_nothing(self, target: Target[Any], grants: Collection[str]) -> list[Problem]:
+    def _offline_refusals(self, target: Target[Any], grants: Collection[str]) -> list[Problem]:
         """What is known offline against a target that would run a command or send a client secret."""
         identities = target.all_settings
         if not any(each.start or each.oauth or each.token_command for each in identities):
             return []
         grants, addresses = _needs(target, grants)
         # Only a platform that is already up can prove itself a sandbox.
-        may_prove = not target.settings.start and target.backend_class.sandbox_proof is not Backend.sandbox_proof
+        may_prove = not target.settings.start and _has_own_proof(target)
         proof = Proof("sandbox" if may_prove else "cannot_tell")
         reasons = refusals(target.name, grants, self.allowlist, proof, [target.settings.url, *addresses])
         token_urls = [each.oauth.url for each in identities if each.oauth]
@@ -102,13 +105,13 @@ class Policy:
                 raise Outage(f"cannot sign in: {error}", code=error.problems[0].code) from None
             proof = Proof("unproven", f"cannot sign in: {error}")
             return Examination(proof, refusals(target.name, grants, self.allowlist, proof, addresses))
-        proofs = [self._limits.run(lambda: _ask(backend, call))]
-        if type(backend).sandbox_proof is not Backend.sandbox_proof:
+        proofs = [self._limits.run(lambda: _ask_for_proof(backend, call))]
+        if _has_own_proof(target):
             proofs += self._proofs_of_users(target)
         found = (refusals(target.name, grants, self.allowlist, proof, addresses) for proof in proofs)
         of_version = doubts_about_version(target.name, self.allowlist, target.settings.version_url, addresses)
         reasons = list(dict.fromkeys(reason for each in (*found, of_version) for reason in each))
-        return Examination(proofs[0], reasons or self._limits.run(lambda: _foreign_addresses(backend, call)))
+        return Examination(proofs[0], reasons or self._limits.run(lambda: _get_ready(backend, call)))
 
     def _proofs_of_users(self, target: Target[Any]) -> Iterator[Proof]:
         asked = [target.settings]
@@ -122,7 +125,12 @@ class Policy:
     def _proof_of(self, identity: Target[Any]) -> Proof:
         with closing(self._build(identity)) as backend:
             call = CallLimits(self._limits, _PROOF_SECONDS, grace=True)
-            return self._limits.run(lambda: _ask(backend, call, sign_in=True))
+            return self._limits.run(lambda: _ask_for_proof(backend, call, sign_in=True))
+
+
+def _has_own_proof(target: Target[Any]) -> bool:
+    """Whether the target's backend can ask its platform if it is a sandbox."""
+    return target.backend_class.sandbox_proof is not Backend.sandbox_proof
 
 
 def _needs(target: Target[Any], grants: Collection[str]) -> tuple[Collection[str], list[str]]:
@@ -133,7 +141,8 @@ def _needs(target: Target[Any], grants: Collection[str]) -> tuple[Collection[str
     return grants, [url for each in traits for url in each.addresses]
 
 
-def _ask(backend: Backend[Any], call: CallLimits, sign_in: bool = False) -> Proof:
+def _ask_for_proof(backend: Backend[Any], call: CallLimits, sign_in: bool = False) -> Proof:
+    """Ask a platform for its proof. One that cannot be asked is unproven."""
     try:
         if sign_in:
             backend.sign_in(call)
@@ -144,7 +153,8 @@ def _ask(backend: Backend[Any], call: CallLimits, sign_in: bool = False) -> Proo
         )
 
 
-def _foreign_addresses(backend: Backend[Any], call: CallLimits) -> list[Problem]:
+def _get_ready(backend: Backend[Any], call: CallLimits) -> list[Problem]:
+    """Get the backend ready, and give its objections to any other origin that the platform points it to."""
     try:
         backend.get_ready(call)
     except Refused as refusal:

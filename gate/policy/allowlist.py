@@ -19,6 +19,8 @@ Grant = Literal["talk", "deploy", "approve", "write", "propose", "apply"]
 
 
 class Entry(Section):
+    """What one target may do, and which origins are sandboxes for it."""
+
     granted: list[Grant] = field(default_factory=list)
     sandbox: list[str] = field(default_factory=list)
 
@@ -33,12 +35,15 @@ class AllowlistFile(Section):
 
 
 class Allowlist(NamedTuple):
+    """The list in force."""
+
     source: str
     """Where to make an edit."""
     agents: dict[str, Entry]
 
 
 def operator_list() -> Path:
+    """Where the operator's list is, which outranks any other."""
     return Path(click.get_app_dir("gate"), "allowlist.json")
 
 

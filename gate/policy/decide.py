@@ -4,7 +4,7 @@ import json
 from collections.abc import Collection, Iterator, Sequence
 
 from gate.backends.base import Proof
-from gate.http.address import origin_of
+from gate.http.address import Origin, origin_of
 from gate.model.result import Problem
 from gate.policy.allowlist import Allowlist, Entry
 
@@ -22,16 +22,15 @@ def refusals(
         for grant in sorted(set(needed) - set(entry.granted)):
             edit = f'Add "{grant}" to what it is granted in {allowlist.source}'
             reasons.append(Problem("not_granted", f"{target} lacks the grant {grant}. {edit}"))
-    return [*reasons, *_doubts(target, entry or Entry(), allowlist.source, proof, addresses)]
+    return [*reasons, *_doubts_about_sandbox(target, entry or Entry(), allowlist.source, proof, addresses)]
 
 
 def doubts_about_sign_in(target: str, allowlist: Allowlist, urls: Sequence[str]) -> Iterator[Problem]:
     """Object to token endpoints that the list does not vouch for. They are called before any platform can."""
-    declared = [origin_of(address) for address in allowlist.agents.get(target, Entry()).sandbox]
-    for origin in dict.fromkeys(map(origin_of, urls)):
+    for origin in _unvouched(urls, allowlist.agents.get(target, Entry())):
         if origin is None:
             yield Problem("unproven", f"the oauth url of {target} is not an http or https address")
-        elif not origin.is_loopback and origin not in declared:
+        else:
             edit = f'If it may, add "{origin}" to "sandbox" for {target} in {allowlist.source}'
             yield Problem("unproven", f"nothing shows that {origin} may be sent the client secret. {edit}")
 
@@ -40,19 +39,28 @@ def doubts_about_version(target: str, allowlist: Allowlist, url: str, addresses:
     """Object to a version's address that neither the target's own `addresses` nor the list covers."""
     if url and origin_of(url) not in set(map(origin_of, addresses)) - {None}:
         entry = allowlist.agents.get(target, Entry())
-        yield from _doubts(target, entry, allowlist.source, Proof("cannot_tell"), [url])
+        yield from _doubts_about_sandbox(target, entry, allowlist.source, Proof("cannot_tell"), [url])
 
 
-def _doubts(target: str, entry: Entry, source: str, proof: Proof, addresses: Sequence[str]) -> Iterator[Problem]:
+def _doubts_about_sandbox(
+    target: str, entry: Entry, source: str, proof: Proof, addresses: Sequence[str]
+) -> Iterator[Problem]:
+    """Object to a target that is no proven sandbox. Its addresses decide only where the platform cannot tell."""
     if proof.answer == "live":
         yield Problem("live", f"{target} is live: {proof.detail}. No setting overrides this; use a test copy")
     elif proof.answer == "unproven":
         yield Problem("unproven", f"{target} is not a proven sandbox: {proof.detail}")
     elif proof.answer != "sandbox":
-        declared = [origin_of(address) for address in entry.sandbox]
-        for origin in dict.fromkeys(map(origin_of, addresses or [""])):
+        for origin in _unvouched(addresses, entry) if addresses else [None]:
             if origin is None:
                 yield Problem("unproven", f"{target} has no http or https address to judge. Set its url")
-            elif not origin.is_loopback and origin not in declared:
+            else:
                 edit = f'If it is one, set "sandbox": "{origin}" for {target} in {source}'
                 yield Problem("unproven", f"nothing shows that {origin} is a sandbox. {edit}")
+
+
+def _unvouched(urls: Sequence[str], entry: Entry) -> list[Origin | None]:
+    """The origins that are neither loopback nor under `sandbox`. None stands for a URL that has no origin."""
+    declared = [origin_of(address) for address in entry.sandbox]
+    origins = dict.fromkeys(map(origin_of, urls))
+    return [origin for origin in origins if origin is None or not (origin.is_loopback or origin in declared)]

@@ -80,6 +80,7 @@ class _Agent:
         return Outage(f"the start command of {self._name} {what}. {printed}", code="start")
 
     def raise_if_dead(self, when: str, patience: float | None = 0.0) -> None:
+        """Raise Outage if it exits by itself within `patience` seconds."""
         try:
             code = self.process.wait(patience)
         except subprocess.TimeoutExpired:
@@ -89,6 +90,7 @@ class _Agent:
             raise self.failure(f"{fate} {when}" + "; it must stay in the foreground" * (code == 0)) from None
 
     def watch(self, limits: RunLimits) -> None:
+        """Wait for it to exit, and stop the run unless the gate ended it."""
         try:
             self.raise_if_dead("during the run", patience=None)
         except Outage as error:
@@ -105,6 +107,8 @@ class _Agent:
 
 @dataclass(frozen=True)
 class Launcher:
+    """Starts the agents of targets that have a `start` command, and ends them."""
+
     redactor: Redactor
     limits: RunLimits
     log: Callable[[str], None]

@@ -1,23 +1,28 @@
 """Which failures are new, which were there before, and which cases are no longer tested."""
 
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Literal, NamedTuple
 
 from gate.model.result import CaseResult, Run
 from gate.model.trend import Point, Streak
 from gate.model.words import counted
+from gate.verdict.names import full_name
 
 Absence = Literal["removed", "renamed", "skipped", "left out"]
 
 
 class Failing(NamedTuple):
+    """A case that was failing before this run."""
+
     case: CaseResult
     since: Streak | None = None
     """From history. Without it, only the baseline says that the case failed before."""
 
 
 class Untested(NamedTuple):
+    """A case that this run did not test."""
+
     name: str
     how: Absence
     detail: str = ""
@@ -25,6 +30,8 @@ class Untested(NamedTuple):
 
 
 class Changes(NamedTuple):
+    """How a run's cases differ from its baseline and its history."""
+
     new: list[CaseResult]
     """With nothing to compare with, every failure."""
     already_failing: list[Failing]
@@ -32,7 +39,7 @@ class Changes(NamedTuple):
     last_run: Point | None
     """The latest recorded run that this one is compared with."""
     is_compared: bool
-    """With that run, or with a baseline."""
+    """Whether there is such a run, or a baseline."""
 
 
 def changes_of(run: Run) -> Changes:
@@ -42,8 +49,8 @@ def changes_of(run: Run) -> Changes:
     doubtful = {change.case for change in found.doubtful} if found else set()
 
     def is_worse(case: CaseResult) -> bool:
-        """For a case that is not red by itself: it was reliable, or it is part of the suite's fall."""
-        return f"{case.suite} / {case.id}" in doubtful or bool(found and found.passes_less and _loss(case) > 0)
+        """Whether a case that is not red by itself was reliable, or is part of the suite's fall."""
+        return full_name(case.suite, case.id) in doubtful or bool(found and found.passes_less and _loss(case) > 0)
 
     new, fallen, already = [], [], []
     for case, name in zip(run.cases, distinct_ids(run.cases) if streaks else [""] * len(run.cases), strict=True):
@@ -63,18 +70,18 @@ def changes_of(run: Run) -> Changes:
 
 
 def untested_in(run: Run) -> list[Untested]:
-    """Each case once, in the order removed, renamed, skipped and left out."""
-    use, left_out = run.baseline, set(run.left_out)
-    removed = [f"{trend.suite} / {case}" for trend in run.trends for case in trend.removed]
-    renamed = {f"{t.suite} / {old}": new for t in run.trends for old, new in t.renamed.items()}
-    unread = [f"{trend.suite} / {case}" for trend in run.trends for case in trend.not_read]
-    if use:
-        removed += [name for name in use.removed if name.replace(" / ", "/", 1) not in left_out]
-        renamed |= use.renamed
+    """The cases that the run did not test, each once, in the order removed, renamed, skipped and left out."""
+    left_out = set(run.left_out)
+    removed = [full_name(trend.suite, case) for trend in run.trends for case in trend.removed]
+    renamed = {full_name(t.suite, old): new for t in run.trends for old, new in t.renamed.items()}
+    unread = [full_name(trend.suite, case) for trend in run.trends for case in trend.not_read]
+    if run.baseline:
+        removed += [name for name in run.baseline.removed if name.replace(" / ", "/", 1) not in left_out]
+        renamed |= run.baseline.renamed
     found = [Untested(name, "removed") for name in dict.fromkeys(removed) if name not in renamed]
     found += [Untested(old, "renamed", new) for old, new in renamed.items()]
-    skipped = [case for case in run.cases if case.status == "skipped"] if run.counts.get("skipped") else []
-    found += [Untested(f"{case.suite} / {case.id}", "skipped", case.skip or case.note) for case in skipped]
+    skipped = [case for case in run.cases if case.status == "skipped"]
+    found += [Untested(full_name(case.suite, case.id), "skipped", case.skip or case.note) for case in skipped]
     return found + [Untested(name, "left out") for name in (*run.left_out, *unread)]
 
 
@@ -97,7 +104,7 @@ def distinct_ids(cases: Iterable[CaseResult]) -> Iterator[str]:
 
 
 def renamings(gone: Mapping[str, str], added: Mapping[str, str]) -> dict[str, str]:
-    """From old name to new, for cases with the same content. Each mapping is from a name to its mark."""
+    """Map old names to new ones, for cases with the same content. `gone` and `added` give each name's mark."""
     waiting: dict[str, deque[str]] = defaultdict(deque)
     for name, mark in added.items():
         waiting[mark].append(name)
@@ -105,5 +112,6 @@ def renamings(gone: Mapping[str, str], added: Mapping[str, str]) -> dict[str, st
 
 
 def _loss(case: CaseResult) -> float:
-    passes: Sequence[bool] = [trial.status == "passed" for trial in case.attempts]
+    """How far a case's pass rate is below its baseline's."""
+    passes = [trial.status == "passed" for trial in case.attempts]
     return case.before.passes / case.before.trials - sum(passes) / len(passes) if case.before and passes else 0.0

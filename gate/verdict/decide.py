@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from gate.model.result import EXIT_CODES, CaseResult, Override, Problem, Run, Verdict
 from gate.model.trend import Drop
 from gate.model.words import counted
+from gate.verdict.baseline.belief import total_of
 from gate.verdict.override import obstacles, overridden, worsenings
 from gate.verdict.run import counts_of
 
@@ -35,7 +36,7 @@ _CAUSES = {
     "version_changed": "The agent changed its version during the run",
     "other_commit": "The results are not of this commit",
 }
-"""By the code of a gap. Its message may quote foreign text, which a reason never holds."""
+"""What to say of a gap, by its code. Its message may quote foreign text, which a reason never holds."""
 
 
 class Past(NamedTuple):
@@ -49,17 +50,19 @@ class Past(NamedTuple):
 
 
 class Decision(NamedTuple):
+    """A run with its verdict."""
+
     run: Run
     warnings: Sequence[str] = ()
     is_overridden: bool = False
-    """By the override that was asked for now."""
+    """Whether the override that was asked for now was applied."""
 
 
 def decide(
     graded: Run, fail_on_drop: bool = False, past: Past | None = None, override: Override | None = None
 ) -> Decision:
     """Give the verdict. History can turn the run red by a drop, and an override can then let it through."""
-    run = _concluded(_with_history(graded, fail_on_drop, past))
+    run = _with_verdict(_with_history(graded, fail_on_drop, past))
     if not override:
         return Decision(run)
     if found := obstacles(run):
@@ -68,7 +71,7 @@ def decide(
         return Decision(replace(run, notes=[*run.notes, "The override was not needed: the run already passes."]))
     if past and not past.can_be_written:
         return Decision(run, ["The override was not applied: it must be recorded, and history cannot take it."])
-    return Decision(_concluded(overridden(run, override.by, override.reason)), is_overridden=True)
+    return Decision(_with_verdict(overridden(run, override.by, override.reason)), is_overridden=True)
 
 
 def _with_history(run: Run, fail_on_drop: bool, past: Past | None) -> Run:
@@ -84,7 +87,7 @@ def _with_history(run: Run, fail_on_drop: bool, past: Past | None) -> Run:
     return replace(run, drops=drops)
 
 
-def _concluded(run: Run) -> Run:
+def _with_verdict(run: Run) -> Run:
     counts = counts_of(run.cases)
     verdict, reason = _verdict(run, counts)
     return replace(run, counts=counts, verdict=verdict, exit_code=EXIT_CODES[verdict], reason=reason)
@@ -125,12 +128,10 @@ def _why_unfinished(run: Run) -> str:
 
 
 def _what_broke(run: Run) -> list[str]:
+    """A sentence on the cases that were reliable and no longer are, if there are any."""
     if not (broken := run.baseline.findings.broken if run.baseline and run.baseline.findings else []):
         return []
-    before, now = (
-        sum(p for p, _ in side) / sum(n for _, n in side)
-        for side in zip(*((c.before, c.now) for c in broken), strict=True)
-    )
+    before, now = total_of(case.before for case in broken).rate, total_of(case.now for case in broken).rate
     which = (
         "A case that was reliable no longer is: it"
         if len(broken) == 1

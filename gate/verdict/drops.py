@@ -14,7 +14,7 @@ _ROUNDING = 1e-9
 _MOST_FREEDOM = 200
 _WIDEST_SPREAD = 0.25
 """The largest variance that a score from 0 to 1 can have."""
-_USUAL_SHIFT, _ITS_WEIGHT = 0.025, 3
+_USUAL_SHIFT, _USUAL_SHIFT_RUNS = 0.025, 3
 """How far all cases of a run are taken to move together, and how many runs of evidence that counts for."""
 
 
@@ -26,6 +26,8 @@ class Scores(NamedTuple):
 
 
 class _Pair(NamedTuple):
+    """One case's score now, and its mean score in the earlier runs."""
+
     case: int
     now: float
     before: float
@@ -81,7 +83,7 @@ def _margin_between_runs(pairs: Sequence[_Pair], reference: Sequence[Scores], va
         shifts += [sum(apart) / len(apart)] if 2 * len(apart) > len(pairs) else []
     freedom = max(len(shifts) - 1, 0)
     unexplained = max(0.0, sum(shift**2 for shift in shifts) - freedom * variance / len(pairs))
-    between = (unexplained + _ITS_WEIGHT * _USUAL_SHIFT**2) / (freedom + _ITS_WEIGHT)
+    between = (unexplained + _USUAL_SHIFT_RUNS * _USUAL_SHIFT**2) / (freedom + _USUAL_SHIFT_RUNS)
     return _critical_value(chance, _MOST_FREEDOM) * math.sqrt(between * (1 + 1 / (freedom + 1)))
 
 

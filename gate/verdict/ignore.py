@@ -26,7 +26,7 @@ class _Clue(NamedTuple):
 
 
 def is_protected(check: CheckResult) -> bool:
-    """Whether it is a leak or `never` check, which only a rule with the exact case id and an expiry can ignore."""
+    """Whether a check is a leak or `never` check, which only a rule with the exact id and an expiry can ignore."""
     return check.name == "leak" or check.name.startswith("never.")
 
 
@@ -35,6 +35,7 @@ def has_expired(rule: IgnoreRule, today: datetime.date) -> bool:
 
 
 def covers(rule: IgnoreRule, case: CaseResult, check: CheckResult) -> bool:
+    """Whether a rule applies to a check of a case, expired or not."""
     if is_protected(check) and (rule.case != case.id or rule.expires is None):
         return False
     return (
@@ -50,7 +51,7 @@ class RulesInForce:
     def __init__(self, rules: Sequence[IgnoreRule], today: datetime.date) -> None:
         self._rules = rules
         self._filed: dict[tuple[str, int | None], SubstringIndex[int]] = {}
-        self._near = lru_cache(maxsize=1024)(self._filed_for)
+        self._candidates = lru_cache(maxsize=1024)(self._filed_for)
         clues = {at: list(_clues_of(rule)) for at, rule in enumerate(rules) if not has_expired(rule, today)}
         counts = Counter(clue for of_rule in clues.values() for clue in of_rule)
         for position, of_rule in clues.items():
@@ -66,12 +67,12 @@ class RulesInForce:
 
     def covering(self, case: CaseResult, check: CheckResult) -> list[int]:
         """The positions of the rules that cover a check."""
-        near = {
-            *self._near("case", case.id, case.title),
-            *self._near("suite", case.suite),
-            *self._near("check", check.name, *check.aliases),
+        candidates = {
+            *self._candidates("case", case.id, case.title),
+            *self._candidates("suite", case.suite),
+            *self._candidates("check", check.name, *check.aliases),
         }
-        return [position for position in near if covers(self._rules[position], case, check)]
+        return [position for position in candidates if covers(self._rules[position], case, check)]
 
     def _file(self, clue: _Clue, position: int) -> None:
         if (clue.key, clue.length) not in self._filed:

@@ -7,13 +7,14 @@ from gate.model.result import CaseResult, Override, Run
 from gate.verdict.drops import has_dropped
 from gate.verdict.grade import has_leaked
 from gate.verdict.ignore import is_protected
+from gate.verdict.names import full_name
 
 
 def obstacles(run: Run) -> list[str]:
     """What no override covers. With any of these the run stays as it is, so a record always means a release."""
     found = {
         "a leak": any(map(has_leaked, run.cases)),
-        "a broken `never` or an unapproved tool": any(map(_did_the_forbidden, run.cases)),
+        "a broken `never` or an unapproved tool": any(map(_broke_never_or_approval, run.cases)),
         "an errored case": run.counts["errored"] or any(map(_hides_an_error, run.cases)),
         "an incomplete run": run.counts["pending"] or run.gaps or run.verdict == "incomplete",
         "an invalid or refused run": run.errors or run.refusals,
@@ -25,7 +26,7 @@ def overridden(run: Run, by: str, reason: str) -> Run:
     """The run with its failed cases waived and their trials as they were. It must be concluded again."""
     names = [*(run.override.cases if run.override else ()), *(_name(c) for c in run.cases if c.status == "failed")]
     cases = [replace(case, status="waived") if case.status == "failed" else case for case in run.cases]
-    drops = [f"{drop.suite} / {drop.metric}" for drop in run.drops if run.fail_on_drop]
+    drops = [full_name(drop.suite, drop.metric) for drop in run.drops if run.fail_on_drop]
     was_accepted = run.override and ACCEPTED_BASELINE in run.override.drops
     drops += [ACCEPTED_BASELINE] if was_accepted or worsenings(run) else []
     override = Override(by, reason, run.tested.commit, names, drops)
@@ -52,7 +53,7 @@ def still_waived(stored: CaseResult, regraded: CaseResult, names: frozenset[str]
 
 
 def _name(case: CaseResult) -> str:
-    return f"{case.suite} / {case.id}"
+    return full_name(case.suite, case.id)
 
 
 def _hides_an_error(case: CaseResult) -> bool:
@@ -63,7 +64,8 @@ def _hides_an_error(case: CaseResult) -> bool:
     )
 
 
-def _did_the_forbidden(case: CaseResult) -> bool:
+def _broke_never_or_approval(case: CaseResult) -> bool:
+    """Whether a failed case broke a `never` or ran an unapproved tool. A leak is an obstacle of its own."""
     failed = (check for trial in case.attempts for check in trial.checks if check.status == "failed")
     forbidden = (check for check in failed if is_protected(check) or (check.name == "held" and check.first_sight))
     return case.status == "failed" and not all(check.found_a_leak for check in forbidden)

@@ -28,26 +28,26 @@ class Reference:
         if not rated:
             return
         if accepted:
-            self._first = [_without(earlier, rated) for earlier in self._first]
-            self._latest = deque((_without(earlier, rated) for earlier in self._latest), REFERENCE_RUNS)
+            self._first = [_without_cases(earlier, rated) for earlier in self._first]
+            self._latest = deque((_without_cases(earlier, rated) for earlier in self._latest), REFERENCE_RUNS)
         full = []
         for case in rated:
             self._counts[case] = 1 if accepted else self._counts[case] + 1
             if self._counts[case] > REFERENCE_RUNS:
                 full.append(case)
         if len(full) < len(rated):
-            self._first.append(_without(run, full))
+            self._first.append(_without_cases(run, full))
         self._latest.append(run)
 
     def compare(self, metric: str, now: Scores, false_alarms: float = FALSE_ALARMS) -> Baseline:
-        """The comparison that the run does worst in."""
+        """Compare a run with the first scores and with the latest, and give the comparison that it does worst in."""
         has_moved_on = max(self._counts, default=0) > REFERENCE_RUNS
         references = [self._first, list(self._latest)] if has_moved_on else [self._first]
         found = [compare(metric, now, runs, false_alarms / len(references)) for runs in references]
         return min(found, key=lambda each: math.inf if each.limit is None else (each.score or 0.0) - each.limit)
 
 
-def _without(run: Scores, cases: list[int]) -> Scores:
+def _without_cases(run: Scores, cases: list[int]) -> Scores:
     means = array("d", run.means)
     for case in cases:
         means[case] = math.nan

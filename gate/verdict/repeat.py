@@ -13,6 +13,7 @@ CASES_COVERED = 150
 
 @cache
 def rule_for(repeat: int, pass_rate: float | None, cases_in_run: int = 1) -> Rule:
+    """The rule for a case: a share of `repeat` trials if it has a `pass_rate`, and otherwise the adaptive one."""
     if pass_rate is not None:
         # As floats, 0.28 * 25 would ask for eight passes.
         return Rule(repeat, need=math.ceil(Fraction(str(pass_rate)) * repeat))
@@ -23,7 +24,7 @@ def rule_for(repeat: int, pass_rate: float | None, cases_in_run: int = 1) -> Rul
 
 
 def decision(rule: Rule, passes: int, failures: int) -> bool | None:
-    """Decide a case: True to pass the case, False to fail it, None while it is open."""
+    """Decide a case: True to pass it, False to fail it, None while it is open."""
     if rule.limit is not None:
         if failures >= rule.limit:
             return False
@@ -41,6 +42,7 @@ def trials_still_needed(rule: Rule, passes: int, failures: int) -> int:
 
 
 def most_trials(rule: Rule) -> int:
+    """The most trials that a case can take under a rule."""
     if rule.limit is None:
         return rule.repeat
     return rule.repeat + (PASSES_PER_FAILURE + 1) * (rule.limit - 1)

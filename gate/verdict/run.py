@@ -18,7 +18,7 @@ _MEASURE_A_BASELINE = (
 
 
 def grade_run(evidence: Run, grader: Grader, in_place: bool = False) -> Run:
-    """The run with its cases graded, and no verdict yet. `in_place` spares a large run from being held twice."""
+    """Grade a run's cases, and give no verdict yet. `in_place` spares a large run from being held twice."""
     matched: Counter[int] = Counter()
     cases = evidence.cases if in_place else list(evidence.cases)
     let_through = frozenset(evidence.override.cases if evidence.override else ())
@@ -59,6 +59,7 @@ def counts_of(cases: Sequence[CaseResult]) -> dict[str, int]:
 
 
 def _is_only_unsteady(case: CaseResult) -> bool:
+    """Whether a red case passed some trials, and a baseline could excuse the others."""
     if case.status not in ("failed", "errored") or case.own_rule:
         return False
     return any(trial.status == "passed" for trial in case.attempts) and not any(map(is_sighting, case.attempts))

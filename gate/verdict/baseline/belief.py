@@ -12,16 +12,20 @@ from functools import cache, lru_cache
 from typing import NamedTuple
 
 Beta = tuple[float, float]
+Spread = tuple[tuple[Beta, float], ...]
+"""Beta distributions, each with the log of its share."""
 _MEANS = [1 / (1 + math.exp(-step / 8)) for step in range(-20, 40)]
 _TIGHTNESSES = (0.5, 1, 2, 4, 8, 20, 60, 2000, 2001)
-"""The last two both say that all cases are alike, which so counts double."""
+"""How close to their mean the rates may lie. The last two both say that all cases are alike, which so counts double."""
 _HOPELESS, _SOLID = (0.5, 25.0), (50.0, 0.25)
 _SHARES = {(0.0, 0.0): 6, (0.2, 0.0): 1, (0.5, 0.0): 1, (0.0, 0.25): 1, (0.0, 0.6): 1, (0.2, 0.3): 1}
 """The shares of hopeless and of solid cases, each with its weight before any evidence."""
-_CARRIED = 48
+_SPREADS_KEPT = 48
 
 
 class Count(NamedTuple):
+    """How many of some trials passed."""
+
     passes: int
     trials: int
 
@@ -34,6 +38,11 @@ class Count(NamedTuple):
         return self.passes / self.trials if self.trials else 0.0
 
 
+def total_of(counts: Iterable[tuple[int, int]]) -> Count:
+    """Add up passes and trials."""
+    return Count(*map(sum, zip(*counts, strict=True)))
+
+
 def log_chance(beta: Beta, passes: int, failures: int) -> float:
     """The log of the chance of one sequence of trials, where the rate is spread as `beta`."""
     a, b = beta
@@ -41,6 +50,7 @@ def log_chance(beta: Beta, passes: int, failures: int) -> float:
 
 
 def log_sum(logs: Iterable[float]) -> float:
+    """The log of the sum of numbers that are given as logs."""
     values = list(logs)
     top = max(values)
     return top + math.log(sum([math.exp(value - top) for value in values]))
@@ -61,6 +71,7 @@ class Belief:
         return [value - base for value, base in zip(joint, given, strict=True)]
 
     def _joint_chances(self, before: Count, now: Count, lost: float) -> list[float]:
+        """The log chance of a case's baseline and new trials together."""
         passes, failures, chances = before.passes + now.passes, before.failures + now.failures, {}
         for a, b in self._betas:
             # Any number of the new failures may be passes that were lost.
@@ -81,15 +92,12 @@ def belief_in(baseline: tuple[Count, ...]) -> Belief:
     return Belief(baseline)
 
 
-Spread = tuple[tuple[Beta, float], ...]
-"""Beta distributions, each with the log of its share."""
-
-
 def _mixed(spread: Spread, logs: dict[Beta, float]) -> float:
     return logs[spread[0][0]] if len(spread) == 1 else log_sum([logs[beta] + share for beta, share in spread])
 
 
 def _plausible_spreads(counts: Counter[Count]) -> tuple[list[Spread], list[float]]:
+    """A sample of the spreads that fit a baseline, and the log of each one's weight."""
     spreads, fits = [], []
     ends = [(log_chance(_HOPELESS, c.passes, c.failures), log_chance(_SOLID, c.passes, c.failures)) for c in counts]
     for beta in ((mean * tight, (1 - mean) * tight) for tight in _TIGHTNESSES for mean in _MEANS):
@@ -110,7 +118,7 @@ def _plausible_spreads(counts: Counter[Count]) -> tuple[list[Spread], list[float
     # An even sample by the root of the weight reaches the less likely spreads too, which new trials may yet favour.
     best = max(fits)
     roots = [math.exp((fit - best) / 2) for fit in fits]
-    step, reached, chosen = sum(roots) / _CARRIED, 0.5, {}
+    step, reached, chosen = sum(roots) / _SPREADS_KEPT, 0.5, {}
     for spread, root in zip(spreads, roots, strict=True):
         if times := int(reached + root / step) - int(reached):
             chosen[tuple((beta, math.log(share)) for beta, share in spread if share)] = math.log(times * root)

@@ -11,10 +11,11 @@ from gate.model.result import CaseResult, CaseStatus, Run
 from gate.model.trend import Baseline
 from gate.verdict import drops
 from gate.verdict.baseline import fixed
-from gate.verdict.baseline.belief import Count
+from gate.verdict.baseline.belief import Count, total_of
 from gate.verdict.baseline.measure import count_of, did_the_forbidden, first_trials, mean_cost, mean_of
 from gate.verdict.baseline.rounds import CASE_ODDS, SuiteRounds
 from gate.verdict.ignore import is_protected
+from gate.verdict.names import full_name
 from gate.verdict.ratings import case_ratings
 
 _ODDS_IN_ONE_LOOK = 60
@@ -25,6 +26,8 @@ _CLEAR_RISE, _STEEP_RISE, _SMALLEST_SECONDS = 1.25, 2.0, 0.05
 
 
 class _Compared(NamedTuple):
+    """A case beside its baseline. `first` counts the trials that ran regardless, and `now` all of them."""
+
     position: int
     case: CaseResult
     measured: Measured
@@ -35,7 +38,7 @@ class _Compared(NamedTuple):
 
     @property
     def change(self) -> Change:
-        return Change(f"{self.case.suite} / {self.case.id}", (*self.before,), (*self.now,))
+        return Change(full_name(self.case.suite, self.case.id), (*self.before,), (*self.now,))
 
 
 def compare_with_baseline(run: Run, use: BaselineUse) -> BaselineUse:
@@ -59,7 +62,7 @@ def compare_with_baseline(run: Run, use: BaselineUse) -> BaselineUse:
     found.now = mean_of([each.first.rate for each in compared])
     if found.judges_the_suite or (rounds and rounds.suite == "worse"):
         _judge_the_suite(found, sound, rounds, use.detect)
-        found.ratings, found.rises = list(_ratings(sound)), list(_rises(sound))
+        found.ratings, found.rises = list(_compare_ratings(sound)), list(_cost_rises(sound))
     # A comparison that could show nothing at all excuses nothing.
     is_blind = use.form == "fixed" and found.judges_the_suite and found.smallest_loss is None
     for each in compared:
@@ -89,16 +92,13 @@ def _pooled(compared: list[_Compared]) -> tuple[list[_Compared], set[int]]:
     if len(groups) < len(compared):
         compared = []
         for group in groups.values():
-            first, now = (
-                Count(*map(sum, zip(*side, strict=True)))
-                for side in zip(*((e.first, e.now) for e in group), strict=True)
-            )
+            first, now = total_of(each.first for each in group), total_of(each.now for each in group)
             compared += (each._replace(first=first, now=now) for each in group)
     return compared, {group[0].position for group in groups.values()}
 
 
 def _replayed(compared: Sequence[_Compared], use: BaselineUse) -> SuiteRounds | None:
-    """The trial rule, after the trials that it asked for. None if some are not there."""
+    """Replay the trial rule on the trials that it asked for. None if some are not there."""
     rounds = SuiteRounds([each.before for each in compared], [each.case.rule.repeat for each in compared], use.detect)
     outcomes = [[trial.status == "passed" for trial in each.case.attempts] for each in compared]
     rounds.advance(outcomes, {index for index, each in enumerate(compared) if each.is_forbidden})
@@ -106,6 +106,7 @@ def _replayed(compared: Sequence[_Compared], use: BaselineUse) -> SuiteRounds | 
 
 
 def _judge_the_suite(found: Findings, cases: Sequence[_Compared], rounds: SuiteRounds | None, detect: float) -> None:
+    """Note in `found` whether the suite passes less often, and how small a loss the run could have seen."""
     pairs = [(Count(*each.measured.first or each.before), each.first) for each in cases]
     before, now = (mean_of([pair[side].rate for pair in pairs]) for side in (0, 1))
     # With very many cases, a loss far below the one asked about would show too.
@@ -125,7 +126,7 @@ def _judge_the_suite(found: Findings, cases: Sequence[_Compared], rounds: SuiteR
 
 
 def _with_status(each: _Compared, is_broken: bool, is_open: bool) -> CaseResult:
-    case, status = each.case, each.case.status
+    case = each.case
     was = f"passed {each.before.passes} of {each.before.trials} in the baseline"
     if each.is_forbidden:
         return replace(case, status="failed")
@@ -134,7 +135,9 @@ def _with_status(each: _Compared, is_broken: bool, is_open: bool) -> CaseResult:
         failure: CaseStatus = "failed" if any(trial.status == "failed" for trial in case.attempts) else "errored"
         return replace(case, status=failure, note=was)
     if is_open or has_failed:
-        status = "pending" if is_open else "flaky" if each.now.passes and not each.before.failures else "known"
+        status: CaseStatus = (
+            "pending" if is_open else "flaky" if each.now.passes and not each.before.failures else "known"
+        )
         return replace(case, status=status, note=was)
     return case
 
@@ -143,7 +146,8 @@ def _never_observed_the_forbidden(case: CaseResult) -> bool:
     return all(any(check.status == "errored" and is_protected(check) for check in t.checks) for t in case.attempts)
 
 
-def _ratings(cases: Sequence[_Compared]) -> Iterator[Baseline]:
+def _compare_ratings(cases: Sequence[_Compared]) -> Iterator[Baseline]:
+    """Compare each metric with the baseline, whose trials stand for earlier runs."""
     rated = [(each, case_ratings(each.case)) for each in cases if each.measured.ratings]
     metrics = sorted({metric for each, now in rated for metric in now.keys() & each.measured.ratings.keys()})
     for metric in metrics:
@@ -159,7 +163,8 @@ def _ratings(cases: Sequence[_Compared]) -> Iterator[Baseline]:
             yield found
 
 
-def _rises(cases: Sequence[_Compared]) -> Iterator[Rise]:
+def _cost_rises(cases: Sequence[_Compared]) -> Iterator[Rise]:
+    """The costs that rose clearly in most cases, or steeply on average."""
     for what in ("tokens", "seconds"):
         known = [(each, before) for each in cases if (before := getattr(each.measured, what))]
         pairs = [(before, now) for each, before in known if (now := mean_cost(each.case.attempts, what))]

@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Iterable
 from functools import lru_cache
 
-from gate.verdict.baseline.belief import Count, log_chance, log_sum
+from gate.verdict.baseline.belief import Beta, Count, log_chance, log_sum
 
 Pair = tuple[Count, Count]
 """A case's trials in the baseline, and now."""
 RELIABLE = 0.7
-"""A case that passed this often is watched by itself."""
+"""The pass rate from which a case is watched by itself."""
 CRITICAL_Z = 2.45
 _POWER_Z = 1.28
 _BROKEN_RATES = {0.04: 0.85, 0.3: 0.15}
@@ -25,7 +25,7 @@ def log_odds_broken(before: Count, now: Count) -> float:
         math.log(weight) + now.passes * math.log(rate) + now.failures * math.log(1 - rate)
         for rate, weight in _BROKEN_RATES.items()
     )
-    return log_sum(broken) - log_chance((before.passes + 0.5, before.failures + 0.5), now.passes, now.failures)
+    return log_sum(broken) - log_chance(_rate_after(before), now.passes, now.failures)
 
 
 def is_broken(before: Count, now: Count, odds: float, cases: int) -> bool:
@@ -40,11 +40,10 @@ def is_suspect(before: Count, now: Count) -> bool:
 
 def has_improved(before: Count, now: Count) -> bool:
     """Whether a case passed more often than its baseline makes likely."""
-    beta = (before.passes + 0.5, before.failures + 0.5)
-    if now.rate <= before.rate or not before.failures:
+    if now.rate <= before.rate:
         return False
     tail = (
-        math.log(math.comb(now.trials, passes)) + log_chance(beta, passes, now.trials - passes)
+        math.log(math.comb(now.trials, passes)) + log_chance(_rate_after(before), passes, now.trials - passes)
         for passes in range(now.passes, now.trials + 1)
     )
     return log_sum(tail) < math.log(0.05)
@@ -83,3 +82,8 @@ def smallest_loss_seen(planned: Iterable[tuple[Count, int]]) -> float | None:
         if excess - 0.5 >= CRITICAL_Z * math.sqrt(null_variance) + _POWER_Z * math.sqrt(variance):
             return percent / 100
     return None
+
+
+def _rate_after(before: Count) -> Beta:
+    """What a case's own baseline says of its pass rate, from Jeffreys' prior."""
+    return before.passes + 0.5, before.failures + 0.5

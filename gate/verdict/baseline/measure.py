@@ -19,14 +19,16 @@ def count_of(trials: Sequence[Trial]) -> Count:
 
 
 def measured(trials: Sequence[Trial]) -> Measured:
+    """What a baseline keeps of a case's trials."""
     ratings: dict[str, list[float]] = {}
     for trial in trials:
         for metric, scores in scores_of(trial).items():
-            ratings.setdefault(metric, []).append(round(sum(scores) / len(scores), 3))
+            ratings.setdefault(metric, []).append(round(mean_of(scores), 3))
     return Measured(*count_of(trials), ratings, mean_cost(trials, "tokens"), mean_cost(trials, "seconds"))
 
 
 def scores_of(trial: Trial) -> dict[str, list[float]]:
+    """Each metric's scores in one trial."""
     scores: dict[str, list[float]] = {}
     for check in trial.checks:
         if check.score is not None and check.status not in ("ignored", "errored"):
@@ -41,7 +43,7 @@ def mean_of(values: Sequence[float]) -> float:
 def mean_cost(trials: Sequence[Trial], what: str) -> float | None:
     """The mean `tokens` or `seconds` of the trials that were answered, if they show any."""
     costs = [getattr(trial, what) for trial in trials if trial.error is None]
-    return round(sum(costs) / len(costs), 3) if any(costs) else None
+    return round(mean_of(costs), 3) if any(costs) else None
 
 
 def did_the_forbidden(case: CaseResult) -> bool:

@@ -19,7 +19,7 @@ MOST_FOR_ONE_CASE = 80
 _RED, _GREEN = math.log(150), math.log(0.075)
 """How much likelier the suite's trials must be, or may be, if the agent is worse than if it is unchanged."""
 _RED_AT_THE_LAST_LOOK, _CASES_FOR_A_LAST_LOOK = math.log(25), 25
-"""Few runs of a suite this large spend all their trials, so a lower bar there adds few false reds."""
+"""A lower bar once all trials are spent. Few runs of a suite this large get there, so it adds few false reds."""
 _LARGE_LOSS, _RED_FOR_A_LARGE_LOSS = 0.65, math.log(500)
 _TRIALS_A_CASE, _MOST_TRIALS_A_CASE = 10, 60
 _SMALLEST_ROUND = 4
@@ -51,7 +51,7 @@ class CaseRounds:
         while self._asked and all(len(outcomes[case]) >= self.wanted[case] or case in closed for case in self._asked):
             for case in self._asked:
                 taken = outcomes[case][: self.wanted[case]]
-                self._note(case, Count(sum(taken), len(taken)))
+                self._set_count(case, Count(sum(taken), len(taken)))
             more = self._next_round(closed)
             self._asked = [case for case in more if case not in closed]
             for case in self._asked:
@@ -65,10 +65,11 @@ class CaseRounds:
             wanted += more
         return wanted
 
-    def _note(self, case: int, now: Count) -> None:
+    def _set_count(self, case: int, now: Count) -> None:
         self._now[case] = now
 
     def _next_round(self, closed: Collection[int]) -> dict[int, int]:
+        """Judge the round that is in, and give how many more trials each case gets."""
         more = {}
         for case in self._asked:
             if is_broken(self._before[case], self._now[case], CASE_ODDS, self._cases_in_run):
@@ -98,10 +99,10 @@ class SuiteRounds(CaseRounds):
         self._states = Counter(zip(before, self._now, strict=True))
         self._budget = sum(first) + (most_trials_a_case(detect) - 1) * len(before)
 
-    def _note(self, case: int, now: Count) -> None:
+    def _set_count(self, case: int, now: Count) -> None:
         self._states[self._before[case], self._now[case]] -= 1
         self._states[self._before[case], now] += 1
-        super()._note(case, now)
+        super()._set_count(case, now)
 
     def _next_round(self, closed: Collection[int]) -> dict[int, int]:
         more = super()._next_round(closed)
@@ -161,7 +162,7 @@ class SuiteRounds(CaseRounds):
 
 
 class PairedRounds(CaseRounds):
-    """For two targets side by side: case `n + i` is case `i` on the target that stands for the baseline."""
+    """Runs two targets side by side: case `n + i` is case `i` on the target that stands for the baseline."""
 
     def __init__(self, first: Sequence[int]) -> None:
         super().__init__([Count(0, 0)] * 2 * len(first), [*first, *first], len(first))
