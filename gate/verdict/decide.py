@@ -9,7 +9,7 @@ from gate.model.result import EXIT_CODES, CaseResult, Override, Problem, Run, Ve
 from gate.model.trend import Drop
 from gate.model.words import counted
 from gate.verdict.baseline.belief import total_of
-from gate.verdict.override import obstacles, overridden, worsenings
+from gate.verdict.override import has_accepted_its_drops, obstacles, overridden, worsenings
 from gate.verdict.run import counts_of
 
 NO_HISTORY = "--fail-on-drop has nothing to compare with: give --history or --history-branch"
@@ -75,16 +75,20 @@ def decide(
 
 
 def _with_history(run: Run, fail_on_drop: bool, past: Past | None) -> Run:
-    run = replace(run, fail_on_drop=run.fail_on_drop or (fail_on_drop and not (run.override and run.override.drops)))
+    """Add history's drops to the run, and a gap or an error if they are to block and cannot be known."""
+    if past:
+        drops = {(drop.suite, drop.metric): drop for drop in (*run.drops, *past.drops)}
+        run = replace(run, drops=list(drops.values()))
+    if fail_on_drop and not has_accepted_its_drops(run):
+        run = replace(run, fail_on_drop=True)
     if past is None:
         is_idle = fail_on_drop and not (run.trends or run.drops or run.errors or run.refusals)
         return replace(run, errors=[Problem("usage", NO_HISTORY)]) if is_idle else run
-    drops = list({(drop.suite, drop.metric): drop for drop in (*run.drops, *past.drops)}.values())
     is_recorded = past.can_be_written and not past.read_only
-    if run.fail_on_drop and past.state != "left_out" and not (drops or past.has_earlier_ratings or is_recorded):
+    if run.fail_on_drop and past.state != "left_out" and not (run.drops or past.has_earlier_ratings or is_recorded):
         why = _UNREADABLE if past.state == "unreadable" else _NOTHING_TO_COMPARE
-        run = replace(run, gaps=[*run.gaps, Problem(HISTORY_GAP, why)])
-    return replace(run, drops=drops)
+        return replace(run, gaps=[*run.gaps, Problem(HISTORY_GAP, why)])
+    return run
 
 
 def _with_verdict(run: Run) -> Run:

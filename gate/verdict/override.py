@@ -24,13 +24,20 @@ def obstacles(run: Run) -> list[str]:
 
 def overridden(run: Run, by: str, reason: str) -> Run:
     """The run with its failed cases waived and their trials as they were. It must be concluded again."""
-    names = [*(run.override.cases if run.override else ()), *(_name(c) for c in run.cases if c.status == "failed")]
+    names = [_name(case) for case in run.cases if case.status == "failed"]
     cases = [replace(case, status="waived") if case.status == "failed" else case for case in run.cases]
     drops = [full_name(drop.suite, drop.metric) for drop in run.drops if run.fail_on_drop]
-    was_accepted = run.override and ACCEPTED_BASELINE in run.override.drops
-    drops += [ACCEPTED_BASELINE] if was_accepted or worsenings(run) else []
+    drops += [ACCEPTED_BASELINE] if worsenings(run) else []
+    if earlier := run.override:
+        names, drops = [*earlier.cases, *names], list(dict.fromkeys([*earlier.drops, *drops]))
     override = Override(by, reason, run.tested.commit, names, drops)
     return replace(run, cases=cases, override=override, fail_on_drop=False)
+
+
+def has_accepted_its_drops(run: Run) -> bool:
+    """Whether the run has drops, and its override accepted each of them."""
+    drops = {full_name(drop.suite, drop.metric) for drop in run.drops}
+    return bool(run.override and drops and drops.issubset(run.override.drops))
 
 
 def worsenings(run: Run) -> list[str]:

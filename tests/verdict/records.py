@@ -1,0 +1,31 @@
+"""Literal cases and runs for the verdict."""
+
+from gate.model.result import CaseResult, CheckResult, Rule, Run, Trial
+from gate.verdict.grade import Grader
+from tests.support import decided
+
+CHECKS = {
+    "1": CheckResult("contains", "passed"),
+    "0": CheckResult("contains", "failed"),
+    "e": CheckResult("contains", "errored"),
+    "N": CheckResult("never.contains", "failed"),
+    "n": CheckResult("never.contains", "errored"),
+    "S": CheckResult("held", "failed", first_sight=True),
+    "L": CheckResult("leak", "failed", first_sight=True),
+}
+
+
+def played(id, trials, **details):
+    """A case with a key of CHECKS for each trial. Unless it is given a rule, all of them must pass."""
+    attempts = [Trial([CHECKS[key]], number=number) for number, key in enumerate(trials, 1)]
+    count = len(attempts) or 1
+    return CaseResult.unjudged("S", str(id), attempts, **{"rule": Rule(count, count), **details})
+
+
+def with_checks(id, *checks, **details):
+    """A case with one trial."""
+    return CaseResult.unjudged("S", str(id), [Trial(checks)], **details)
+
+
+def run_of(*cases, **facts):
+    return decided(Run(cases=list(cases), **facts), Grader())
