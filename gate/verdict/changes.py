@@ -71,12 +71,13 @@ def changes_of(run: Run) -> Changes:
 
 def untested_in(run: Run) -> list[Untested]:
     """The cases that the run did not test, each once, in the order removed, renamed, skipped and left out."""
-    left_out = set(run.left_out)
     removed = [full_name(trend.suite, case) for trend in run.trends for case in trend.removed]
     renamed = {full_name(t.suite, old): new for t in run.trends for old, new in t.renamed.items()}
     unread = [full_name(trend.suite, case) for trend in run.trends for case in trend.not_read]
     if run.baseline:
-        removed += [name for name in run.baseline.removed if name.replace(" / ", "/", 1) not in left_out]
+        # A case that is left out is written SUITE/ID, and either name may hold a slash of its own.
+        left_out = {name.replace(" / ", "/") for name in run.left_out}
+        removed += [name for name in run.baseline.removed if name.replace(" / ", "/") not in left_out]
         renamed |= run.baseline.renamed
     found = [Untested(name, "removed") for name in dict.fromkeys(removed) if name not in renamed]
     found += [Untested(old, "renamed", new) for old, new in renamed.items()]

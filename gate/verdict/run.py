@@ -22,7 +22,7 @@ def grade_run(evidence: Run, grader: Grader, in_place: bool = False) -> Run:
     matched: Counter[int] = Counter()
     cases = evidence.cases if in_place else list(evidence.cases)
     let_through = frozenset(evidence.override.cases if evidence.override else ())
-    waived = {position: case for position, case in enumerate(cases) if let_through and case.status == "waived"}
+    waived = {position: case for position, case in enumerate(cases) if case.status == "waived"}
     for position, case in enumerate(cases):
         rules_used: set[int] = set()
         cases[position] = grader.case(case, rules_used)

@@ -14,9 +14,10 @@ from tests.support import configure, free_port, spawn, suite, wait_until, write
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="signals and process groups")
 SECRET = "zq81Lmx04Tbw77Kd"
 AGENT = """
-import json, os, socket, subprocess, sys, time
+import json, os, signal, socket, subprocess, sys, time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+signal.alarm(60)  # In case a broken gate leaves it running.
 held = socket.create_server(("127.0.0.1", 0))
 child = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(60)"], pass_fds=[held.fileno()])
 facts = {"child": held.getsockname()[1], "otel": os.environ.get("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT")}

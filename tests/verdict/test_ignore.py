@@ -27,3 +27,25 @@ def test_each_of_many_rules_that_are_much_alike_covers_its_own_case():
     in_force, check = RulesInForce(rules, datetime.date.min), CheckResult("contains", "failed")
     found = [in_force.covering(CaseResult.unjudged("Shop", f"test_order[{n}]"), check) for n in range(201)]
     assert found == [*([n] for n in range(200)), []]
+
+
+def test_a_rule_covers_a_check_only_if_all_its_globs_match():
+    case, check = CaseResult.unjudged("Shop", "order"), CheckResult("route", "failed")
+    globs = {"check": "r*", "case": "o*", "suite": "S*"}
+    assert covers(IgnoreRule(**globs), case, check)
+    assert [key for key in globs if covers(IgnoreRule(**globs | {key: "x*"}), case, check)] == []
+
+
+def test_a_check_is_held_against_few_of_many_rules(monkeypatch):
+    """Otherwise the work would grow with the cases times the rules."""
+    tried = []
+    monkeypatch.setattr("gate.verdict.ignore.covers", lambda rule, case, check: tried.append(rule))
+    for glob in ("order-{:03}", "order-*-{:03}", "*{:03}*", "{:03}?"):
+        rules = [IgnoreRule(check="contains", suite="Shop", case=glob.format(n)) for n in range(50)]
+        case = CaseResult.unjudged("Shop", glob.format(7).replace("*", "").replace("?", "x"))
+        RulesInForce(rules, datetime.date.min).covering(case, CheckResult("contains", "failed"))
+        assert tried == [rules[7]]
+        tried.clear()
+    rules = [IgnoreRule(case="?" * length) for length in range(1, 50)]
+    RulesInForce(rules, datetime.date.min).covering(CaseResult.unjudged("Shop", "abc"), CheckResult("route", "failed"))
+    assert tried == [rules[2]]

@@ -59,7 +59,7 @@ def excess_failures(pairs: Iterable[Pair]) -> float:
         excess += times * (now.failures - failures * share)
         variance += times * own
         third += times * own * (1 - 2 * share) * (1 - 2 * failing) * total / max(total - 2, 1)
-    if not variance or excess <= 0.5:
+    if excess <= 0.5:
         return 0.0
     z, skew = (excess - 0.5) / math.sqrt(variance), third / variance**1.5
     # Few failures make a skewed count. This is Wilson and Hilferty's way to a normal one.

@@ -9,19 +9,11 @@ from gate.model.baseline import BaselineUse, Measured
 from gate.model.result import CaseResult, CheckResult, Problem, Rule, Run, Trial
 from gate.verdict.baseline import fixed
 from gate.verdict.baseline.belief import Belief, Count
-from gate.verdict.baseline.rounds import MOST_FOR_ONE_CASE, PairedRounds, SuiteRounds, most_trials_a_case
+from gate.verdict.baseline.rounds import MOST_FOR_ONE_CASE, CaseRounds, PairedRounds, SuiteRounds, most_trials_a_case
 from gate.verdict.changes import changes_of
 from gate.verdict.grade import Grader
 from tests.support import decided
-
-CHECKS = {
-    "1": CheckResult("contains", "passed"),
-    "0": CheckResult("contains", "failed"),
-    "e": CheckResult("contains", "errored"),
-    "N": CheckResult("never.contains", "failed"),
-    "n": CheckResult("never.contains", "errored"),
-    "S": CheckResult("held", "failed", first_sight=True),
-}
+from tests.verdict.records import CHECKS
 
 
 def case(id, before, now, check=None, measured=None, **trial):
@@ -152,3 +144,24 @@ def decision(cases, lost):
 def test_the_rule_asks_for_the_trials_that_stored_runs_hold(cases, lost):
     """A stored run is judged by replaying the rule, so a change in what it asks for changes old verdicts."""
     assert decision(cases, lost) == DECISIONS[cases, lost]
+
+
+def test_side_by_side_a_case_that_passed_seven_in_ten_is_retested_on_both_targets():
+    rounds = PairedRounds([10, 10, 10])
+    assert rounds.advance([[n < passes for n in range(10)] for passes in (9, 3, 0, 9, 7, 6)]) == [1, 4]
+
+
+def test_a_case_is_sure_to_get_the_trials_that_its_own_failures_call_for():
+    for trials in ("1", "0111111", "0" * 20, "01" * 40):
+        outcomes = [key == "1" for key in trials]
+        waiting, alone = (CaseRounds([Count(10, 10)] * cases, [1] * cases, 2) for cases in (2, 1))
+        for known in range(len(outcomes) + 1):
+            alone.advance([outcomes[:known]])
+            assert waiting.sure_to_want(0, outcomes[:known]) == alone.wanted[0]
+    assert alone.suite == "undecided"
+
+
+def test_a_closed_case_is_not_waited_for_and_ends_the_search_for_a_broad_loss():
+    rounds = SuiteRounds([Count(5, 10)] * 3, [2] * 3, 0.2)
+    assert rounds.advance([[False], [True], [True, False]], {0}) == [0, 1, 2]
+    assert (rounds.advance([[False], [True, True], [True, False]], {0}), rounds.wanted) == ([], [2] * 3)

@@ -1,0 +1,75 @@
+"""The tests on trials that are already there, against values worked out another way."""
+
+import math
+
+import pytest
+
+from gate.verdict.baseline.belief import Belief, Count, log_chance, log_sum
+from gate.verdict.baseline.fixed import excess_failures, has_improved, is_suspect, log_odds_broken, smallest_loss_seen
+
+
+def chance_of_passes(before, trials):
+    """The chance of each number of passes, by Pólya's urn with half a ball of each kind added."""
+    chances = [1.0]
+    for done in range(trials):
+        up = [chance * (before.passes + 0.5 + n) / (before.trials + 1 + done) for n, chance in enumerate(chances)]
+        chances = [old - left + came for old, left, came in zip([*chances, 0], [*up, 0], [0, *up], strict=True)]
+    return chances
+
+
+def test_a_case_has_improved_if_it_would_do_so_well_less_than_one_time_in_twenty():
+    for before in (Count(passes, 10) for passes in range(11)):
+        for trials in (1, 3, 10):
+            chances = chance_of_passes(before, trials)
+            expected = [sum(chances[passes:]) < 0.05 for passes in range(trials + 1)]
+            assert [has_improved(before, Count(passes, trials)) for passes in range(trials + 1)] == expected
+
+
+def test_the_odds_that_a_case_is_broken():
+    broken = 4 * (0.85 * 0.04 * 0.96**3 + 0.15 * 0.3 * 0.7**3)
+    unchanged = chance_of_passes(Count(9, 10), 4)[1]
+    assert math.exp(log_odds_broken(Count(9, 10), Count(1, 4))) == pytest.approx(broken / unchanged)
+
+
+def test_only_a_failure_puts_a_reliable_case_in_doubt_and_passes_clear_it():
+    seen = Count(0, 0), Count(1, 1), Count(0, 1), Count(1, 2), Count(3, 4)
+    assert [is_suspect(Count(10, 10), now) for now in seen] == [False, False, True, True, False]
+
+
+def test_with_one_trial_on_each_side_the_suites_test_is_mcnemars():
+    worse, better, same = (Count(1, 1), Count(0, 1)), (Count(0, 1), Count(1, 1)), (Count(1, 1), Count(1, 1))
+    for lost, gained in ((12, 4), (3, 1), (2, 1), (1, 5)):
+        z = max(lost - gained - 1, 0) / math.sqrt(lost + gained)
+        assert excess_failures([worse] * lost + [better] * gained + [same] * 9) == pytest.approx(z)
+
+
+def test_the_smallest_loss_follows_the_textbooks_power_of_a_test_of_two_proportions():
+    def is_seen(loss, before, trials, cases):
+        rate, total = before.rate * (1 - loss), before.trials + trials
+        pooled, weight = (before.passes + trials * rate) / total, 1 / before.trials + 1 / trials
+        unchanged = pooled * (1 - pooled) * weight * total / (total - 1)
+        worse = before.rate * (1 - before.rate) / before.trials + rate * (1 - rate) / trials
+        needed = (2.45 * math.sqrt(unchanged) + 1.28 * math.sqrt(worse)) / math.sqrt(cases) + weight / cases / 2
+        return before.rate - rate >= needed
+
+    for before, trials in ((Count(8, 10), 3), (Count(1, 1), 1), (Count(3, 10), 1), (Count(2, 3), 5)):
+        for cases in (1, 4, 7, 8, 9, 30, 100, 100_000):
+            expected = next((n / 100 for n in range(1, 101) if is_seen(n / 100, before, trials, cases)), None)
+            assert smallest_loss_seen([(before, trials)] * cases) == expected
+
+
+def test_the_chance_of_a_long_run_of_failures_after_a_loss_does_not_overflow():
+    belief, before, failures = Belief([Count(10, 10)] * 20), Count(10, 10), 600
+    [(beta, _)] = belief._spreads[at := [len(spread) for spread in belief._spreads].index(1)]
+    ways = (
+        math.log(math.comb(failures, lost)) + lost * math.log(0.65) + log_chance(beta, 10 + lost, failures - lost)
+        for lost in range(failures + 1)
+    )
+    expected = log_sum(ways) - log_chance(beta, 10, 0)
+    assert belief.log_chances(before, Count(0, failures), 0.65)[at] == pytest.approx(expected)
+
+
+def test_a_huge_baseline_of_cases_that_are_alike_predicts_their_rate():
+    belief, before = Belief([Count(700, 1000)] * 5000), Count(700, 1000)
+    chances = belief.log_chances(before, Count(1, 1), 0.0)
+    assert [math.exp(chance) for chance in chances] == pytest.approx([0.7] * len(chances), abs=0.01)
