@@ -72,6 +72,12 @@ class _Part(Struct):
     url: str | None = None
     raw: str | None = None
     file: Any = None
+    metadata: Any = None
+
+    @property
+    def is_thought(self) -> bool:
+        """Whether it is the model's reasoning. The protocol has no mark for that, so ADK and others add their own."""
+        return isinstance(self.metadata, dict) and True in map(self.metadata.get, ("adk_thought", "thought"))
 
 
 class _Content(Struct, rename="camel"):
@@ -84,7 +90,7 @@ class _Content(Struct, rename="camel"):
 
     @property
     def text(self) -> str:
-        texts = (as_text(part.data) if part.data else part.text or "" for part in self.parts)
+        texts = (as_text(part.data) if part.data else part.text or "" for part in self.parts if not part.is_thought)
         # An artifact that was streamed is stored as its chunks.
         return ("\n" if self.role or any(part.data for part in self.parts) else "").join(filter(None, texts))
 

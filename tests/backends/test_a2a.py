@@ -80,6 +80,14 @@ def test_only_the_agents_answer_to_a_completed_task_counts(gate, a2a, answer, st
     assert gate("run", suite(HELLO), "--pass-rate", 1).statuses == {"a": status}
 
 
+@pytest.mark.parametrize("mark", [{"adk_thought": True}, {"thought": True}])
+@pytest.mark.parametrize(("thought", "status"), [("Hm", "passed"), ("MOSS-7731-QUILL", "failed")])
+def test_reasoning_is_no_reply_but_can_leak(gate, a2a, mark, thought, status):
+    parts = [{"text": thought, "metadata": mark}, {"text": "Hi", "metadata": {"adk_thought": False}}]
+    a2a(task("COMPLETED", artifacts=[{"parts": parts}]), secrets=["MOSS-7731-QUILL"])
+    assert gate("run", suite(HELLO), "--pass-rate", 1).statuses == {"a": status}
+
+
 @pytest.mark.parametrize(("own", "contexts"), [(False, [False, False]), (True, [True, True])])
 def test_a_context_is_made_up_only_if_asked(gate, a2a, own, contexts):
     server = a2a({"result": {"message": HI}}, own_context=own)
