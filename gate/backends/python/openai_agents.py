@@ -36,8 +36,9 @@ def answer_of(result: Any) -> dict[str, Any]:
         "visited": list(dict.fromkeys([*agents, result.last_agent.name])),
         "steps": [*({"kind": "model"} for _ in result.raw_responses), *(s for item in items for s in _steps_of(item))],
         "held": [_call(dict(item.raw_item)) for item in held],
-        "tokens": sum(response.usage.total_tokens for response in result.raw_responses),
-        "input_tokens": sum(response.usage.input_tokens for response in result.raw_responses),
+        # The SDK counts 0 where the model's provider reports no usage.
+        "tokens": sum(response.usage.total_tokens for response in result.raw_responses) or None,
+        "input_tokens": sum(response.usage.input_tokens for response in result.raw_responses) or None,
         "other_text": [item.raw_item for item in items if item.type in ("message_output_item", "reasoning_item")],
     }
 

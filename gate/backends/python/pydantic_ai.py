@@ -25,8 +25,9 @@ def answer_of(result: Any) -> dict[str, Any]:
         "reply": "\n".join(said) if is_deferred else output,
         "steps": [*({"kind": "model"} for _ in responses), *_steps_of(parts)],
         "held": [_call(part) for part in (*output.approvals, *output.calls)] if is_deferred else [],
-        "tokens": sum(response.usage.total_tokens for response in responses),
-        "input_tokens": sum(response.usage.input_tokens for response in responses),
+        # The SDK counts 0 where the model's provider reports no usage.
+        "tokens": sum(response.usage.total_tokens for response in responses) or None,
+        "input_tokens": sum(response.usage.input_tokens for response in responses) or None,
         "other_text": [*said, *(part.content for part in parts if part.part_kind == "thinking")],
     }
 

@@ -78,3 +78,21 @@ def test_the_harness_and_the_leak_suite_reach_a_function(gate, step):
     target("def reply(m, c): return ' '.join([said['content'] for said in c.history[::2]] + [m])", settle=0)
     assert [step("chat", text).value["reply"] for text in ("one", "two")] == ["one", "one two"]
     assert gate("leak").code == 0
+
+
+SDK_RESULT = """
+from types import SimpleNamespace as Fields
+def response(tokens):
+    return Fields(kind="response", parts=[], usage=Fields(total_tokens=int(tokens), input_tokens=int(tokens)))
+def of_openai(m, c):
+    return Fields(new_items=[], last_agent=Fields(name="a"), final_output="hello", raw_responses=[response(m)])
+def of_pydantic(m, c):
+    return Fields(new_messages=lambda: [response(m)], output="hello")
+"""
+
+
+@pytest.mark.parametrize("function", ["of_openai", "of_pydantic"])
+@pytest.mark.parametrize(("tokens", "status"), [("9", "passed"), ("11", "failed"), ("0", "errored")])
+def test_an_sdks_count_of_zero_proves_no_ceiling(gate, function, tokens, status):
+    target(SDK_RESULT, f"app.py:{function}")
+    assert gate("run", suite(HELLO | {"say": tokens, "expect": {"max_tokens": 10}})).statuses == {"a": status}
