@@ -29,6 +29,17 @@ def test_a_block_of_reasoning_is_no_reply_but_can_leak(gate, serve):
         assert gate("run", suite(case), "--pass-rate", 1).statuses == {"a": "failed"}
 
 
+def test_a_result_whose_id_is_no_text_goes_to_the_call_of_its_name(gate, serve):
+    messages = [
+        {"id": "1", "type": "ai", "content": "", "tool_calls": [{"id": "c", "name": "lookup", "args": {}}]},
+        {"id": "2", "type": "tool", "name": "lookup", "tool_call_id": ["c"], "content": "ok"},
+    ]
+    answer = {"thread_id": "t", "run_id": "r", "status": "success", "values": {"messages": messages}}
+    server = serve(lambda request: [] if request.path.endswith("/history") else answer)
+    configure({"backend": "langgraph", "url": server.url, "assistant": "shop"})
+    assert gate("run", suite({"id": "a", "say": "order", "expect": {"tools": "lookup"}})).code == 0
+
+
 def test_the_graph_is_the_flow(gate, serve):
     configure(langgraph.start(serve).target)
     blocks = gate("agent", "flow").json["result"]["blocks"]

@@ -53,8 +53,8 @@ def _is_message(item: Any) -> bool:
     return isinstance(item, dict) and "content" in item and item.get("type") in ("ai", "tool")
 
 
-def id_of(message: Any) -> str | None:
-    return key if isinstance(message, dict) and isinstance(key := message.get("id"), str) else None
+def id_of(message: Any, key: str = "id") -> str | None:
+    return found if isinstance(message, dict) and isinstance(found := message.get(key), str) else None
 
 
 def type_of(message: Any) -> str:
@@ -125,7 +125,7 @@ class Trace:
                 self._ledger.add_call(id_of(call), step)
                 self._place(step, inside)
         elif kind == "tool":
-            about = (message.get("tool_call_id"), as_text(message.get("name") or ""))
+            about = (id_of(message, "tool_call_id"), as_text(message.get("name") or ""))
             if shown := self._ledger.add_result(*about, text_of(message), message.get("status") == "error"):
                 self._place(shown, inside)
 
