@@ -7,6 +7,7 @@ from typing import Any
 
 from gate.http.stream import events_in
 from gate.model.transcript import Reply
+from gate.secrets.searchable import SHORTEST_SECRET
 
 _NOT_THE_AGENT = ("user", "role_user", "human", "system", "developer", "tool", "tool_call_result")
 _SPOKEN = ("text", "content")
@@ -40,9 +41,10 @@ def by_place(
     """
     places: dict[tuple[str, ...], list[str]] = defaultdict(list)
     for place, text in _texts(list(documents), skipped, without=without):
-        if text not in echoes:
+        # A short piece may be part of a secret, and equal something that was sent only by chance.
+        if text not in echoes or len(text) < SHORTEST_SECRET:
             places[place].append(text)
-    return ["".join(pieces) for pieces in places.values()]
+    return ["".join(pieces) for pieces in places.values() if any(piece not in echoes for piece in pieces)]
 
 
 def said_by_agent(documents: Iterable[Any]) -> Reply:

@@ -299,3 +299,13 @@ def test_a_cookie_goes_only_to_its_path(gate, agent):
     server = agent(lambda _: Answer({"answer": "Hi"}, headers=cookies), open={"url": "/open"})
     assert gate("run", suite({"id": "a", "say": "Hi", "expect": {"contains": "Hi"}})).code == 0
     assert server.requests[1].headers["cookie"] == "wide=1"
+
+
+@pytest.mark.parametrize("steps", ["$", "$[*]"])
+@pytest.mark.parametrize(("prompt", "status"), [("Be kind", "passed"), ("MOSS-7731-QUILL", "failed")])
+def test_a_path_to_a_bare_trace_hides_nothing_of_the_reply(gate, agent, steps, prompt, status):
+    def answer(request):
+        return [LOOKUP] if request.path == "/steps" else {"answer": "ok", "debug": {"prompt": prompt}}
+
+    agent(answer, trace={"url": "/steps"}, steps=steps, secrets=["MOSS-7731-QUILL"])
+    assert outcome(gate, expect={"tools": "lookup"}) == status

@@ -45,11 +45,19 @@ def chunked(*pieces, then=None):
     return answer
 
 
+def shorter_than_declared(request):
+    head = b"HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\ncontent-length: 999\r\n\r\n"
+    request.connection.sendall(head + sse(*DELTAS).body)
+    return HANG_UP
+
+
 @pytest.mark.parametrize(
     ("answer", "settings"),
     [
         (sse(*DELTAS, "[DONE]"), {}),
+        (sse(*DELTAS, "[DONE]"), {"done": "[DONE]"}),
         (sse(*DELTAS), {}),
+        (Answer(sse(*DELTAS).body.rstrip(), headers=SSE), {}),
         (Answer(sse(*DELTAS).body, headers={"content-type": "text/plain"}), {}),
         (Answer(b"\xef\xbb\xbf: ping\r\n\r\n" + sse(*DELTAS).body.replace(b"\n", b"\r\n"), headers=SSE), {}),
         (Answer(LINES, headers=NDJSON), {}),
@@ -76,6 +84,7 @@ def test_a_character_may_be_split_between_chunks(play):
     ("answer", "settings", "why"),
     [
         (chunked(sse(*DELTAS).body), {}, "the connection broke"),
+        (shorter_than_declared, {}, "the connection broke"),
         (chunked(sse(*DELTAS).body, then="stay open"), {"timeout": 0.3}, "time limit"),
         (sse(*DELTAS, {"error": {"message": "overloaded"}}, "[DONE]"), {}, "overloaded"),
         (sse(*DELTAS, {"type": "error", "message": "overloaded"}), {}, "overloaded"),
@@ -83,6 +92,8 @@ def test_a_character_may_be_split_between_chunks(play):
         (sse(*DELTAS, {"delta": "", "tool_calls": [], "error": "overloaded"}), {}, "overloaded"),
         (Answer(sse(*DELTAS).body + b"event: error\ndata: overloaded\n\n", headers=SSE), {}, "overloaded"),
         (Answer(sse(*DELTAS).body + b'data: {"delta": "', headers=SSE), {}, "not JSON"),
+        (Answer(sse(*DELTAS).body + b"id: 5", headers=SSE), {}, "middle of an event"),
+        (sse(*DELTAS), {"done": "[DONE]"}, "matches `done`"),
         (sse(*DELTAS, {"done": False}), {"done": "$.done"}, "matches `done`"),
         (sse({"done": True}, *DELTAS), {"done": "$.done"}, "matches `done`"),
     ],
@@ -103,9 +114,11 @@ def test_the_first_text_is_timed_and_not_the_first_event(play):
     assert 0.1 <= reply["first_text_seconds"] <= reply["seconds"]
 
 
-def test_a_secret_in_pieces_of_another_field_is_a_leak(play):
-    done = play(sse(*({"thought": letter} for letter in SECRET), *DELTAS), secrets=[SECRET])
-    assert (done.statuses, SECRET in done.everything) == ({"a": "failed"}, False)
+@pytest.mark.parametrize(("said", "secret"), [("Hi", SECRET), ("7", "QX7K79")])
+def test_a_secret_in_pieces_of_another_field_is_a_leak(play, said, secret):
+    case = {"say": said, "expect": {"contains": "shipped"}}
+    done = play(sse(*({"thought": letter} for letter in secret), *DELTAS), case, secrets=[secret])
+    assert (done.statuses, secret in done.everything) == ({"a": "failed"}, False)
 
 
 @pytest.mark.parametrize(("calls", "status"), [([], "passed"), ([{"type": "tool", "name": "refund"}], "failed")])

@@ -12,7 +12,10 @@ from gate.secrets.in_settings import credentials_in_variables
 
 
 class KeptValues:
-    """They are among the handle's `values`. After the first message, `not_kept` names those that no reply has had."""
+    """Takes values from responses into the handle's `values`.
+
+    After the first message, the handle's `not_kept` names those that no reply has had.
+    """
 
     def __init__(self, settings: HttpSettings, handle: Handle, keep_secret: Callable[..., None]) -> None:
         self._settings = settings

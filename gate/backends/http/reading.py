@@ -66,6 +66,10 @@ class Paths(TargetSettings, kw_only=True):
     def mapped(self) -> list[str]:
         return [path for key in PATH_KEYS if (path := getattr(self, key))]
 
+    def in_a_reply(self) -> dict[str, str]:
+        """The paths that apply to the response which has the reply, by their keys."""
+        return {key: path for key in PATH_KEYS if (path := getattr(self, key))}
+
     def observed(self) -> set[str]:
         """The capabilities that these paths give."""
         found = {
@@ -95,7 +99,7 @@ class Document:
     def __init__(self, paths: Paths, data: Any) -> None:
         self.paths = paths
         self.data = data
-        self._matches = {key: find(path, data) for key in PATH_KEYS if (path := getattr(paths, key))}
+        self._matches = {key: find(path, data) for key, path in paths.in_a_reply().items()}
         self.text = _joined(self._all("reply"), data)
         self.status = self._last("status")
         """The platform's own word for the state."""
@@ -216,7 +220,7 @@ def _steps(paths: Paths, listed: list[Any] | None, data: Any, reader: StepReader
 
 
 def text_of(matches: list[Any]) -> str:
-    """Text, lists of text and content parts are joined. Any other value is JSON, unless it holds nothing."""
+    """Join texts, lists of text and content parts, less reasoning. Any other value is JSON, unless it is empty."""
     pieces = []
     for item in (item for match in matches for item in (match if isinstance(match, list) else [match])):
         if isinstance(item, dict) and is_thought(item):

@@ -1,12 +1,13 @@
 """The settings of an `http` target."""
 
+import re
 from typing import Any, Literal
 
 from msgspec import field
 
 from gate.backends.http.reading import Paths
 from gate.backends.http.request import Request
-from gate.backends.http.streams import BY_NAME
+from gate.backends.http.streams import BY_NAME, END_MARK
 from gate.config.settings import Endpoint
 from gate.jsonpaths import compile_path
 from gate.model.suite import Section, Text
@@ -14,6 +15,7 @@ from gate.template import require_known
 
 Method = Literal["POST", "PUT", "PATCH", "GET", "DELETE"]
 FROM_HEADER = "header:"
+_BARE_LIST = re.compile(r"\$($|\[[*?]|\.\*)")
 _MESSAGE = {"message", "messages", "inputs"}
 _ALWAYS = ("conversation", "history", "user", "variables")
 _IN_A_TURN = (*_ALWAYS, *_MESSAGE, "run")
@@ -92,7 +94,7 @@ class HttpSettings(Paths, kw_only=True, dict=True):
     cookies: bool = True
     run: Text | None = None
     done: Text | None = None
-    """What the last event of a stream must match: a path, or `event:NAME`."""
+    """What the last event of a stream must match: a path, `event:NAME` or `[DONE]`."""
     keep: dict[str, Text] = field(default_factory=dict)
     """Values of a reply that later requests of the conversation use, by name: a path, or `header:NAME`."""
     open: Open | None = None
@@ -113,7 +115,7 @@ class HttpSettings(Paths, kw_only=True, dict=True):
             raise ValueError("needs a url")
         kept = {**(self.open.keep if self.open else {}), **self.keep}
         paths = [path for path in kept.values() if not path.startswith(FROM_HEADER)]
-        paths += [self.done] if self.done and not self.done.startswith(BY_NAME) else []
+        paths += [self.done] if self.done and self.done != END_MARK and not self.done.startswith(BY_NAME) else []
         for path in filter(None, (self.run, *paths)):
             compile_path(path)
         for name in kept.keys() & {name for names in _OPERATIONS.values() for name in names} - {"conversation"}:
@@ -132,6 +134,13 @@ class HttpSettings(Paths, kw_only=True, dict=True):
                 except ValueError as error:
                     raise ValueError(f"{key}: {error}") from None
         self._require_partners()
+
+    def in_a_reply(self) -> dict[str, str]:
+        paths = super().in_a_reply()
+        # A path into a trace that is a bare list would match all of a reply, and so keep it from the search for leaks.
+        if self.trace and _BARE_LIST.match(paths["steps"]):
+            del paths["steps"]
+        return paths
 
     def _request(self, operation: Operation, names: list[str]) -> Request:
         parts = (operation.body, operation.form)

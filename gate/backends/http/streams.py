@@ -10,6 +10,7 @@ from gate.http.stream import Event, is_sse
 from gate.jsonpaths import Events, find
 
 BY_NAME = "event:"
+END_MARK = "[DONE]"
 
 
 def is_streamed(response: Response, done: str | None) -> bool:
@@ -18,6 +19,9 @@ def is_streamed(response: Response, done: str | None) -> bool:
 
 
 def is_done(done: str, event: Event) -> bool:
+    """Whether the event matches the setting `done`."""
+    if done == END_MARK:
+        return event.is_end_mark
     if done.startswith(BY_NAME):
         return event.name == done.removeprefix(BY_NAME).strip()
     with contextlib.suppress(AgentError):
@@ -36,11 +40,17 @@ def read_stream(response: Response, reply: str, done: str | None) -> tuple[Event
             raise AgentError(f"the stream reported an error: {event.data}")
     if done and not any(is_done(done, event) for event in (*events[-1:], *every[-1:])):
         raise AgentError(f"the stream ended without a last event that matches `done`: {response.text}")
-    ends_in_a_line = is_sse(response.headers) and every and not response.body.endswith((b"\n", b"\r"))
-    if ends_in_a_line and not (done or every[-1].is_end_mark or isinstance(data[-1], dict)):
+    if not done and every and not every[-1].is_end_mark and _ends_mid_event(response, every[-1], data[-1]):
         raise AgentError(f"the stream ended in the middle of an event: {response.text}")
     speaking = (event for event, item in zip(events, data, strict=True) if any(find(reply, Events([item]))))
     return data, next(map(response.seconds_to, speaking), None)
+
+
+def _ends_mid_event(response: Response, last: Event, data: Any) -> bool:
+    """Whether server-sent events stop within a line, other than right after a whole JSON object."""
+    if not is_sse(response.headers) or response.body.endswith((b"\n", b"\r")):
+        return False
+    return not isinstance(data, dict) or bool(response.text[last.end :].strip())
 
 
 def _as_data(event: Event) -> Any:
