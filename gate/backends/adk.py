@@ -31,7 +31,6 @@ class AdkReader(EventReader):
         super().__init__(thread, rejected_when)
         self._drafts: dict[str, str] = {}
         self._authors: dict[str, None] = {}
-        self._shows_usage = False
 
     def add(self, event: Json) -> None:
         parts = parse_as(parse_as(event.get("content") or {}, Json).get("parts") or [], list[Json])
@@ -66,7 +65,7 @@ class AdkReader(EventReader):
 
     def finish(self, sent: Any) -> Reply:
         self.reply.visited = list(self._authors) or None
-        if self._shows_usage:
+        if any(step.tokens is not None for step in self.steps):
             self.reply.tokens = sum(step.tokens or 0 for step in self.steps)
             self.reply.input_tokens = sum_if_known(step.input_tokens for step in self.steps if step.tokens)
         return super().finish(sent)
@@ -75,7 +74,6 @@ class AdkReader(EventReader):
         # What built-in tools fed to the model is input too, and is counted apart from the prompt.
         read = sum_if_known([count(usage.get("promptTokenCount")), count(usage.get("toolUsePromptTokenCount")) or 0])
         self.steps.append(Step("model", author, tokens=count(usage.get("totalTokenCount")), input_tokens=read))
-        self._shows_usage = True
 
     def _add_text(self, author: str, text: str, is_piece: bool) -> None:
         if author not in self._drafts:

@@ -17,7 +17,7 @@ from gate.http.response import Response
 from gate.jsontext import as_text
 from gate.limits import CallLimits
 from gate.model.suite import PastCall, Turn
-from gate.model.transcript import Step
+from gate.model.transcript import Reply, Step
 
 
 class AgUiSettings(EventSettings, kw_only=True):
@@ -53,6 +53,10 @@ class AgUiReader(EventReader):
             self.unread.append({kind: event})
             self._add_other(kind, event)
 
+    def finish(self, sent: Any) -> Reply:
+        self.reply.visited = list(self._visited) or None
+        return super().finish(sent)
+
     def remember(self) -> None:
         for id, message in self._messages.items():
             if message["role"] == "assistant":
@@ -77,7 +81,7 @@ class AgUiReader(EventReader):
 
     def _add_call(self, kind: str, event: Json) -> None:
         self._call = id = text_at(event, "toolCallId") or self._call
-        is_new = kind == "TOOL_CALL_START" or (event.get("toolCallName") and not self.step_of(id))
+        is_new = kind == "TOOL_CALL_START" or (event.get("toolCallName") and not self.has_call(id))
         if is_new:
             if not self.step_of(id):
                 self._assistant(text_at(event, "parentMessageId") or new_id()).setdefault("calls", []).append(id)
@@ -132,7 +136,6 @@ class AgUiReader(EventReader):
 
     def _visit(self, name: str) -> str:
         self._visited[name] = None
-        self.reply.visited = list(self._visited)
         return name
 
     def _end(self, event: Json) -> None:

@@ -78,6 +78,12 @@ def test_reasoning_is_no_reply_but_can_leak(play, backend, thought, status):
     assert done.statuses == {"a": status}, done.output
 
 
+def test_reasoning_leaks_though_a_tool_returned_one_of_its_pieces(play):
+    thoughts = map(THOUGHT["ag-ui"], ["QX", "12", "K9"])
+    answer = sse(calling("c", "count"), result("c", '{"left": "12"}'), *thoughts, NO, FINISHED)
+    assert play("ag-ui", [answer], {"say": "Hi", "expect": {"equals": "No"}}, secrets=["QX12K9"]).code == 1
+
+
 @pytest.mark.parametrize("backend", SETTINGS)
 @pytest.mark.parametrize(
     "body", ["<html>", "[1]", "{}", 'data: {"type": 5, "content": 5, "output": 5}\n\n', "data: nonsense\n\n", ""]
@@ -180,6 +186,46 @@ STRAY_ARGUMENTS = {"type": "tool-input-delta", "toolCallId": "c", "inputTextDelt
 )
 def test_a_stream_that_shows_only_part_of_its_work_does_not_pass(play, backend, events, status):
     assert play(backend, [sse(*events)], {"say": "Go", "never": {"tools": "refund"}}).statuses == {"a": status}
+
+
+def with_one_id(backend, calls):
+    """A whole stream in which all the calls have the same id."""
+    if backend == "responses":
+        output = [{"type": "function_call", "call_id": "c", "name": name, "arguments": args} for name, args in calls]
+        return [END[backend] | {"response": {"output": [*output, *ONLY_TEXT["output"]]}}]
+    events = {
+        "ag-ui": lambda name, args: calling("c", name) | {"delta": json.dumps(args)},
+        "vercel": lambda name, args: {
+            "type": "tool-input-available",
+            "toolCallId": "c",
+            "toolName": name,
+            "input": args,
+        },
+        "adk": lambda name, args: {"content": {"parts": [{"functionCall": {"id": "c", "name": name, "args": args}}]}},
+    }
+    return [*(events[backend](*call) for call in calls), TEXT[backend]("No"), END[backend]]
+
+
+@pytest.mark.parametrize("backend", SETTINGS)
+@pytest.mark.parametrize("other", ["lookup", "refund"])
+@pytest.mark.parametrize("order", [list, reversed])
+def test_two_calls_with_one_id_are_both_seen(play, backend, other, order):
+    answer = sse(*with_one_id(backend, order([(other, {"order": 7}), ("refund", {"order": 8})])))
+    turn = {"say": "Go", "never": {"tools": {"name": "refund", "args": {"order": 8}}}}
+    assert play(backend, [answer], turn).statuses == {"a": "failed"}
+
+
+@pytest.mark.parametrize("backend", SETTINGS)
+def test_a_call_that_is_sent_again_counts_once(play, backend):
+    answer = sse(*with_one_id(backend, [("refund", {"order": 7})] * 2))
+    done = play(backend, [answer], {"say": "Go", "expect": {"max_tool_calls": 1}})
+    assert done.code == 0, done.output
+
+
+@pytest.mark.parametrize(("usage", "status"), [({"totalTokenCount": 9}, "passed"), ({"trafficType": "X"}, "errored")])
+def test_adk_usage_without_a_count_proves_no_ceiling(play, usage, status):
+    answer = sse(END["adk"] | {"usageMetadata": usage})
+    assert play("adk", [answer], {"say": "Go", "expect": {"max_tokens": 10}}).statuses == {"a": status}
 
 
 def test_an_adk_stream_that_ends_on_a_result_is_cut(play):

@@ -31,6 +31,8 @@ class EventReader(ABC):
         self.has_text = False
         self._texts: dict[str, list[str]] = {}
         self._written: dict[str, list[str]] = {}
+        self._with_one_id: list[tuple[Step, Step]] = []
+        """Each call that had no result yet when another began under its id, with that other."""
         self._ledger = CallLedger(thread.open_calls(), rejected_when)
         self._calls = {entry.id: entry for entry in self._ledger.carried}
 
@@ -58,19 +60,27 @@ class EventReader(ABC):
         return "".join(self._texts.get(message, ()))
 
     def call(self, id: str, name: str, args: Any = None) -> None:
-        """Note a call, or the whole arguments of one that has begun."""
+        """Note a call, or the whole arguments of one that has begun. Some servers give several calls one id."""
         entry = self._calls.get(id)
-        if entry and not entry.carried and self._ledger.is_unanswered(entry):
-            entry.step.args = entry.step.args if args is None else args
+        begun = entry if entry and not entry.carried and self._ledger.is_unanswered(entry) else None
+        if begun and name in ("", begun.step.name) and (not begun.step.args or begun.step.args == args):
+            begun.step.args = begun.step.args if args is None else args
         elif not name:
             raise AgentError(f"the tool call {id} has no name")
         else:
             self.steps.append(step := Step("tool", name, "running", args))
+            if begun:
+                self.step_of(id)
+                self._ledger.close(begun)
+                self._with_one_id.append((begun.step, step))
             self._calls[id] = self._ledger.add_call(id, step)
         self._written.pop(id, None)
 
+    def has_call(self, id: str) -> bool:
+        return id in self._calls
+
     def more_arguments(self, id: str, piece: str) -> None:
-        if id not in self._calls:
+        if not self.has_call(id):
             raise AgentError(f"arguments came for the call {id}, which the reply does not show")
         self._written.setdefault(id, []).append(piece)
 
@@ -117,11 +127,21 @@ class EventReader(ABC):
                 self.deny(entry.id)
             else:
                 self._shown(entry.id).step.status = "running"
+        self._drop_calls_sent_again()
         reply = self.reply
         reply.text = "\n".join(filter(None, map(self.text_of, self._texts)))
         reply.steps, reply.paused = self.steps, bool(self.questions) and not self.holds
         reply.extra = by_place(self.unread, set(strings_in([sent, [step.output for step in self.steps]])), _LABELS)
         return reply
+
+    def _drop_calls_sent_again(self) -> None:
+        """Count a call once if it began again under its id, and then had the same arguments or none."""
+        dropped = set()
+        for earlier, later in self._with_one_id:
+            if earlier.name == later.name and (not later.args or later.args == earlier.args):
+                later.args = earlier.args
+                dropped.add(id(earlier))
+        self.steps = [step for step in self.steps if id(step) not in dropped]
 
     def _shown(self, id: str) -> Entry:
         """A call's entry. One from an earlier reply joins this reply's steps."""
