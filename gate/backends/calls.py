@@ -25,6 +25,8 @@ class OpenCall(Struct, omit_defaults=True):
 
 @dataclass(eq=False)
 class Entry:
+    """A call in a ledger."""
+
     id: str | None
     step: Step
     rejected: bool = False
@@ -132,4 +134,5 @@ def require_pattern(rejected_when: str) -> None:
 
 
 def is_alike(one: Step, other: Step) -> bool:
+    """Whether two steps may be the same call. One that shows no arguments may have any."""
     return one.name == other.name and (one.args == other.args or one.args is None or other.args is None)

@@ -140,7 +140,7 @@ class _Program:
 
 
 class CommandBackend(Backend[CommandSettings], PlaysTurns):
-    """Each worker has its own copy of the program, which serves one conversation after another."""
+    """Plays turns against a program. Each worker has its own copy, which serves one conversation after another."""
 
     Settings = CommandSettings
 

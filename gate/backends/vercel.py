@@ -60,7 +60,7 @@ class VercelReader(EventReader):
                     self.end_because(event.get("finishReason"))
 
     def add_end_mark(self) -> None:
-        """A route that writes its own parts need not send `finish`, but it ends each text and step that it began."""
+        """End the turn if each text and step is closed. A route that writes its own parts need not send `finish`."""
         seen = self._seen
         is_closed = 0 < seen["text-start"] == seen["text-end"] and seen["start-step"] == seen["finish-step"]
         self.has_ended = self.has_ended or is_closed

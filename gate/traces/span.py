@@ -7,7 +7,7 @@ from msgspec import Struct
 
 
 class Span(Struct, frozen=True, kw_only=True):
-    """Ids are lower-case hex, and times are nanoseconds on the sender's clock."""
+    """One timed piece of an agent's work. Ids are lower-case hex, and times are nanoseconds on the sender's clock."""
 
     trace: str
     id: str
