@@ -130,6 +130,7 @@ def make_plan(context: Context, evidence: Run) -> Prepared:
     if "variables" not in traits.capabilities and any(case.variables for case in plan.cases):
         evidence.notes.append(f"Target {target.name} takes no variables, so those of the cases were not sent.")
     checkout = read_checkout(filter(None, (options.history, baseline_path(context))), context.redactor)
+    evidence.notes += checkout.notes
     evidence.tested = RunIdentity(
         target=target.name,
         backend=target.settings.backend,

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from gate.model.result import Problem, RunIdentity
+from gate.model.result import UNKNOWN_CHANGES, Problem, RunIdentity
 from gate.readers.formats import ParsedFile
 
 
@@ -23,17 +23,17 @@ def hold_to(wanted: Wanted, readings: Sequence[ParsedFile]) -> list[Problem]:
             run.gaps = [gap for gap in run.gaps if gap.code not in ("other_commit", "result_version")]
             gaps += _other_commit(run.tested.commit.lower(), wanted, file)
             if wanted.must_name_commit and run.tested.uncommitted:
-                message = f"was run with uncommitted changes, so it is not of commit {wanted.commit[:12]} alone"
-                gaps.append(Problem("other_commit", message, file))
-            if is_only_last_failures(run.tested):
+                gaps.append(Problem("other_commit", _why_not_clean(run.tested, wanted.commit[:12]), file))
+            if run.tested.is_only_last_failures:
                 message = f"holds only the {run.tested.planned} of {run.tested.total} cases that --failed chose"
                 gaps.append(Problem("part", f"{message}; run the whole suite", file))
     return [*gaps, *(_other_version(readings, wanted.version) if wanted.version else ())]
 
 
-def is_only_last_failures(tested: RunIdentity) -> bool:
-    """Whether `--failed` left cases out. Only that and a shard plan fewer cases than the run has."""
-    return not tested.shard and 0 < tested.planned < tested.total
+def _why_not_clean(tested: RunIdentity, commit: str) -> str:
+    if tested.uncommitted == UNKNOWN_CHANGES:
+        return f"git could not tell whether it was run with uncommitted changes, so it may not be of commit {commit}"
+    return f"was run with uncommitted changes, so it is not of commit {commit} alone"
 
 
 def _other_commit(tested: str, wanted: Wanted, file: str) -> Iterator[Problem]:

@@ -44,6 +44,20 @@ def test_a_tree_is_not_clean_because_git_fails(gate, tested_and_checked, monkeyp
     assert tested_and_checked() == ("unknown", 3)
 
 
+def test_the_run_and_the_check_say_that_git_failed(tested_and_checked):
+    def said(folder):
+        return Path(folder, "result.json").read_text(encoding="utf-8")
+
+    write("prompt.txt", "two")
+    tested_and_checked()
+    assert "was run with uncommitted changes, so it is not of commit" in said("o")
+    assert "git status" not in said("gate-results")
+    Path(".git/index").write_bytes(b"broken")
+    tested_and_checked()
+    assert "have uncommitted changes, because git status failed" in said("gate-results")
+    assert "git could not tell whether it was run with uncommitted changes" in said("o")
+
+
 def test_with_no_git_or_no_checkout_the_commit_that_ci_names_stands(tested_and_checked, monkeypatch, tmp_path):
     with monkeypatch.context() as patch:
         patch.setenv("PATH", str(tmp_path / "nothing"))
