@@ -29,11 +29,12 @@ from gate.model.result import CaseResult, Problem, Rule, Run, RunIdentity
 from gate.model.suite import Case, Suite
 from gate.model.words import counted
 from gate.suites.leaks import built_in_suite
-from gate.suites.load import select_cases
+from gate.suites.selecting import idle_globs, select_cases
 from gate.verdict.baseline.rounds import MOST_FOR_ONE_CASE
 from gate.verdict.repeat import most_trials
 
 _DEMO = Path(__file__).parent.parent / "demo"
+_MOST_IDLE_FILTERS = 20
 
 
 class PlannedCase(msgspec.Struct):
@@ -107,15 +108,16 @@ def make_plan(context: Context, evidence: Run) -> Prepared:
         raise Invalid(f"--max-tokens cannot be kept: target {target.name!r} does not report tokens", code="usage")
     if options.leak:
         suites = [*suites, _leak_suite(target, config.path, evidence)]
-    _refuse_idle_filters(suites, options)
-    selected = select_cases(suites, options.only, options.tag)
+    all_cases = [case for suite in suites for case in suite.cases]
+    _refuse_idle_filters(all_cases, options)
+    selected = select_cases(all_cases, options.only, options.tag)
     gone: list[str] = []
     if options.last_run:
         selected, gone = only_last_failures(context, options.last_run, suites, selected, evidence)
     vet(selected, target, context.plugins.checks, config.roles)
     shard = Shard(*map(int, options.shard.split("/"))) if options.shard else None
     flags, defaults = Counting(options.repeat, options.pass_rate), Counting(config.file.repeat, config.file.pass_rate)
-    named = _named(context, suites, traits)
+    named = _named(context, all_cases, traits)
     evidence.left_out = sorted([*map("/".join, named.keys() - {(case.suite, case.id) for case in selected}), *gone])
     measuring = Measuring(context, evidence) if options.measure else None
     if measuring:
@@ -148,10 +150,10 @@ def make_plan(context: Context, evidence: Run) -> Prepared:
     return Prepared(plan, comparing, measuring)
 
 
-def _named(context: Context, suites: Sequence[Suite], traits: Traits) -> dict[tuple[str, str], CaseResult]:
+def _named(context: Context, cases: Sequence[Case], traits: Traits) -> dict[tuple[str, str], CaseResult]:
     """Every case of the suites, selected or not, as a baseline knows it."""
     named, judge, simulator = {}, _model_name(context, "judge"), _model_name(context, "simulator")
-    for case in (case for suite in suites for case in suite.cases):
+    for case in cases:
         named[case.suite, case.id] = result = planned(case, Rule())
         models = (judge if needs_judge(case, traits) else "", simulator if needs_simulator(case) else "")
         result.mark = "" if case.leak else mark_of(case, *models, context.redactor)
@@ -175,12 +177,12 @@ def _to_measure(
     return [case if case.leak else msgspec.structs.replace(case, **fixed) for case in compress(selected, chosen)]
 
 
-def _refuse_idle_filters(suites: Sequence[Suite], options: Options) -> None:
+def _refuse_idle_filters(cases: Sequence[Case], options: Options) -> None:
     """Stop at a filter that selects nothing: beside a good one, it would drop its cases unseen."""
-    cases = [case for suite in suites for case in suite.cases]
     ids, tags = dict.fromkeys(case.id for case in cases), dict.fromkeys(tag for case in cases for tag in case.tags)
-    idle = [("--only", glob, ids) for glob in options.only if not select_cases(suites, [glob], ())]
+    idle = [("--only", glob, ids) for glob in idle_globs(cases, options.only)]
     idle += [("--tag", tag, tags) for tag in options.tag if tag not in tags]
+    del idle[_MOST_IDLE_FILTERS:]
     Stopped.raise_any(
         [Problem("no_match", f"no case matches {flag} {word}; {nearest(word, known)}") for flag, word, known in idle]
     )

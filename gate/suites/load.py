@@ -1,9 +1,8 @@
-"""Finding suite files, telling their formats apart and choosing cases."""
+"""Finding suite files and telling their formats apart."""
 
 import os
 import re
 from collections.abc import Collection, Sequence
-from fnmatch import fnmatchcase
 from pathlib import Path
 
 from gate.config.document import SIZE_LIMIT, Document
@@ -54,16 +53,6 @@ def load_suites(
     return suites
 
 
-def select_cases(suites: Sequence[Suite], only: Sequence[str], tags: Sequence[str]) -> list[Case]:
-    """The cases that match one of the globs in `only`, if any are given, and likewise have one of the `tags`."""
-    cases = [case for suite in suites for case in suite.cases]
-    if only:
-        cases = [case for case in cases if any(_is_called(case, pattern) for pattern in only)]
-    if tags:
-        cases = [case for case in cases if set(tags) & set(case.tags)]
-    return cases
-
-
 def _is_table(found: Found) -> bool:
     return found.path.suffix.lower() in tables.SUFFIXES
 
@@ -76,11 +65,6 @@ def _unused(table_files: Sequence[Found], suites: Sequence[Suite]) -> list[Found
     """The tables that a glob brought along, and that no case was made from."""
     used = set(map(os.path.realpath, {case.file for suite in suites for case in suite.cases})) if table_files else ()
     return [found for found in table_files if os.path.realpath(found.path) not in used]
-
-
-def _is_called(case: Case, pattern: str) -> bool:
-    names = (case.id, f"{case.suite}/{case.id}", case.title)
-    return any(name and (name == pattern or fnmatchcase(name, pattern)) for name in names)
 
 
 def _load(found: Found, options: ReadOptions, plugins: Plugins, offline: bool) -> Suite | None:
