@@ -241,3 +241,34 @@ def test_suites_under_dot_github_count_and_workflows_do_not(gate):
     write(".github/workflows/ci.yml", "on: push\njobs:\n  leaks: {}\n")
     done = gate("validate", "suites", ".github")
     assert done.stdout == "suites/one.yaml: valid, 1 case\n.github/evals/two.yaml: valid, 1 case\n"
+
+
+def test_a_json_suite_in_a_folder_is_run_and_other_json_is_not(gate, agent):
+    agent(lambda request: "yes")
+    suite(case(), path="suites/one.yaml")
+    write("suites/reply.schema.json", {"type": "object"})
+    write("suites/data.json", {"cases": [{"country": "NZ"}], "said": [{"utterance": "Hi"}]})
+    write("suites/list.json", [{"say": "Hi"}])
+    assert gate("baseline", "suites", "--repeat", 1).code == 0
+    done = gate("run", ".", "--out", "elsewhere")
+    assert (done.code, list(done.cases), ".json" in "".join(done.result["notes"])) == (0, ["one"], False)
+    turns = [{"say": "Hi", "expect": {"contains": "no"}}]
+    write("suites/two.json", {"cases": [{"id": "two", "turns": turns}]})
+    done = gate("run", "suites", "--no-baseline")
+    assert (done.code, done.statuses) == (1, {"one": "passed", "two": "failed"})
+
+
+@pytest.mark.parametrize(
+    ("text", "path"),
+    [
+        ('{"case": [{"id": "a", "say": "Hi"}]}', "suites"),
+        ('{"leaks": {"id": "a", "scope": "nowhere"}}', "suites"),
+        ('{\n  "cases": [{"id": "a", "say": "Hi"', "suites"),
+        ('{"tests": [{"id": "a", "say": "Hi"}]}', "suites/*"),
+    ],
+)
+def test_a_json_suite_with_a_mistake_is_not_passed_over(gate, text, path):
+    suite(case(), path="suites/one.yaml")
+    write("suites/two.json", text)
+    done = gate("validate", path)
+    assert (done.code, "suites/two.json" in done.stderr) == (2, True)
