@@ -55,7 +55,7 @@ def add_the_jobs_packages() -> None:
 
 
 def install(requirements: str, folder: Path) -> None:
-    """Most of pip's time goes on reading index pages, on one core, so several pips share the work."""
+    """Install the pins into the folder. Several pips share the work, since each reads index pages on one core."""
     import subprocess
     from concurrent.futures import ThreadPoolExecutor
 
@@ -83,7 +83,7 @@ def install(requirements: str, folder: Path) -> None:
 
 
 def _shares(requirements: str, count: int) -> list[str]:
-    """Even by length: a package with many hashes has a long index page."""
+    """Split the pins into shares of even length, since a package with many hashes has a long index page."""
     pins: dict[str, list[str]] = {}
     for entry, name in re.findall(r"^((\w[\w.-]*).*\n(?: .*\n)*)", requirements, re.MULTILINE):
         pins.setdefault(name, []).append(entry)
@@ -98,7 +98,7 @@ def _shares(requirements: str, count: int) -> list[str]:
 
 
 def _python_with_pip(folder: Path) -> str:
-    """An environment made by uv has no pip, but its Python can still make one that has."""
+    """A Python that has pip. An environment made by uv has none, but can make another that has."""
     import subprocess
 
     has_pip = "import importlib.util, sys; sys.exit(not importlib.util.find_spec('pip'))"

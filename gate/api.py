@@ -149,5 +149,4 @@ def _call(
     if any(gap.code == "interrupted" for gap in result.gaps):
         raise KeyboardInterrupt
     # An assertion shows only the reason, so it must name the cause.
-    problems = [*result.errors, *result.refusals, *result.gaps][:_MOST_PROBLEMS]
-    return replace(result, reason="\n".join([result.reason, *map(str, problems)]))
+    return replace(result, reason="\n".join([result.reason, *map(str, result.problems[:_MOST_PROBLEMS])]))

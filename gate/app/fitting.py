@@ -69,7 +69,7 @@ def _bearer(variable: str, context: Context) -> dict[str, str]:
 
 
 def _ask_policy(allowlist: Allowlist, name: str, url: str) -> None:
-    """With no list yet, loopback is judged by the list about to be written. No other origin is vouched for."""
+    """Raise Refused unless the URL may be asked. With no list yet, loopback is judged by the one to be written."""
     origin = origin_of(url)
     if origin and origin.is_loopback and not allowlist.agents and not os.path.lexists(allowlist.source):
         allowlist = allowlist._replace(agents={name: Entry(granted=["talk"])})

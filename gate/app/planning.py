@@ -25,7 +25,7 @@ from gate.config.target import Target
 from gate.engine.plan import Counting, Plan, Shard, mark_of, planned
 from gate.engine.vet import needs_judge, needs_simulator, vet
 from gate.errors import Invalid, Stopped
-from gate.model.result import CaseResult, Problem, Rule, Run, RunIdentity
+from gate.model.result import CaseResult, Problem, Rule, Run, RunIdentity, full_id, shown_name
 from gate.model.suite import Case, Suite
 from gate.model.words import counted
 from gate.suites.leaks import built_in_suite
@@ -42,6 +42,9 @@ class PlannedCase(msgspec.Struct):
     id: str
     least_calls: int
     most_calls: int
+
+    def __str__(self) -> str:
+        return f"{shown_name(self.suite, self.id)}: {self.least_calls} to {self.most_calls} calls"
 
 
 class Estimate(msgspec.Struct):
@@ -118,7 +121,8 @@ def make_plan(context: Context, evidence: Run) -> Prepared:
     shard = Shard(*map(int, options.shard.split("/"))) if options.shard else None
     flags, defaults = Counting(options.repeat, options.pass_rate), Counting(config.file.repeat, config.file.pass_rate)
     named = _named(context, all_cases, traits)
-    evidence.left_out = sorted([*map("/".join, named.keys() - {(case.suite, case.id) for case in selected}), *gone])
+    left_out = named.keys() - {(case.suite, case.id) for case in selected}
+    evidence.left_out = sorted([*(full_id(*name) for name in left_out), *gone])
     measuring = Measuring(context, evidence) if options.measure else None
     if measuring:
         selected, flags, defaults = _to_measure(options, measuring, selected, named), Counting(), Counting()

@@ -26,7 +26,7 @@ def add_rerun_commands(context: Context, run: Run) -> None:
         return
     from gate.suites.leaks import SUITE_NAME
 
-    names = Counter(name for case in run.cases for name in {case.id, case.title, f"{case.suite}/{case.id}"})
+    names = Counter(name for case in run.cases for name in {case.id, case.title, case.full_id})
     # Of a case that was left out only SUITE/ID is known, and either part may hold a slash.
     names.update(name[slash.end() :] for name in run.left_out for slash in re.finditer("^|/", name))
     verdict = list(_flags(options, *(() if options.measure else _OF_THE_VERDICT)))
@@ -62,9 +62,8 @@ def _flags(options: Options, *names: str) -> Iterator[str]:
 
 def _pattern(case: CaseResult, names: Counter[str]) -> str:
     """A glob for this case alone. `--only` matches ids, titles and SUITE/ID, both as a glob and as it is written."""
-    whole = f"{case.suite}/{case.id}"
     is_clear = names[case.id] == 1 and not case.id.startswith("-")
-    name = case.id if is_clear or names[whole] > names[case.id] else whole
+    name = case.id if is_clear or names[case.full_id] > names[case.id] else case.full_id
     pieces = [letter if letter.isprintable() else "[! -~]" for letter in name]
     for special in _SPECIAL.finditer(name):
         pieces[special.start()] = f"[{special[0]}]"

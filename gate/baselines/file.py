@@ -11,6 +11,7 @@ from gate.errors import Invalid
 from gate.files import MEGABYTE, read_bytes
 from gate.jsontext import decode_text, parse_json
 from gate.model.baseline import Measured
+from gate.model.result import shown_name
 from gate.storage import write_atomically
 
 BASELINE_FORMAT = 1
@@ -29,7 +30,7 @@ class Entry(Measured, kw_only=True, forbid_unknown_fields=True, omit_defaults=Tr
 
     @property
     def name(self) -> str:
-        return f"{self.suite} / {self.id}"
+        return shown_name(self.suite, self.id)
 
     @property
     def measured(self) -> Measured:
@@ -66,7 +67,7 @@ def parse_baseline(content: bytes, file: str) -> BaselineFile:
         baseline = msgspec.convert(data, BaselineFile)
         for (suite, id, _), times in Counter((e.suite, e.id, e.title) for e in baseline.cases).most_common(1):
             if times > 1:
-                raise ValueError(f"it lists the case {suite} / {id} {times} times")
+                raise ValueError(f"it lists the case {shown_name(suite, id)} {times} times")
     except (ValueError, msgspec.ValidationError) as error:
         message = f"the baseline is damaged ({error}). Restore it, or measure it again with `gate baseline`"
         raise Invalid(message, code="baseline", file=file, line=getattr(error, "lineno", 0)) from None

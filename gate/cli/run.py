@@ -38,6 +38,5 @@ def start(invocation: Invocation, /, **given: Any) -> int:
         return invocation.publish(run_suites(asked, invocation.caller()))
     plan = estimate(asked, invocation.caller())
     if not invocation.console.json:
-        lines = [f"{case.suite} / {case.id}: {case.least_calls} to {case.most_calls} calls" for case in plan.cases]
-        invocation.console.say("\n".join([*lines, str(plan)]))
+        invocation.console.say("\n".join(map(str, [*plan.cases, plan])))
     return invocation.finish(0, plan)

@@ -73,7 +73,7 @@ def cases_of(entry: Entry, reader: CaseReader, suite_never: Any) -> Iterator[Cas
 
 
 def _refuse_names_in_never(entry: Entry, template: CaseTemplate, suite_never: Any) -> None:
-    """A suite's `never` is not filled in, so there a `{{ name }}` would forbid nothing."""
+    """Raise Invalid for a `{{ name }}` in the suite's `never`, which is not filled in and would forbid nothing."""
     for name in (name for text in texts_in(suite_never) for name in ONE_EXPRESSION.findall(text)):
         if entry.has_fixtures or template.column(name) is not None:
             message = f"{{{{{name}}}}} is not filled in here; move it to the case's own `never`"
