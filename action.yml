@@ -67,6 +67,8 @@ inputs:
     description: Record this as the version that was tested. It is only a label.
   expect-version:
     description: The version that the agent itself must report, before any message. Another, or none, is incomplete.
+    # GitHub gives the default only to an input that is left out, so an expression that came out empty can be refused.
+    default: (any)
 
   target-org:
     description: "Agentforce: borrow this login from an installed sf CLI."

@@ -31,6 +31,8 @@ CREDENTIALS = (
 )
 """Each of these is the environment variable of the same name."""
 NAMES = (*VALUES, *SWITCHES, *LISTS, *OTHERS, *CREDENTIALS)
+ANY_VERSION = "(any)"
+"""The default of `expect-version`, by which an input that is left out is told from an empty one."""
 _BOOLEANS = ("true", "false")
 _MEANT_AS_BOOLEANS = ("yes", "no", "on", "off", "none", "0", "1")
 
@@ -40,6 +42,9 @@ class Inputs:
 
     def __init__(self, given: Mapping[str, object]) -> None:
         self._given = {name.lower(): str(value).strip() for name, value in given.items() if value is not None}
+        self._has_empty_version = self._given.get("expect-version") == ""
+        if self["expect-version"] == ANY_VERSION:
+            del self._given["expect-version"]
 
     @classmethod
     def take_from_environment(cls) -> "Inputs":
@@ -75,6 +80,9 @@ class Inputs:
             # GitHub only warns of a misspelt name, and the gate would run without the setting.
             if name not in NAMES:
                 raise Invalid(f"there is no input {name!r}; {nearest(name, NAMES)}", code="usage")
+        if self._has_empty_version:
+            advice = f"Give the version or, to expect none, leave the input out or write {ANY_VERSION}"
+            raise bad_input("expect-version", f"it is empty, so any version of the agent would pass. {advice}")
         for name in ("out", "working-directory"):
             if len(self.items_of(name)) > 1:
                 raise bad_input(name, "give one folder")

@@ -79,6 +79,12 @@ def test_inputs_reach_their_flags(job, server):
     assert len(server.requests) == 4
 
 
+def test_a_version_is_expected_unless_the_input_has_its_default(job, server):
+    assert ACTION["inputs"]["expect-version"]["default"] == inputs.ANY_VERSION
+    codes = [job().step(suite="suite.yaml", expect_version=version).code for version in (inputs.ANY_VERSION, "v2")]
+    assert codes == [0, 3]
+
+
 BAD_INPUTS = [
     ({"suite": ""}, "nothing to gate on"),
     ({"leak": "ture"}, "input `leak`: 'ture' is not one of false, true"),
@@ -92,6 +98,8 @@ BAD_INPUTS = [
     ({"artifact": "no"}, "misspelt true or false"),
     ({"artifact": "shard 1/4"}, "input `artifact`"),
     ({"max-call": "5"}, "did you mean 'max-calls'"),
+    ({"expect-version": ""}, "input `expect-version`: it is empty"),
+    ({"expect-version": " \n"}, "input `expect-version`: it is empty"),
     ({"repeat": "many"}, "input `repeat`"),
     ({"wait": "soon"}, "input `wait`"),
     ({"shard": "5/4"}, "input `shard`"),
