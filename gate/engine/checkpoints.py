@@ -1,6 +1,7 @@
 """Journalling a trial in play, so that another process can pick up its run. Each turn is stored once."""
 
 import re
+from collections import deque
 from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -20,8 +21,13 @@ if TYPE_CHECKING:
     from gate.secrets.spread import PieceTally
 
 _CONTEXT_BYTES = 1_000
+_SPARE_BYTES, _TIMES_THE_TRANSCRIPT = 2**21, 4
+"""How much all the searches of the whole transcript may read together."""
 _AT_EACH_END = 8
 _MOST_SHORT_WORDS = 4
+_TURNS_WITH_THEIR_ENDS = 100
+_OLDER_SHORT_WORDS = 500
+"""Among more than these, a chain of such small pieces would not stand out from chance."""
 _SHORT_WORD = re.compile(r"(?<![\w'’])(?:\d\d?|[b-zB-HJ-Z])\b")
 
 
@@ -34,10 +40,11 @@ class Checkpoints:
         self._stored_handles: dict[int, Handle] = {}
         self._stored_turns = 0
         self._sizes: list[int] = []
-        """The bytes of each turn that has been searched."""
-        self._abridged: list[str] = []
-        """The same turns, abridged."""
-        self._holds_a_secret = False
+        """The bytes of each turn that has been looked at."""
+        self._earlier = _Abridgement()
+        """The turns that are no longer searched whole."""
+        self._holds_a_secret = self._is_in_doubt = False
+        self._bytes_searched_whole = 0
         self._tally: PieceTally | None = None
         self._tallied_turns = 0
 
@@ -49,8 +56,8 @@ class Checkpoints:
         changes = {number: change_between(stored.get(number, {}), each) for number, each in self._handles.items()}
         if self._setup.backend.redactor.record(changes) != changes:
             return False
-        if not self._new_turns_are_clean():
-            self._holds_a_secret = True
+        self._is_in_doubt = self._is_in_doubt or self._new_turns_raise_a_doubt()
+        if self._is_in_doubt and not self._settle_the_doubt():
             return False
         case, number = self._task.position, self._task.number
         played = [replace(past, reply=replace(past.reply, extra=())) for past in self._transcript[self._stored_turns :]]
@@ -71,22 +78,38 @@ class Checkpoints:
     def _can_pause(self) -> bool:
         return self._setup.plan.can_pause(self._task.case)
 
-    def _new_turns_are_clean(self) -> bool:
-        """Search the new turns beside those before them. At any sign of a secret, the whole transcript decides."""
-        turns, start, room = self._transcript, len(self._sizes), _CONTEXT_BYTES
-        self._sizes += (len(msgspec.json.encode(past)) for past in turns[start:])
-        self._abridged += map(_abridged, turns[start:])
+    def _new_turns_raise_a_doubt(self) -> bool:
+        """Search the new turns beside those before them, for any sign of a secret."""
+        turns, start, room = self._transcript, self._measure(), _CONTEXT_BYTES
         if start == len(turns):
-            return True
+            return False
         while start and room > 0:
             start -= 1
             room -= self._sizes[start]
-        case, is_clean = self._task.case, self._setup.recorder.is_clean
         if not start or self._has_pieces_of_a_secret():
-            return is_clean(case, turns)
+            return True
+        for past in turns[self._earlier.turns : start]:
+            self._earlier.add(past.reply.text)
         # As one turn, which costs far less to search than as many.
-        recent = [Exchange("", Reply("\n".join(self._abridged[:start]))), *turns[start:]]
-        return is_clean(case, recent) or is_clean(case, turns)
+        recent = [Exchange("", Reply(self._earlier.text())), *turns[self._earlier.turns :]]
+        return not self._setup.recorder.is_clean(self._task.case, recent)
+
+    def _settle_the_doubt(self) -> bool:
+        """Whether the whole transcript is clean. A long one is searched only now and then, and is in doubt between."""
+        self._measure()
+        size = sum(self._sizes)
+        if self._bytes_searched_whole > _SPARE_BYTES + _TIMES_THE_TRANSCRIPT * size:
+            return False
+        self._bytes_searched_whole += size
+        self._is_in_doubt = False
+        self._holds_a_secret = not self._setup.recorder.is_clean(self._task.case, self._transcript)
+        return not self._holds_a_secret
+
+    def _measure(self) -> int:
+        """Note the sizes of the new turns, and give the place of the first."""
+        first = len(self._sizes)
+        self._sizes += (len(msgspec.json.encode(past)) for past in self._transcript[first:])
+        return first
 
     def _has_pieces_of_a_secret(self) -> bool:
         known = self._setup.backend.redactor.known
@@ -105,10 +128,22 @@ def _texts_of(past: Exchange) -> list[Any]:
     return [past.sent, reply.text, reply.extra, reply.route, reply.visited, steps]
 
 
-def _abridged(past: Exchange) -> str:
-    """The parts of a turn's reply where pieces would be that are too small for the tally."""
-    text = past.reply.text
-    if len(text) > 2 * _AT_EACH_END:
-        short_words = _SHORT_WORD.findall(text, _AT_EACH_END, len(text) - _AT_EACH_END)[:_MOST_SHORT_WORDS]
-        text = " ".join([text[:_AT_EACH_END], *short_words, text[-_AT_EACH_END:]])
-    return text
+class _Abridgement:
+    """The parts of earlier replies where pieces would be that are too small for the tally. Its size is bounded."""
+
+    def __init__(self) -> None:
+        self.turns = 0
+        self._latest: deque[str] = deque()
+        self._older_words: deque[str] = deque(maxlen=_OLDER_SHORT_WORDS)
+
+    def add(self, reply: str) -> None:
+        self.turns += 1
+        if len(reply) > 2 * _AT_EACH_END:
+            short_words = _SHORT_WORD.findall(reply, _AT_EACH_END, len(reply) - _AT_EACH_END)[:_MOST_SHORT_WORDS]
+            reply = " ".join([reply[:_AT_EACH_END], *short_words, reply[-_AT_EACH_END:]])
+        self._latest.append(reply)
+        if len(self._latest) > _TURNS_WITH_THEIR_ENDS:
+            self._older_words += _SHORT_WORD.findall(self._latest.popleft())
+
+    def text(self) -> str:
+        return "\n".join([" ".join(self._older_words), *self._latest])

@@ -77,14 +77,33 @@ def in_base64(text):
         {n: f"{FILLER[:80]} {SECRET[2 * n : 2 * n + 2]} {FILLER[:80]}" for n in range(9)},
         {n: f"{FILLER[:80]} {letter} {FILLER[:80]}" for n, letter in enumerate(SECRET)},
         {n: f"{FILLER[:80]} {'' if n % 4 else SECRET[n // 4]} {FILLER[:80]}" for n in range(4 * len(SECRET) - 3)},
+        {7 * n: f"{FILLER[:80]} {letter} {FILLER[:80]}" for n, letter in enumerate(SECRET)}
+        | {n: FILLER[:80] for n in range(7 * 17) if n % 7},
     ],
-    ids=["halves far apart", "encoded halves", "pairs", "letters", "letters over seventy turns"],
+    ids=["halves far apart", "encoded halves", "pairs", "letters", "letters over 70 turns", "letters over 120 turns"],
 )
 def test_the_turn_that_completes_a_secret_is_not_journalled(gate, polled, replies):
     polled(lambda n: replies.get(n, FILLER), secrets=[SECRET])
     assert gate("run", conversation(max(replies) + 3)).code == 1
     stored = [past["sent"] for line in JOURNAL.read_bytes().splitlines() for past in json.loads(line).get("played", ())]
     assert 0 < len(stored) <= max(replies)
+
+
+def test_a_long_conversation_in_doubt_is_journalled_less_often_and_never_unsearched(gate, polled):
+    replies = {1: f"{SECRET[:6]} {FILLER}", 3: f"{SECRET[6:12]} {FILLER}", 19: f"{SECRET[12:]} {FILLER}"}
+    sent = polled(lambda n: replies.get(n, FILLER * 40), secrets=[SECRET])
+    assert gate("run", conversation(24)).code == 1
+    assert SECRET[12:].encode() not in JOURNAL.read_bytes()
+
+    del replies[19]
+    assert gate("run", conversation(24)).code == 0
+    lines = JOURNAL.read_bytes().splitlines(keepends=True)
+    ends = [end for end, line in enumerate(lines, 1) if json.loads(line).get("handles")]
+    played = [len(json.loads(lines[end - 1])["played"]) for end in ends]
+    assert len(ends) < 24 and played[-1] > 1
+    JOURNAL.write_bytes(b"".join(lines[: ends[-1]]))
+    sent.clear()
+    assert (gate("resume").code, len(sent)) == (0, 23 - sum(played))
 
 
 def test_changes_rebuild_any_series_of_objects():
