@@ -12,7 +12,10 @@ ERRORS_BEFORE_A_DOUBT = 12
 MOST_PROBES = 5
 _ENOUGH_CASES = 5
 _ENOUGH_ERRORS = 24
-"""A target that never answered is down after errors in so many cases, or after so many errors in all."""
+"""A target that never answered is down after errors in so many cases, or after so many errors in all.
+
+So is one that met each of several cases with a server error. One case alone may be what breaks the agent.
+"""
 _SERVER_ERROR = re.compile(r"HTTP 5\d\d\b")
 CaseTrial = tuple[int, Trial]
 """A case's position, and a trial of it."""
@@ -25,9 +28,10 @@ class DowntimeWatch:
     the run.
     """
 
-    def __init__(self, harmless: Sequence[int], earlier: Iterable[CaseTrial]) -> None:
-        """`harmless` are the positions of the cases that may be played once more than their rule asks."""
+    def __init__(self, cases: Iterable[int], harmless: Sequence[int], earlier: Iterable[CaseTrial]) -> None:
+        """Cases are known by their positions. The `harmless` ones may be played once more than their rule asks."""
         self.is_probing = False
+        self._cases = set(cases)
         self._harmless = harmless
         self._answered = {position for position, trial in earlier if _got_an_answer(trial)}
         self._held: list[tuple[float, CaseTrial]] = []
@@ -104,7 +108,8 @@ class DowntimeWatch:
             once_answered = [case for case in self._cases_with_server_errors() if case in self._answered]
             return self._has_probed or len(once_answered) >= MOST_PROBES
         cases = {position for position, _ in self._unanswered}
-        return len(cases) >= _ENOUGH_CASES or len(self._unanswered) >= _ENOUGH_ERRORS
+        is_all_of_a_small_run = len(cases) > 1 and set(self._cases_with_server_errors()) == self._cases
+        return is_all_of_a_small_run or len(cases) >= _ENOUGH_CASES or len(self._unanswered) >= _ENOUGH_ERRORS
 
     def _cases_with_server_errors(self) -> list[int]:
         """The case of each unanswered trial that a server error ended."""

@@ -43,6 +43,7 @@ class Schedule:
         earlier = [(position, trial) for (position, _), trial in setup.earlier.trials.items()]
         self._watches = [
             DowntimeWatch(
+                (position for position in self._open if self._side(position) == side),
                 [position for position in harmless if self._side(position) == side],
                 (played for played in earlier if self._side(played[0]) == side),
             )

@@ -15,7 +15,15 @@ def cases(count, **rest):
 
 @pytest.mark.parametrize(
     ("count", "flags"),
-    [(60, ()), (400, ("--concurrency", 32)), (5, ("--pass-rate", 1)), (1, ("--repeat", 80)), (6, ("--concurrency", 1))],
+    [
+        (60, ()),
+        (400, ("--concurrency", 32)),
+        (6, ("--concurrency", 1)),
+        (5, ("--pass-rate", 1)),
+        (3, ()),
+        (2, ("--pass-rate", 1)),
+        (1, ("--repeat", 80)),
+    ],
 )
 def test_an_agent_that_only_fails_stops_the_run_early_and_leaves_no_mark_on_a_resume(gate, agent, count, flags):
     answer = [BROKEN]
