@@ -4,9 +4,9 @@ import math
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from itertools import accumulate, pairwise, product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from gate.secrets.detect.ciphers import enciphered
 from gate.secrets.detect.pieces import Chain
@@ -68,14 +68,17 @@ class Form(NamedTuple):
     """How many characters may be wrong, dropped or added anywhere."""
 
     def window_at(self, start: int, skeleton: str) -> str | None:
-        """The text around a place, if it has enough of the form's pairs of characters to hold a match."""
-        window, pairs = skeleton[max(0, start - self.slack) : start + len(self.text) + self.slack], _pairs(self.text)
-        return window if sum(map(window.__contains__, pairs)) >= len(pairs) - self.slack else None
+        """The text around a place, if it has enough of the form's characters in their order to hold a match."""
+        window = skeleton[max(0, start - self.slack) : start + len(self.text) + self.slack]
+        return window if _distances().LCSseq.similarity(self.text, window) >= len(self.text) - self.slack else None
 
 
-@lru_cache(maxsize=2**14)
-def _pairs(text: str) -> list[str]:
-    return [text[at : at + 2] for at in range(0, len(text) - 1, 2)]
+@cache
+def _distances() -> Any:
+    """rapidfuzz's measures, which most runs never need."""
+    from rapidfuzz import distance
+
+    return distance
 
 
 Seeds = dict[str, list[tuple[Form, int]]]
@@ -254,8 +257,7 @@ def _has_one_gap(text: str, window: str, slack: int) -> bool:
 
 
 def _edits(text: str, skeleton: str, start: int, most: int) -> int:
-    from rapidfuzz.distance.OSA import distance
 
     drifts = {0, -1, 1, -most, most}
     windows = (skeleton[max(0, start + left) : start + len(text) + right] for left, right in product(drifts, drifts))
-    return min(distance(text, window, score_cutoff=most) for window in windows)
+    return int(min(_distances().OSA.distance(text, window, score_cutoff=most) for window in windows))
