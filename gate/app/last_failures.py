@@ -15,7 +15,7 @@ from gate.engine.journal import read_journal
 from gate.errors import Invalid, Stopped
 from gate.model.result import CaseResult, Run, RunIdentity, full_id
 from gate.model.suite import Case, Suite
-from gate.model.words import counted
+from gate.model.words import counted, first_few
 
 _MOST_NAMED = 10
 _CLOCK_TICK = 0.02
@@ -100,6 +100,5 @@ def only_last_failures(
     note = f"--failed chose {counted(len(chosen), 'case')}. This is part of a run, and says nothing of the others."
     evidence.notes.append(note)
     if missing := sorted(failed - known):
-        more = f" and {len(missing) - _MOST_NAMED} more" if len(missing) > _MOST_NAMED else ""
-        evidence.notes.append(f"Failed last time, and not in these suites: {', '.join(missing[:_MOST_NAMED])}{more}.")
+        evidence.notes.append(f"Failed last time, and not in these suites: {first_few(missing, _MOST_NAMED)}.")
     return chosen, list({*failed, *last.others} - known)

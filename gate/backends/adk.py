@@ -4,12 +4,11 @@ from typing import Any
 from urllib.parse import quote
 
 from gate.backends.base import Handle, parse_as
-from gate.backends.completions import ENDINGS
 from gate.backends.events.backend import EventBackend, EventSettings, text_at
 from gate.backends.events.reader import EventReader, Json
 from gate.backends.events.thread import Thread
 from gate.backends.ids import new_id
-from gate.backends.values import count, normal
+from gate.backends.values import ENDINGS, count, normal
 from gate.http.response import Response
 from gate.limits import CallLimits
 from gate.model.suite import Opening, Text, Turn

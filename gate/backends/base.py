@@ -126,7 +126,7 @@ class PlaysTurns(ABC):
 
     @abstractmethod
     def send(self, handle: Handle, turn: Turn, call: CallLimits) -> Reply:
-        """Updates the handle. The message is already counted; any further one needs `call.spend()`."""
+        """Send a turn, and update the handle. It is already counted; any further message needs `call.spend()`."""
 
     def conversation_id(self, handle: Handle) -> str | None:
         """The id by which the agent knows the conversation, if it has one."""

@@ -9,9 +9,10 @@ from msgspec import Struct
 
 from gate.backends.arrived import by_place, documents_in
 from gate.backends.base import parse_as
-from gate.backends.steps import normal, words
+from gate.backends.values import ENDINGS, is_thought, normal
 from gate.config.settings import Endpoint
 from gate.errors import AgentError
+from gate.http.address import ending_in
 from gate.http.client import HttpClient
 from gate.http.outages import raise_if_out_of_quota
 from gate.http.response import Response
@@ -21,17 +22,6 @@ from gate.limits import CallLimits
 Json = dict[str, Any]
 
 _PROMPT_FILTERED = re.compile(r'"code":\s*"(content_filter|content_policy_violation|ResponsibleAIPolicyViolation)"')
-ENDINGS = words(
-    {
-        "": "null none stop stopped stop_sequence stop_word eos eos_token eot end end_turn endoftext normal done "
-        "complete completed finish finished tool_calls tool_call tool_use function_call",
-        "length": "length max_tokens max_output_tokens max_length model_length token_limit "
-        "model_context_window_exceeded",
-        "content_filter": "content_filter content_filtered safety recitation blocklist prohibited_content spii "
-        "guardrail_intervened refusal sensitive",
-    }
-)
-"""From a `finish_reason` to the ceiling that it names."""
 _LABELS = frozenset({"id", "role", "type", "index", "format", "object", "model", "finish_reason", "system_fingerprint"})
 """Fields that a stream repeats whole with each piece."""
 
@@ -133,8 +123,7 @@ def complete(
     http: HttpClient, endpoint: Endpoint, request: Json, call: CallLimits, read_only: bool = False
 ) -> Completion:
     """Ask for one completion. A bad answer is its `error`, beside whatever did arrive."""
-    base, mark, query = endpoint.url.partition("?")
-    url = f"{base.rstrip('/').removesuffix('/chat/completions')}/chat/completions{mark}{query}"
+    url = ending_in(endpoint.url, "/chat/completions")
     until = attrgetter("is_end_mark") if request.get("stream") else None
     completion = Completion()
     try:
@@ -183,8 +172,7 @@ def _text_of(message: Json) -> str:
 
 
 def _spoken(part: Json) -> Any:
-    is_thought = part.get("thought") or re.search("think|reason", str(part.get("type")))
-    return None if is_thought else part.get("text") or part.get("refusal")
+    return None if is_thought(part) else part.get("text") or part.get("refusal")
 
 
 def _function_of(piece: Json) -> Json:
@@ -198,6 +186,9 @@ def _starts_another(piece: Json, pieces: list[Json]) -> bool:
         return False
     if piece.get("id") and pieces[0].get("id"):
         return bool(piece["id"] != pieces[0]["id"])
+    # Spares a long call's pieces from being joined for each new one.
+    if as_text(_function_of(pieces[-1]).get("arguments") or "").rstrip()[-1:] not in ("", "}"):
+        return False
     functions = [_function_of(earlier) for earlier in pieces]
     arguments = "".join(as_text(function.get("arguments") or "") for function in functions)
     if not arguments:

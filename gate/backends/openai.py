@@ -6,7 +6,7 @@ from msgspec import field
 
 from gate.backends.base import Backend, Handle, PlaysTurns, Traits, require_url
 from gate.backends.completions import Completion, ToolRequest, complete, salvaged
-from gate.backends.steps import arguments
+from gate.backends.values import arguments
 from gate.config.settings import TargetSettings
 from gate.jsontext import as_text, strings_in
 from gate.limits import CallLimits

@@ -10,6 +10,7 @@ from gate.backends.events.backend import EventBackend, EventSettings, text_at
 from gate.backends.events.reader import EventReader, Json
 from gate.backends.events.thread import Thread
 from gate.backends.values import arguments, count
+from gate.http.address import ending_in
 from gate.http.response import Response
 from gate.jsontext import as_text
 from gate.limits import CallLimits
@@ -155,8 +156,7 @@ class ResponsesBackend(EventBackend[ResponsesSettings]):
         return self._create({"input": thread.messages}, settings, call)
 
     def _create(self, given: Json, settings: ResponsesSettings, call: CallLimits) -> Response:
-        base, mark, query = settings.url.partition("?")
-        url = f"{base.rstrip('/').removesuffix('/responses')}/responses{mark}{query}"
+        url = ending_in(settings.url, "/responses")
         optional = {
             key: value for key, value in (("instructions", settings.system), ("stream", settings.stream)) if value
         }

@@ -16,8 +16,6 @@ from gate.model.pairing import Pool, keys_of_alike, keys_of_call
 from gate.model.suite import Section, Text
 from gate.model.transcript import Step, StepKind, StepStatus
 
-__all__ = ["ASKED_FOR", "StepReader", "StepShape", "arguments", "normal", "words"]
-
 DEPTH_LIMIT = 30
 ASKED_FOR: tuple[StepKind, ...] = ("tool", "held", "refused")
 

@@ -18,6 +18,19 @@ def words(table: dict[T, str]) -> dict[str, T]:
     return {word: meaning for meaning, listed in table.items() for word in listed.split()}
 
 
+ENDINGS = words(
+    {
+        "": "null none stop stopped stop_sequence stop_word eos eos_token eot end end_turn endoftext normal done "
+        "complete completed finish finished tool_calls tool_call tool_use function_call",
+        "length": "length max_tokens max_output_tokens max_length model_length token_limit "
+        "model_context_window_exceeded",
+        "content_filter": "content_filter content_filtered safety recitation blocklist prohibited_content spii "
+        "guardrail_intervened refusal sensitive",
+    }
+)
+"""From a `finish_reason` to the ceiling that it names."""
+
+
 def digest(value: Any) -> str:
     """A hash by which a handle can recognise something later without holding its text."""
     return hashlib.sha256(msgspec.json.encode(value)).hexdigest()[:16]

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from gate.baselines.entries import marks_differ
 from gate.baselines.file import BaselineFile, Entry
-from gate.model.words import counted
+from gate.model.words import counted, first_few
 from gate.verdict.baseline.measure import mean_of
 
 _MOST_NAMED = 20
@@ -37,8 +37,7 @@ def differences(old: BaselineFile | None, new: BaselineFile) -> Iterator[str]:
     yield f"It holds {counted(len(new.cases), 'case')}, which {passes.format(_overall(new))} trials{earlier}."
     for label, names in _changes(old, new).items() if old else ():
         if names:
-            more = f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
-            yield f"{label} ({len(names):,}): {', '.join(names[:_MOST_NAMED])}{more}"
+            yield f"{label} ({len(names):,}): {first_few(names, _MOST_NAMED)}"
 
 
 def _changes(old: BaselineFile, new: BaselineFile) -> dict[str, list[str]]:

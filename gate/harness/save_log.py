@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from gate.backends.steps import arguments
+from gate.backends.values import arguments
 from gate.checks.effects import is_read_only
 from gate.checks.results import mark_failures
 from gate.config.settings import TargetSettings

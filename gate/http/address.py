@@ -35,3 +35,9 @@ def origin_of(url: str) -> Origin | None:
     if parts.scheme not in _DEFAULT_PORTS or not parts.host:
         return None
     return Origin(parts.scheme, parts.host, parts.port or _DEFAULT_PORTS[parts.scheme])
+
+
+def ending_in(url: str, path: str) -> str:
+    """An API's address for one operation, whether `url` is its base or names that path already."""
+    base, mark, query = url.partition("?")
+    return f"{base.rstrip('/').removesuffix(path)}{path}{mark}{query}"

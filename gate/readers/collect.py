@@ -13,6 +13,7 @@ from gate.files import MEGABYTE, Found, find_files, opened
 from gate.jsontext import decode_text
 from gate.model.result import Problem, Run, Trial
 from gate.model.suite import ReadOptions
+from gate.model.words import first_few
 from gate.readers.agentforce import is_json_of
 from gate.readers.duplicates import count_once
 from gate.readers.formats import ParsedFile, read_results
@@ -156,8 +157,7 @@ class Collector:
         run.errors += errors
         run.notes += notes
         if passed_over := sorted(set(self._passed_over)):
-            more = f" and {len(passed_over) - _MOST_LISTED} more" if len(passed_over) > _MOST_LISTED else ""
-            run.notes.append(f"Passed over: {', '.join(passed_over[:_MOST_LISTED])}{more}.")
+            run.notes.append(f"Passed over: {first_few(passed_over, _MOST_LISTED)}.")
         return run
 
     def _paths_without_results(self) -> Iterator[Problem]:

@@ -83,7 +83,7 @@ def merge_runs(named: Sequence[Named]) -> Run:
         merged.tokens += run.tokens
         merged.resumed |= run.resumed
     if left_out := {name for run in runs for name in run.left_out}:
-        merged.left_out = sorted(left_out - {f"{case.suite}/{case.id}" for case in merged.cases})
+        merged.left_out = sorted(left_out - {case.full_id for case in merged.cases})
     merged.spent = added_up(spend for run in runs for spend in run.spent)
     merged.seconds = _seconds_at_work(runs)
     merged.baseline = _joint_baseline(runs)

@@ -5,9 +5,8 @@ from typing import Any
 
 from gate.backends.arrived import by_place
 from gate.backends.calls import CallLedger, Entry
-from gate.backends.completions import ENDINGS
 from gate.backends.events.thread import Hold, Thread
-from gate.backends.values import arguments, normal
+from gate.backends.values import ENDINGS, arguments, normal
 from gate.errors import AgentError
 from gate.jsontext import as_text, strings_in
 from gate.model.transcript import Reply, Step

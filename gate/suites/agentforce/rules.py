@@ -10,6 +10,7 @@ import msgspec
 from gate.config.shape import nearest
 from gate.model.result import Problem
 from gate.model.suite import ReadOptions
+from gate.model.words import first_few
 from gate.suites.agentforce.comparisons import OPERATORS, as_number
 from gate.suites.agentforce.definition import (
     API_NAME_RULE,
@@ -146,9 +147,8 @@ def _comparison_faults(comparison: Expectation) -> Iterator[str]:
 
 def notes_on(definition: Definition, file: str, options: ReadOptions) -> list[str]:
     def cases(tests: list[Test]) -> str:
-        more = f" and {len(tests) - _MOST_NAMED} more" if len(tests) > _MOST_NAMED else ""
-        numbers = ", ".join(str(test.number) for test in tests[:_MOST_NAMED])
-        return f"case {numbers} lists" if len(tests) == 1 else f"cases {numbers}{more} list"
+        numbers = first_few([str(test.number) for test in tests], _MOST_NAMED)
+        return f"case {numbers} lists" if len(tests) == 1 else f"cases {numbers} list"
 
     notes = []
     silent = [test for test in definition.tests if any(e.check == "tools" and not e.actions for e in test.expectations)]
