@@ -92,6 +92,10 @@ def ignore_rules(url, count):
     return project(url, cases, {"ignore": rules})
 
 
+def repeats(url, count):
+    return project(url, [{"id": "often", "say": "Hello", "expect": {"matches": "."}, "repeat": count}])
+
+
 def leak_secrets(url, count):
     body = {"message": "{{ message }}", "thread": "{{ conversation }}"}
     project(url, secrets=secrets(count), memory="none", body=body)
@@ -123,9 +127,12 @@ def checked_replies(url, count, reply=prose):
 
 ROWS = {
     "Polled backend with a key, turns": (polled_turns, 20, 200),
+    "The same, with more turns": (polled_turns, 100, 1000),
     "A plug-in check and `overall`, turns": (turns_with_a_plugin, 100, 1000),
     "Cases and ignore rules": (ignore_rules, 200, 2000),
+    "Trials of one case": (repeats, 2000, 20_000),
     "Secrets in `gate leak`": (leak_secrets, 10, 100),
+    "The same, with more secrets": (leak_secrets, 50, 500),
     "`tools` and `steps` both mapped, steps": (mapped_steps, 10_000, 30_000),
     "`gate check` of 1,000 replies of 2 KB, secrets": (checked_replies, 0, 1),
     "The same, with replies in Markdown": (partial(checked_replies, reply=markdown), 0, 1),

@@ -1,6 +1,5 @@
 """How each case stands: the trials that it has had, and how many more its rule needs."""
 
-import itertools
 from collections.abc import Sequence
 
 from gate.engine.events import CaseDecided
@@ -11,12 +10,14 @@ from gate.verdict.repeat import decision, trials_still_needed
 
 
 class _Count:
-    __slots__ = ("announced", "failures", "numbers", "passes", "sighted")
+    __slots__ = ("announced", "failures", "lowest_free", "numbers", "passes", "sighted", "trials")
 
-    def __init__(self) -> None:
+    def __init__(self, trials: Sequence[Trial]) -> None:
+        self.trials = list(trials)
         self.passes = self.failures = 0
         self.sighted = self.announced = False
         self.numbers: set[int] = set()
+        self.lowest_free = 1
 
 
 class Scores:
@@ -26,7 +27,7 @@ class Scores:
         self._setup = setup
         self._rounds = setup.rounds
         self._results = [result for side in (setup, setup.against) if side for result in side.plan.results]
-        self._counts = [_Count() for _ in self._results]
+        self._counts = [_Count(result.attempts) for result in self._results]
         self.fail_fast = False
 
     def has_trial(self, position: int, number: int) -> bool:
@@ -34,9 +35,10 @@ class Scores:
 
     def free_number(self, position: int) -> int:
         """The lowest number that no trial of the case has taken."""
-        numbers = self._counts[position].numbers
-        first = len(numbers) + 1 if max(numbers, default=0) == len(numbers) else 1
-        return next(number for number in itertools.count(first) if number not in numbers)
+        count = self._counts[position]
+        while count.lowest_free in count.numbers:
+            count.lowest_free += 1
+        return count.lowest_free
 
     def take_number(self, position: int, number: int) -> None:
         self._counts[position].numbers.add(number)
@@ -56,7 +58,8 @@ class Scores:
     def add(self, position: int, trial: Trial) -> Sequence[int]:
         """Count a trial. Returns the cases that a new round of the baseline's rule opens."""
         result, count = self._results[position], self._counts[position]
-        result.attempts = (*result.attempts, trial)
+        count.trials.append(trial)
+        result.attempts = count.trials
         count.numbers.add(trial.number)
         graded = self._setup.grader.trial(result, trial)
         if graded.status == "passed":
@@ -79,8 +82,8 @@ class Scores:
 
     def leave_out(self, position: int, trial: Trial) -> None:
         """Keep a trial out of its case's result."""
-        result = self._results[position]
-        result.attempts = tuple(each for each in result.attempts if each is not trial)
+        trials = self._counts[position].trials
+        trials[:] = [each for each in trials if each is not trial]
 
     def _is_tested(self, position: int) -> bool:
         """Whether the case is played on the target under test, and not on the one that it is compared with."""

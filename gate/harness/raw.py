@@ -10,7 +10,7 @@ from gate.errors import GateError
 from gate.escape import MASK, cut
 from gate.harness.agent import AdmittedAgent, Answer
 from gate.harness.paths import values_by_path
-from gate.http.recording import RoundTrip, record
+from gate.http.response import RoundTrip
 from gate.jsontext import as_text, decode_text
 from gate.secrets.in_settings import credentials_in_settings
 from gate.secrets.redact import Redactor, masked_by
@@ -26,7 +26,8 @@ _EVENT_FIELD = re.compile(r"^data:", re.MULTILINE)
 
 def with_raw(agent: AdmittedAgent, step: Callable[[], Answer]) -> Answer:
     """Take the step, and add its requests and responses to the result, also when it fails."""
-    trips = record(agent.backend.http)
+    trips: list[RoundTrip] = []
+    agent.backend.http.watch(trips.append)
     try:
         result, failure = step()
     except GateError as error:
