@@ -196,7 +196,8 @@ class Player:
                     raise
                 if not (left_open or reply.error or reply.paused or reply.waiting_tools):
                     unfinished.discard(number)
-                trial.conversation_id = (0 in handles and backend.conversation_id(handles[0])) or trial.conversation_id
+                if known_as := 0 in handles and backend.conversation_id(handles[0]):
+                    trial.plugins.conversation_id = known_as
                 turn = trial.add(turn, reply)
                 if resumable and (unfinished or turn):
                     checkpoints.end_run()

@@ -1,14 +1,13 @@
 """One trial while it is played."""
 
-import os
-from collections.abc import Callable, Mapping
-from functools import partial
+from collections.abc import Mapping
 from typing import Any
 
 from gate.backends.base import Handle
 from gate.checks.assess import Assessment
 from gate.checks.leak import proof_of
 from gate.engine.casting import user_for
+from gate.engine.plugin_calls import PluginCaller
 from gate.engine.setup import Setup
 from gate.limits import CallLimits
 from gate.model.result import CheckResult
@@ -28,16 +27,15 @@ class TrialInPlay:
         self.case = case
         self.transcript: list[Exchange] = []
         self.handles: dict[int, Handle] = {}
-        self.conversation_id: str | None = None
+        self.plugins = PluginCaller(case, self.transcript, objects, setup.limits, settings.timeout)
         self._setup = setup
         self._limits = setup.limits
         self._is_whole = False
-        self._timeout = settings.timeout
         self._objects = objects
         self._most_turns = plan.most_turns(case)
-        self._state: dict[str, Any] = {}
-        self.user = user_for(setup, case, self._call_plugin, planted)
-        self._assessment = Assessment(case, plan.plugins.checks, self.user.script.turns, self._call_plugin, settings)
+        self.user = user_for(setup, case, self.plugins.call, planted)
+        self.plugins.opening = self.user.script.openings[0]
+        self._assessment = Assessment(case, plan.plugins.checks, self.user.script.turns, self.plugins.call, settings)
 
     @property
     def script(self) -> Script:
@@ -93,20 +91,3 @@ class TrialInPlay:
         if results and probing.interpretation:
             results[0].actual = self._setup.backend.redactor.text(probing.interpretation)
         return [*results, *self._assessment.results]
-
-    def _call_plugin(self, function: Callable[..., Any], arguments: dict[str, Any]) -> Any:
-        import copy
-
-        from gate.usercode.calling import call_user_code
-        from gate.usercode.conversation import Conversation, messages_of
-
-        self.conversation_id = self.conversation_id or os.urandom(8).hex()
-        # Copies, so that a plug-in can change neither the evidence nor another trial.
-        variables, arguments = copy.deepcopy((self.case.variables or {}, arguments))
-        transcript = tuple(self.transcript)
-        history = self.user.script.openings[0].chat_history()
-        history += (message for exchange in transcript for message in messages_of(exchange.sent, exchange.reply))
-        seen = Conversation(
-            self.conversation_id, self.case.user, {**variables, **self._objects}, history, self._state, transcript
-        )
-        return call_user_code(CallLimits(self._limits, self._timeout), partial(function, seen, **arguments))
