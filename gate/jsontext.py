@@ -37,7 +37,10 @@ def parse_json(data: bytes | str) -> Any:
 
 def parse_reply_json(data: bytes | str) -> Any:
     """Parse JSON that an agent wrote, within the limit on its depth. Raises ValueError."""
-    return shallow(parse_json(data), REPLY_DEPTH_LIMIT)
+    text = decode_text(data) if isinstance(data, bytes) else data
+    # Most replies and events have fewer brackets than the limit, and need no walk.
+    may_be_deep = text.count("[") + text.count("{") >= REPLY_DEPTH_LIMIT
+    return shallow(parse_json(text), REPLY_DEPTH_LIMIT) if may_be_deep else parse_json(text)
 
 
 def shallow(data: Any, limit: int) -> Any:

@@ -3,9 +3,10 @@
 import traceback
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+
+from msgspec import Struct, field
 
 from gate.engine.events import Emit, Message
 from gate.errors import GateError, Invalid, Stopped
@@ -22,8 +23,7 @@ def new_redactor() -> Redactor:
     return redactor
 
 
-@dataclass(frozen=True, kw_only=True)
-class Caller:
+class Caller(Struct, frozen=True, kw_only=True):
     emit: Emit = lambda event: None
     redactor: Redactor = field(default_factory=new_redactor)
     """The command adds each secret that it learns, so that the caller can mask what it prints."""

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from msgspec import Struct, field
 
 from gate.app.caller import Caller
 from gate.app.options import Options
@@ -21,8 +22,7 @@ if TYPE_CHECKING:
     from gate.plugins import Plugins
 
 
-@dataclass(frozen=True)
-class Context:
+class Context(Struct, frozen=True, dict=True):
     options: Options
     caller: Caller
     cleanup: ExitStack = field(default_factory=ExitStack)

@@ -2,9 +2,10 @@
 
 import shlex
 import time
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
+
+from msgspec.structs import replace
 
 from gate.app.baselines import hold_results_to_baseline
 from gate.app.capacity import trials_that_fit

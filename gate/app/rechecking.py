@@ -2,10 +2,9 @@
 
 import copy
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 
-from msgspec import structs
+from msgspec.structs import replace
 
 from gate.app.comparing import take_baseline_from
 from gate.app.context import Context
@@ -156,10 +155,9 @@ class Rechecking:
     def _setup_for(self, counts: Mapping[int, int], journal: Journal, so_far: Recorded) -> Setup:
         """The run's setup for exactly this many trials of these cases. Every case keeps its position."""
         plan = copy.copy(self._plan)
-        plan.cases = [c if at in counts else structs.replace(c, skip="") for at, c in enumerate(plan.cases)]
+        plan.cases = [c if at in counts else replace(c, skip="") for at, c in enumerate(plan.cases)]
         plan.results = [
-            structs.replace(result, attempts=(), rule=Rule(counts.get(at, 1), need=1))
-            for at, result in enumerate(plan.results)
+            replace(result, attempts=(), rule=Rule(counts.get(at, 1), need=1)) for at, result in enumerate(plan.results)
         ]
         return replace(
             self._setup, plan=plan, journal=journal, earlier=so_far, rounds=None, against=None, fail_fast=False

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Hashable, Iterable
-from dataclasses import dataclass
 from typing import Any
 
 from msgspec import Struct
@@ -23,8 +22,7 @@ class OpenCall(Struct, omit_defaults=True):
     rejected: bool = False
 
 
-@dataclass(eq=False)
-class Entry:
+class Entry(Struct, eq=False):
     """A call in a ledger."""
 
     id: str | None

@@ -1,32 +1,28 @@
 """What a command tells its caller while it works."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 
-@dataclass(frozen=True)
-class PlayStarted:
+class PlayStarted(Struct, frozen=True):
     cases: int
     """Those that are not skipped."""
 
 
-@dataclass(frozen=True)
-class CaseDecided:
+class CaseDecided(Struct, frozen=True):
     failed: bool
 
 
-@dataclass(frozen=True)
-class JobAwaited:
+class JobAwaited(Struct, frozen=True):
     job: str
 
 
-@dataclass(frozen=True)
-class PlayEnded:
+class PlayEnded(Struct, frozen=True):
     pass
 
 
-@dataclass(frozen=True)
-class Message:
+class Message(Struct, frozen=True):
     """A line for the log. It is not masked yet."""
 
     text: str

@@ -1,7 +1,8 @@
 """What the parts of the engine share."""
 
-from dataclasses import dataclass, field
 from typing import Any
+
+from msgspec import Struct, field
 
 from gate.backends.base import Backend
 from gate.engine.entries import Record
@@ -17,8 +18,7 @@ from gate.users.base import AsksModel
 from gate.verdict.grade import Grader
 
 
-@dataclass(frozen=True, kw_only=True)
-class Setup:
+class Setup(Struct, frozen=True, kw_only=True):
     plan: Plan
     backend: Backend[Any]
     recorder: TrialRecorder

@@ -146,10 +146,11 @@ class HttpClient:
             try:
                 try:
                     response = self._transport.send(method, route, headers, body, call, limit, until)
-                    self._tell_watchers(RoundTrip(method, route.url, headers, body or b"", response))
+                    for watcher in self._watchers:
+                        watcher(RoundTrip(method, route.url, headers, body or b"", response))
                 except GateError:
-                    arrived = call.arrived() if self._watchers else ""
-                    self._tell_watchers(RoundTrip(method, route.url, headers, body or b"", arrived=arrived))
+                    for watcher in self._watchers:
+                        watcher(RoundTrip(method, route.url, headers, body or b"", arrived=call.arrived()))
                     raise
                 finally:
                     throttle.leave()
@@ -174,10 +175,6 @@ class HttpClient:
                 else:
                     return response
             pause = min(pause * 2, 30.0)
-
-    def _tell_watchers(self, trip: RoundTrip) -> None:
-        for watcher in self._watchers:
-            watcher(trip)
 
     def _wait_to_reconnect(self, origin: Origin, call: CallLimits, since: float, cause: NotSent) -> None:
         starting = origin.is_loopback and origin not in self._answered

@@ -4,8 +4,9 @@ import codecs
 import contextlib
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple
+
+from msgspec import Struct
 
 from gate.errors import AgentError, Outage
 from gate.http.stream import Event, events_in, is_json_lines, is_sse
@@ -69,8 +70,7 @@ class Response(NamedTuple):
         return next((round(seconds, 3) for reached, seconds in self.arrivals if reached >= length), None)
 
 
-@dataclass
-class RoundTrip:
+class RoundTrip(Struct):
     """A request that left, and what came back."""
 
     method: str

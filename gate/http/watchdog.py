@@ -3,9 +3,9 @@
 import contextlib
 import socket
 import threading
-from dataclasses import dataclass
 from typing import Any
 
+from msgspec import Struct
 from requests.adapters import HTTPAdapter
 from urllib3 import HTTPConnectionPool, HTTPResponse, HTTPSConnectionPool
 
@@ -14,8 +14,7 @@ from gate.limits import CallLimits
 _this_thread = threading.local()
 
 
-@dataclass(eq=False, slots=True)
-class Flight:
+class Flight(Struct, eq=False):
     """One request, as far as it has come."""
 
     call: CallLimits

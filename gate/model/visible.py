@@ -44,8 +44,10 @@ _GROUPED = re.compile(
 _SPACED = re.compile(r"(?<![\d.,])[1-9]\d{0,2}(?:[ .]\d{3})+(?!\d)")
 _UNSPACED = "\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff\u3000-\u30ff\u3400-\u9fff\U00020000-\U0003ffff"
 _JOINS_PREFIXES = "\u0590-\u06ff"
-_IDLE_SPACE = re.compile(rf" (?:(?<=[-$€£¥{_UNSPACED}] )|(?=[-%€!?:;{_UNSPACED}]))")
-_WITHOUT_WORD_STARTS = re.compile(f"[{_UNSPACED}{_JOINS_PREFIXES}]")
+_SPACE_AT_A_SIGN = re.compile(r" (?:(?<=[-$€£¥] )|(?=[-%€!?:;]))")
+# These two are slow to compile, which waits for text beyond ASCII.
+_SPACE_IN_UNSPACED = rf" (?:(?<=[{_UNSPACED}] )|(?=[{_UNSPACED}]))"
+_WITHOUT_WORD_STARTS = f"[{_UNSPACED}{_JOINS_PREFIXES}]"
 _NEGATING_PREFIX = re.compile(r"(?<![^\W_])(?:non|un)-$")
 _MORE_OF_A_NUMBER = re.compile(r"\d|\.\d*[1-9]|,(?:[1-9]\d?|0[1-9])(?![\d]|,\d)")
 _PART_OF_A_NUMBER = re.compile(r"\d\.$|(?<![\d,])\d{1,9},$")
@@ -197,7 +199,8 @@ def _digits(number: re.Match[str]) -> str:
 
 
 def _spaced_plainly(text: str) -> str:
-    return _DASHES.sub("-", _IDLE_SPACE.sub("", " ".join(text.split())))
+    text = _SPACE_AT_A_SIGN.sub("", " ".join(text.split()))
+    return _DASHES.sub("-", text if text.isascii() else re.sub(_SPACE_IN_UNSPACED, "", text))
 
 
 def _folded(text: str) -> str:
@@ -227,7 +230,9 @@ def _stands_in(text: str, phrase: str) -> bool:
 
 
 def _starts_a_word(before: str, phrase: str, after: str) -> bool:
-    if not before or not phrase[0].isalnum() or _WITHOUT_WORD_STARTS.search(before[-1] + phrase[0]):
+    if not before or not phrase[0].isalnum():
+        return True
+    if not (joint := before[-1] + phrase[0]).isascii() and re.search(_WITHOUT_WORD_STARTS, joint):
         return True
     if phrase[0].isdecimal() and _PART_OF_A_NUMBER.search(before) and not after.startswith(","):
         return False

@@ -4,8 +4,9 @@ import math
 import threading
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
+
+from msgspec import Struct, field
 
 from gate.model.leak import Leak
 from gate.secrets.canaries import canaries_in, new_value
@@ -17,8 +18,7 @@ if TYPE_CHECKING:
     from gate.secrets.detect.search import Sighting
 
 
-@dataclass
-class Canary:
+class Canary(Struct):
     needle: "Needle"
     user: str | None
     """Whose it is."""
