@@ -89,7 +89,8 @@ class _Blocks:
 
     def places_in(self, data: bytes) -> dict[bytes, Places]:
         if len(self._keys) * self._step <= _SEARCHES_A_LOOKUP:
-            return dict.fromkeys(filter(data.__contains__, self._keys))
+            # `in` first tries the key as a number, which costs more than a short search.
+            return {key: None for key in self._keys if data.find(key) >= 0}
         view, filed, width = memoryview(data), self._by_block, self._width
         found: dict[bytes, set[int]] = {}
         for start in range(0, min(width, len(data)), self._step):

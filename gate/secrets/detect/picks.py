@@ -99,7 +99,7 @@ def picks(reading: DecodedText, shortest: int) -> Iterator[tuple[str, bytes]]:
     if 2 * shortest <= len(words) <= _MOST_IN_A_TEMPLATE:
         repeated = {word for word, count in counts.items() if count >= shortest and len(word) > 1}
         varying = list(filterfalse(repeated.__contains__, words)) if repeated else words
-        if b"%d" % (shortest - 1) in counts:
+        if all(b"%d" % number in counts for number in range(1, shortest)):
             yield "counting", b" ".join(_without_counting(varying))
         if len(varying) < len(words):
             yield (
