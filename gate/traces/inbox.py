@@ -101,16 +101,18 @@ class Inbox:
                 trace.changed.set()
 
     def close_if_whole(self, trace: Trace) -> bool:
-        """Whether the trace is whole. If so, it takes no more spans, and a tool's that still comes is reported."""
+        """Whether the trace is whole. If so, it is closed."""
         with self._lock:
             trace.changed.clear()
-            if trace.missing():
-                return False
-            self._judged[trace.id] = trace.tool_spans, trace.on_late_tool
-            del self._open[trace.id]
-            return True
+            if is_whole := not trace.missing():
+                self._close(trace)
+            return is_whole
 
     def close(self, trace: Trace) -> None:
-        """Add no more spans to the trace."""
+        """Add no more spans to the trace. If it is whole, a tool's span that still comes is reported."""
         with self._lock:
-            self._open.pop(trace.id, None)
+            self._close(trace)
+
+    def _close(self, trace: Trace) -> None:
+        if self._open.pop(trace.id, None) and not trace.missing():
+            self._judged[trace.id] = trace.tool_spans, trace.on_late_tool
