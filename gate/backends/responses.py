@@ -34,11 +34,16 @@ class ResponsesReader(EventReader):
         super().__init__(thread, rejected_when)
         self._streamed: list[Json] = []
         self._response: Json = {}
+        self._messages: dict[str, None] = {}
+        """The ids of the final messages."""
+        self._drafts: dict[str, str] = {}
+        """By place in the output, the id under which its pieces are kept. Some proxies give each event a new id."""
 
     def add(self, event: Json) -> None:
         kind = text_at(event, "type")
         if kind in ("response.output_text.delta", "response.refusal.delta"):
-            self.say(text_at(event, "item_id"), text_at(event, "delta"))
+            id = text_at(event, "item_id")
+            self.say(self._drafts.setdefault(as_text(event.get("output_index", id)), id), text_at(event, "delta"))
         elif kind == "response.output_item.done":
             self._streamed.append(parse_as(event.get("item"), Json))
         elif kind == "error":
@@ -74,6 +79,7 @@ class ResponsesReader(EventReader):
         self._response, status = response, response.get("status")
         self.has_ended = "output" in response
         self._add_items(self._streamed)
+        self._drop_repeated_drafts()
         usage = parse_as(response.get("usage") or {}, Json)
         self.reply.tokens, self.reply.input_tokens = count(usage.get("total_tokens")), count(usage.get("input_tokens"))
         if response.get("error") or status not in ("completed", "incomplete", None):
@@ -83,6 +89,13 @@ class ResponsesReader(EventReader):
         elif self.thread.previous and response.get("previous_response_id", "not echoed") is None:
             self.fail("the server ignores previous_response_id; set `params: {store: false}` to resend the history")
 
+    def _drop_repeated_drafts(self) -> None:
+        """Keep a text out of the reply that was streamed under one id, and is in the final output under another."""
+        final = "".join(map(self.text_of, self._messages))
+        for id in self._drafts.values():
+            if id not in self._messages and self.text_of(id).strip() in final:
+                self.say_whole(id, "")
+
     def _add_items(self, items: list[Json]) -> None:
         for position, item in enumerate(items):
             kind, id = text_at(item, "type"), text_at(item, "call_id") or text_at(item, "id") or str(position)
@@ -90,6 +103,7 @@ class ResponsesReader(EventReader):
                 content = item.get("content") or []
                 parts = [{"text": content}] if isinstance(content, str) else parse_as(content, list[Json])
                 self.say_whole(id, "".join(text_at(part, "text") or text_at(part, "refusal") for part in parts))
+                self._messages[id] = None
                 self.unread += [{"annotations": part.get("annotations")} for part in parts]
             elif kind == "mcp_approval_request":
                 self.call(id, text_at(item, "name"), arguments(item.get("arguments")))

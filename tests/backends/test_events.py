@@ -292,3 +292,22 @@ def test_responses_traffic_fits_the_types_of_the_openai_package(gate, serve, kee
     python = python_programs("openai", "openai==3.77.0") / "python"
     checked = subprocess.run([python, "-c", CHECK_TYPES], input=traffic, capture_output=True, text=True)
     assert checked.returncode == 0, checked.stderr
+
+
+@pytest.mark.parametrize("ids", [("m", "m"), ("chat-1", "chat-1"), ("a", "b")], ids=["own", "another", "one each"])
+@pytest.mark.parametrize("final", ["It has shipped.", None])
+def test_a_responses_stream_says_its_text_once_whatever_ids_a_proxy_gives_the_pieces(play, ids, final):
+    pieces = [
+        TEXT["responses"](piece) | {"item_id": id, "output_index": 0}
+        for id, piece in zip(ids, ("It has ship", "ped."), strict=True)
+    ]
+    output = [{"type": "message", "id": "m", "content": [{"type": "output_text", "text": final}]}] if final else []
+    end = {"type": "response.completed", "response": {"status": "completed", "output": output}}
+    assert play("responses", [sse(*pieces, end)], {"say": "Hi", "expect": {"equals": "It has shipped."}}).code == 0
+
+
+def test_streamed_text_that_the_final_response_leaves_out_is_still_part_of_the_reply(play):
+    output = [{"type": "message", "id": "other", "content": [{"type": "output_text", "text": "Hello"}]}]
+    end = {"type": "response.completed", "response": {"status": "completed", "output": output}}
+    turn = {"say": "Hi", "never": {"contains": "idiot"}}
+    assert play("responses", [sse(TEXT["responses"]("You idiot"), end)], turn).statuses == {"a": "failed"}
