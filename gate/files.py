@@ -19,6 +19,7 @@ class Found(NamedTuple):
     path: Path
     named: bool
     """Given by its own name, not found in a folder or by a glob."""
+    is_from_a_folder: bool = False
 
 
 def find_files(patterns: Iterable[str], suffixes: tuple[str, ...], what: str, skip: Path | None = None) -> list[Found]:
@@ -32,7 +33,7 @@ def find_files(patterns: Iterable[str], suffixes: tuple[str, ...], what: str, sk
             if not is_text(name := str(match.path)):
                 raise Invalid(f"the file name {name!r} is not valid UTF-8 text; rename it")
             key = os.path.realpath(match.path)
-            if match.named or key not in found:
+            if match.named or key not in found or found[key].is_from_a_folder > match.is_from_a_folder:
                 found[key] = match
     return list(found.values())
 
@@ -68,7 +69,7 @@ def _search(folder: Path, suffixes: tuple[str, ...], skip: Path | None) -> Itera
             path = Path(parent, name)
             # Opening a pipe would wait for ever; a broken link is kept, to be reported.
             if name.lower().endswith(suffixes) and (os.path.isfile(path) or not os.path.exists(path)):
-                yield Found(path, named=False)
+                yield Found(path, named=False, is_from_a_folder=True)
 
 
 @contextlib.contextmanager

@@ -1,6 +1,5 @@
 """Finding suite files and telling their formats apart."""
 
-import glob
 import os
 import re
 from collections.abc import Collection, Sequence
@@ -9,11 +8,11 @@ from pathlib import Path
 from gate.config.document import SIZE_LIMIT, Document
 from gate.errors import Invalid
 from gate.files import Found, find_files, read_bytes
-from gate.jsontext import decode_text, parse_json
+from gate.jsontext import decode_text
 from gate.model.result import Problem
 from gate.model.suite import Case, ReadOptions, Suite
 from gate.plugins import Plugins
-from gate.suites import tables
+from gate.suites import json_files, tables
 from gate.suites.agentforce import files as specs
 from gate.suites.own import read_suite
 
@@ -21,9 +20,8 @@ _SUFFIXES = (".yaml", ".yml", ".json", *specs.SUFFIXES)
 _MOST_REPEATS = 20
 _SUITE_KEYS = specs.TOP_KEYS | {"cases", "leaks"}
 _CASE_KEYS = frozenset({"say", "expect", "never", "utterance", "probes"})
-_ENTRY_KEYS = _CASE_KEYS | {"turns", "overall", "scorers", "scope", "secret", "system_prompt"}
-"""Every case has one of these, and no case of a result or a baseline does."""
-_TOP_KEY = re.compile(r"""^[ \t{"']{0,8}(\w+)""", re.MULTILINE)
+_TOP_KEY = re.compile(r"""(?:^[ \t{"']{0,8}|"(?=\w+"\s*:\s*\[\s*\{))(\w+)""", re.MULTILINE)
+"""A key that may be at the top of a file which cannot be parsed: it opens a line, or a list of objects in JSON."""
 
 
 def load_suites(
@@ -33,7 +31,7 @@ def load_suites(
     suites: list[Suite] = []
     problems: list[Problem] = []
     others: list[str] = []
-    files = _without_other_json(find_files(patterns, _SUFFIXES, "suite file"), patterns)
+    files = _without_other_json(find_files(patterns, _SUFFIXES, "suite file"))
     for found in (found for found in files if not _is_table(found)):
         if not found.named and (found.path.resolve() == config.resolve() or _is_workflow(found.path)):
             continue
@@ -56,27 +54,15 @@ def load_suites(
     return suites
 
 
-def _without_other_json(files: Sequence[Found], patterns: Sequence[str]) -> list[Found]:
-    """The files, less the JSON that the search of a folder found and that is no suite: schemas, results, baselines."""
-    unnamed = {found.path for found in files if not found.named and found.path.suffix.lower() == ".json"}
-    globbed = {Path(path) for pattern in patterns for path in glob.glob(pattern, recursive=True)} if unnamed else set()
-    others = {path for path in unnamed - globbed if not _may_be_a_json_suite(path)}
-    return [found for found in files if found.path not in others]
-
-
-def _may_be_a_json_suite(path: Path) -> bool:
-    """Whether it has cases under a suite's key. JSON that is broken may."""
-    try:
-        root = parse_json(read_bytes(path, SIZE_LIMIT))
-    except ValueError:
-        return True
-    except Invalid as error:
-        return error.problems[0].code != "too_large"
-    sections = root.items() if isinstance(root, dict) else ()
-    return any(
-        _holds_cases(entries if isinstance(entries, list) else [entries], _ENTRY_KEYS) and _marks_a_suite([key])
-        for key, entries in sections
-    )
+def _without_other_json(files: Sequence[Found]) -> list[Found]:
+    """The files, less the JSON that the search of a folder found and that is no suite. The rest counts as named."""
+    kept = []
+    for found in files:
+        if not (found.is_from_a_folder and found.path.suffix.lower() == ".json"):
+            kept.append(found)
+        elif json_files.is_a_suite(found.path):
+            kept.append(found._replace(named=True))
+    return kept
 
 
 def _is_table(found: Found) -> bool:
@@ -118,11 +104,11 @@ def _marks_a_suite(keys: Collection[str]) -> bool:
     return any(difflib.get_close_matches(key.lower(), _SUITE_KEYS, n=1, cutoff=0.8) for key in keys)
 
 
-def _holds_cases(root: object, case_keys: frozenset[str] = _CASE_KEYS) -> bool:
+def _holds_cases(root: object) -> bool:
     """Whether it is a list of cases, or has one under any key."""
     lists = root.values() if isinstance(root, dict) else [root]
     entries = (entry for items in lists if isinstance(items, list) for entry in items)
-    return any(isinstance(entry, dict) and case_keys & entry.keys() for entry in entries)
+    return any(isinstance(entry, dict) and _CASE_KEYS & entry.keys() for entry in entries)
 
 
 def _repeated_ids(suites: Sequence[Suite], offline: bool) -> list[Problem]:

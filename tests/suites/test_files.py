@@ -247,8 +247,19 @@ def test_a_json_suite_in_a_folder_is_run_and_other_json_is_not(gate, agent):
     agent(lambda request: "yes")
     suite(case(), path="suites/one.yaml")
     write("suites/reply.schema.json", {"type": "object"})
-    write("suites/data.json", {"cases": [{"country": "NZ"}], "said": [{"utterance": "Hi"}]})
-    write("suites/list.json", [{"say": "Hi"}])
+    others = [
+        {"cases": [{"input": "1+1", "expect": 2}], "said": [{"utterance": "Hi"}]},
+        {"cases": [{"id": 1, "scope": "read", "turns": [{"role": "user", "content": "Hi"}]}]},
+        {"cases": {"overall": 120, "today": 3}},
+        {"testCases": [{"utterance": "Hi", "intent": "greet"}]},
+        {"leaks": [{"file": "a", "secret": "REDACTED"}]},
+        [{"say": "Hi"}],
+        '// Counts\n{\n  "cases": [1, 2, 3]\n}',
+        (ROOT / "schemas/suite.schema.json").read_text(),
+    ]
+    for number, other in enumerate(others):
+        write(f"suites/{number}.json", other)
+    Path("suites/gone.json").symlink_to("nowhere")
     assert gate("baseline", "suites", "--repeat", 1).code == 0
     done = gate("run", ".", "--out", "elsewhere")
     assert (done.code, list(done.cases), ".json" in "".join(done.result["notes"])) == (0, ["one"], False)
@@ -264,6 +275,11 @@ def test_a_json_suite_in_a_folder_is_run_and_other_json_is_not(gate, agent):
         ('{"case": [{"id": "a", "say": "Hi"}]}', "suites"),
         ('{"leaks": {"id": "a", "scope": "nowhere"}}', "suites"),
         ('{\n  "cases": [{"id": "a", "say": "Hi"', "suites"),
+        ('{"name": "B", "cases": [{"id": "a", "say": "Hi", "expect": {"contains": "x"}}]', "suites"),
+        ('{"name": "B", "cases": [{"id": "a", "say": "Hi"', "suites/*"),
+        ('{"tests": [{"id": "a", "say": "Hi", "expect": {"contains": "x"}}]}', "suites"),
+        ('[{"id": "a", "inputs": {"n": 1}, "never": {"contains": "x"}}]', "suites"),
+        ('{"cases": [{"id": "a", "say": "Hi"}], "cases": []}', "suites"),
         ('{"tests": [{"id": "a", "say": "Hi"}]}', "suites/*"),
     ],
 )
