@@ -81,12 +81,13 @@ class AgUiReader(EventReader):
 
     def _add_call(self, kind: str, event: Json) -> None:
         self._call = id = text_at(event, "toolCallId") or self._call
-        is_new = kind == "TOOL_CALL_START" or (event.get("toolCallName") and not self.has_call(id))
-        if is_new:
+        name, piece = text_at(event, "toolCallName"), text_at(event, "delta")
+        is_first_piece = self.opens_a_call(id, name, piece) if kind == "TOOL_CALL_CHUNK" else not self.has_call(id)
+        if kind == "TOOL_CALL_START" or (name and is_first_piece):
             if not self.step_of(id):
                 self._assistant(text_at(event, "parentMessageId") or new_id()).setdefault("calls", []).append(id)
-            self.call(id, text_at(event, "toolCallName"), {})
-        if piece := text_at(event, "delta"):
+            self.call(id, name, {})
+        if piece:
             self.more_arguments(id, piece)
         if kind == "TOOL_CALL_RESULT":
             content, message = event.get("content"), text_at(event, "messageId") or new_id()

@@ -222,6 +222,31 @@ def test_a_call_that_is_sent_again_counts_once(play, backend):
     assert done.code == 0, done.output
 
 
+def chunk(name, piece):
+    return {"type": "TOOL_CALL_CHUNK", "toolCallId": "c", "toolCallName": name, "delta": piece}
+
+
+@pytest.mark.parametrize(
+    ("events", "calls"),
+    [
+        ([chunk("f", '{"x":'), chunk("f", '{"y": 1}'), chunk("f", "}"), result("c", "A")], [("f", "A")]),
+        ([chunk("f", '{"x": 1}'), result("c", "A"), chunk("g", "{}"), result("c", "B")], [("f", "A"), ("g", "B")]),
+        ([chunk("f", '{"x": 1}'), result("c", "A"), chunk("f", "{}"), result("c", "B")], [("f", "A"), ("f", "B")]),
+        ([chunk("f", '{"x": 1}'), chunk("g", "{}")], [("f", None), ("g", None)]),
+        ([chunk("f", '{"x": 1}'), chunk("f", '{"x": 2}')], [("f", None), ("f", None)]),
+        (
+            [*[calling("c", "f") | {"delta": '{"x": 1}'}] * 2, result("c", "A"), result("c", "B")],
+            [("f", "A"), ("f", "B")],
+        ),
+        ([calling("c", "f"), calling("c", "g"), result("c", "A"), result("c", "B")], [("f", "A"), ("g", "B")]),
+    ],
+)
+def test_calls_with_one_id_are_told_apart_by_their_names_arguments_and_results(play, events, calls):
+    done = play("ag-ui", [sse(*events, NO, FINISHED)], {"say": "Go", "expect": {"contains": "No"}})
+    steps = done.cases["a"]["attempts"][0]["exchanges"][0]["reply"]["steps"]
+    assert [(step["name"], step.get("output")) for step in steps] == calls
+
+
 @pytest.mark.parametrize(("usage", "status"), [({"totalTokenCount": 9}, "passed"), ({"trafficType": "X"}, "errored")])
 def test_adk_usage_without_a_count_proves_no_ceiling(play, usage, status):
     answer = sse(END["adk"] | {"usageMetadata": usage})

@@ -1,12 +1,14 @@
 """Building one reply from a protocol's events."""
 
 from abc import ABC, abstractmethod
+from collections import deque
+from itertools import chain
 from typing import Any
 
 from gate.backends.arrived import by_place
 from gate.backends.calls import CallLedger, Entry
 from gate.backends.events.thread import Hold, Thread
-from gate.backends.values import ENDINGS, arguments, normal
+from gate.backends.values import ENDINGS, arguments, normal, parsed
 from gate.errors import AgentError
 from gate.jsontext import as_text, strings_in
 from gate.model.transcript import Reply, Step
@@ -30,8 +32,8 @@ class EventReader(ABC):
         self.has_text = False
         self._texts: dict[str, list[str]] = {}
         self._written: dict[str, list[str]] = {}
-        self._with_one_id: list[tuple[Step, Step]] = []
-        """Each call that had no result yet when another began under its id, with that other."""
+        self._with_one_id: dict[str, deque[tuple[Step, Step]]] = {}
+        """By id, each call that had no result yet when another began under it, with that other."""
         self._ledger = CallLedger(thread.open_calls(), rejected_when)
         self._calls = {entry.id: entry for entry in self._ledger.carried}
 
@@ -71,12 +73,21 @@ class EventReader(ABC):
             if begun:
                 self.step_of(id)
                 self._ledger.close(begun)
-                self._with_one_id.append((begun.step, step))
+                self._with_one_id.setdefault(id, deque()).append((begun.step, step))
             self._calls[id] = self._ledger.add_call(id, step)
         self._written.pop(id, None)
 
     def has_call(self, id: str) -> bool:
         return id in self._calls
+
+    def opens_a_call(self, id: str, name: str, piece: str) -> bool:
+        """Whether a piece of arguments that names its tool is the first of a call. Any piece may repeat the name."""
+        entry = self._calls.get(id)
+        if not entry or entry.step.name != name or not self._ledger.is_unanswered(entry):
+            return True
+        written = self._written.get(id, [""])
+        may_be_whole = piece.lstrip().startswith("{") and written[-1].rstrip().endswith("}")
+        return may_be_whole and isinstance(parsed("".join(written)), dict)
 
     def more_arguments(self, id: str, piece: str) -> None:
         if not self.has_call(id):
@@ -91,7 +102,11 @@ class EventReader(ABC):
         return entry.step if entry else None
 
     def result(self, id: str, output: Any, failed: bool = False, name: str = "") -> None:
-        if self.step_of(id):
+        if latest := self.step_of(id):
+            if self._with_one_id.get(id) and latest.status in ("ok", "failed"):
+                # A second result shows a second call. They come in order, so the first one was the earlier call's.
+                earlier, _ = self._with_one_id[id].popleft()
+                earlier.status, earlier.output = latest.status, latest.output
             self._ledger.settle(self._shown(id), output, failed)
         elif step := self._ledger.add_result(id, name, output, failed):
             self.steps.append(step)
@@ -134,9 +149,9 @@ class EventReader(ABC):
         return reply
 
     def _drop_calls_sent_again(self) -> None:
-        """Count a call once if it began again under its id, and then had the same arguments or none."""
+        """Count a call once if it began again under its id, and then had the same arguments or none, and one result."""
         dropped = set()
-        for earlier, later in self._with_one_id:
+        for earlier, later in chain.from_iterable(self._with_one_id.values()):
             if earlier.name == later.name and (not later.args or later.args == earlier.args):
                 later.args = earlier.args
                 dropped.add(id(earlier))
