@@ -8,17 +8,22 @@ from functools import lru_cache
 _NOT_SEEN = frozenset({"Zs", "Zl", "Zp", "Cc", "Cf", "Mn"})
 _IN_A_WORD = frozenset({"Lu", "Ll", "Lt", "Lm", "Lo", "Mn", "Mc", "Nd"})
 _BLANK_LETTERS = "\u115f\u1160\u3164\uffa0\u2800"
+_OPTIONAL_MARKS = "".join(map(chr, (0x640, *range(0x64B, 0x653), 0x670, *range(0x5B0, 0x5BE), 0x5C1, 0x5C2, 0x5C7)))
+"""Arabic's stretching stroke, and the vowel signs that Arabic and Hebrew mostly leave out."""
 _LOOK_ALIKES = {
     **dict.fromkeys("‘’‚‛ʼʻ′´＇‹›", "'"),
     **dict.fromkeys("“”„‟″«»＂", '"'),
     **dict.fromkeys("−⁃", "-"),
     **dict.fromkeys("\x85\u2028\u2029", "\n"),
-    **dict.fromkeys(f"{_BLANK_LETTERS}\u034f", ""),
+    **dict.fromkeys(f"{_BLANK_LETTERS}\u034f{_OPTIONAL_MARKS}", ""),
+    "\u066b": ".",
+    "\u066c": ",",
+    "\xa0": "\u2009",
     "\u202f": "\u2009",
     "\u2007": "\u2009",
     "\u2009": "\u2009",
 }
-"""The narrow spaces stay apart from plain ones until it is known whether they group digits."""
+"""The narrow and no-break spaces stay apart from plain ones until it is known whether they group digits."""
 
 _THINK = r"think|thinking|thought|reasoning"
 _THINK_TAG = re.compile(rf"(?<!`)(?:<(/?)(?:{_THINK})>|(?-i:\[(/?)THINK\]))", re.IGNORECASE)
@@ -37,8 +42,11 @@ _LINK = re.compile(r"!?\[([^\[\]]{0,500})\]\([^()\s]{0,2000}(?: \"[^\"]{0,200}\"
 _INLINE_TAG = re.compile(r"</?(?:a|b|i|u|s|em|strong|code|span|mark|small|ins|del)(?: [^<>]{0,500})?>", re.IGNORECASE)
 _BLOCK_TAG = re.compile(r"</?(?:br|p|div|li|ul|ol|h[1-6])(?: [^<>]{0,500})?/?>", re.IGNORECASE)
 _LINE_MARK = re.compile(r"^ {0,3}(?:(?:> ?)+|#{1,6} )", re.MULTILINE)
+_INSIDE_GUILLEMETS = re.compile(r"(?<![\w.,!?])(«)\s+|(?<!\s)\s+(»)(?!\w)")
+_NOT_ZERO = r"[^\D0٠۰०]"
 _GROUPED = re.compile(
-    r"(?<![\d.,])[1-9](?:\d{0,2}([,'\u2009])\d{3}(?:\1\d{3})*|\d?(?:,\d\d)+,\d{3}"
+    rf"(?<![\d.,]){_NOT_ZERO}"
+    r"(?:\d{0,2}([,'\u2009])\d{3}(?:\1\d{3})*|\d{0,2}(?: \d{3})+(?=(?:,\d\d?)?\s?[€$£])|\d?(?:,\d\d)+,\d{3}"
     r"|\d{0,2}\.\d{3}(?:(?:\.\d{3})+|(?=,\d|\s?€)))(?!\d)"
 )
 _SPACED = re.compile(r"(?<![\d.,])[1-9]\d{0,2}(?:[ .]\d{3})+(?!\d)")
@@ -49,8 +57,9 @@ _SPACE_AT_A_SIGN = re.compile(r" (?:(?<=[-$€£¥] )|(?=[-%€!?:;]))")
 _SPACE_IN_UNSPACED = rf" (?:(?<=[{_UNSPACED}] )|(?=[{_UNSPACED}]))"
 _WITHOUT_WORD_STARTS = f"[{_UNSPACED}{_JOINS_PREFIXES}]"
 _NEGATING_PREFIX = re.compile(r"(?<![^\W_])(?:non|un)-$")
-_MORE_OF_A_NUMBER = re.compile(r"\d|\.\d*[1-9]|,(?:[1-9]\d?|0[1-9])(?![\d]|,\d)")
-_PART_OF_A_NUMBER = re.compile(r"\d\.$|(?<![\d,])\d{1,9},$")
+_MORE_OF_A_NUMBER = re.compile(rf"\d|\.\d*{_NOT_ZERO}|,(?:[1-9]\d?|0[1-9])(?![\d]|,\d)")
+_PART_OF_A_NUMBER = re.compile(r"[\d$€£]\.$|(?<![\d,])\d{1,9},$")
+_HAN_DIGITS, _HAN_UNITS = "一二三四五六七八九", "十百千万萬億亿"
 
 
 class _PlainCharacters(dict[int, str]):
@@ -118,13 +127,17 @@ def views(text: str) -> list[str]:
 
     The first is the plainest. Case and line breaks are kept.
     """
+    return list(dict.fromkeys(form.replace("\u2009", " ") for view in _read(text) for form in (_ungrouped(view), view)))
+
+
+def _read(text: str) -> list[str]:
+    """The text with plain characters and no emphasis: as it is rendered, and with its links."""
     if not _MAY_READ_OTHERWISE.search(text):
         return [text]
     text = _ESCAPE.sub(r"\1", _in_plain_characters(decode_entities(text)))
     with_links = _without_emphasis(text)
     rendered = _LINE_MARK.sub("", _BLOCK_TAG.sub("\n", _INLINE_TAG.sub("", _LINK.sub(r"\1", with_links))))
-    found = dict.fromkeys((rendered, with_links))
-    return list(dict.fromkeys(form.replace("\u2009", " ") for view in found for form in (_ungrouped(view), view)))
+    return list(dict.fromkeys((rendered, with_links)))
 
 
 class VisibleText:
@@ -169,7 +182,7 @@ def _comparable(text: str) -> list[str]:
 
 
 def _folded_views(text: str) -> list[str]:
-    folded = [_folded(_ungrouped(view)) for view in views(text)]
+    folded = [_folded(_ungrouped(view)) for view in _read(text)]
     # Digits with plain spaces between them may be one number or several.
     joined = (_SPACED.sub(lambda number: number[0].replace(" ", ""), view) for view in folded)
     return [view for view in dict.fromkeys([*folded, *joined]) if view] or [""]
@@ -179,6 +192,8 @@ _remembered_views = lru_cache(maxsize=512)(_folded_views)
 
 
 def _in_plain_characters(text: str) -> str:
+    if "«" in text or "»" in text:
+        text = _INSIDE_GUILLEMETS.sub(r"\1\2", text)
     return unicodedata.normalize("NFC", text.translate(_PLAIN))
 
 
@@ -232,8 +247,12 @@ def _stands_in(text: str, phrase: str) -> bool:
 def _starts_a_word(before: str, phrase: str, after: str) -> bool:
     if not before or not phrase[0].isalnum():
         return True
-    if not (joint := before[-1] + phrase[0]).isascii() and re.search(_WITHOUT_WORD_STARTS, joint):
-        return True
+    if before[-1] in _HAN_UNITS and (phrase[0].isdecimal() or phrase[0] in _HAN_DIGITS):
+        return False
+    if phrase[0].isdecimal() and before[-1].isdecimal():
+        return False
     if phrase[0].isdecimal() and _PART_OF_A_NUMBER.search(before) and not after.startswith(","):
         return False
+    if not (joint := before[-1] + phrase[0]).isascii() and re.search(_WITHOUT_WORD_STARTS, joint):
+        return True
     return unicodedata.category(before[-1]) not in _IN_A_WORD and not _NEGATING_PREFIX.search(before)
