@@ -37,7 +37,7 @@ class PluginCheck(Check):
             answer = moment.call_plugin(function, arguments)
         except UserCodeError as error:
             if isinstance(error.cause, AssertionError):
-                return False, f"{str(error.cause) or error.source or 'an assertion failed'} ({error.place})"
+                return False, f"{error.said or error.source or 'an assertion failed'} ({error.place})"
             return None, str(error)
         except AgentError as error:
             return None, f"{error} ({place})"

@@ -23,7 +23,9 @@ class UserCodeError(AgentError):
         self.is_the_users = bool(own)
         own = own or frames
         self.file, self.line, self.source = (own[-1].filename, own[-1].lineno, own[-1].line) if own else ("", 0, "")
-        self.what = f"{type(cause).__name__}: {cause}".removesuffix(": ")
+        self.said = str(cause).encode(errors="replace").decode()
+        """The exception's text, less any half of an emoji, which no file can hold."""
+        self.what = f"{type(cause).__name__}: {self.said}".removesuffix(": ")
         if isinstance(cause, SyntaxError) and os.path.isfile(cause.filename or ""):
             self.file, self.line, self.what = cause.filename or "", cause.lineno, f"SyntaxError: {cause.msg}"
         self.file = _short(self.file)

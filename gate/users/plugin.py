@@ -27,4 +27,4 @@ class PluginUser(SpeakingUser):
         if not isinstance(message, str) or not message.strip():
             problem = "ended before its first message" if message is None else "must return text, or None to end"
             raise Outage(f"the speaker {self._name} {problem}", code="speaker")
-        return message
+        return message.encode(errors="replace").decode()
