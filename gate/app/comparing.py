@@ -17,7 +17,7 @@ from gate.errors import Invalid
 from gate.model.baseline import DETECT, BaselineUse
 from gate.model.result import CaseResult, Problem, Run
 from gate.model.suite import Case
-from gate.model.words import counted
+from gate.model.words import counted, first_few
 from gate.verdict.baseline.belief import Count
 from gate.verdict.baseline.fixed import smallest_loss_seen
 from gate.verdict.baseline.measure import count_of, first_trials, measured
@@ -25,6 +25,7 @@ from gate.verdict.baseline.rounds import CaseRounds, PairedRounds, SuiteRounds, 
 from gate.verdict.grade import Grader
 from gate.verdict.repeat import rule_for
 
+_MOST_NAMED = 10
 _PAIRS_FOR_A_WHOLE_LOSS = 16
 """Divided by the square of `detect`: the pairs of trials that show such a loss, on an agent that passes 60%."""
 
@@ -122,3 +123,16 @@ def take_baseline_from(other: Plan, evidence: Run, grader: Grader) -> None:
     if trials and all(trial.status == "errored" for trial in trials):
         why = trials[0].error or "its checks could not be made"
         evidence.gaps.append(Problem("baseline", f"{other.target.name} gave no answer to compare with: {why}"))
+    elif unexcused := _wrong_beside_errors([grader.case(case) for case in evidence.cases], counterparts):
+        message = f"{other.target.name} gave only errors for {first_few(unexcused, _MOST_NAMED)}"
+        evidence.gaps.append(Problem("baseline", f"{message}, and errors excuse no wrong answer"))
+
+
+def _wrong_beside_errors(cases: Sequence[CaseResult], counterparts: Sequence[CaseResult]) -> list[str]:
+    """The cases that failed a trial, where each trial of the other target was an error."""
+    return [
+        case.id
+        for case, counterpart in zip(cases, counterparts, strict=True)
+        if {trial.status for trial in counterpart.attempts} == {"errored"}
+        and any(trial.status == "failed" for trial in case.attempts)
+    ]

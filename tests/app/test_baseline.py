@@ -392,3 +392,16 @@ def test_the_flaky_demo_tells_the_whole_story_and_leaves_no_baseline_in_force(ga
         {"order", "parcel"},
         False,
     )
+
+
+@pytest.mark.parametrize(("answer", "code"), [({"answer": "no"}, 3), (Answer("", 500), 0), ({"answer": "ok"}, 0)])
+def test_errors_of_the_other_target_excuse_no_wrong_answer(gate, serve, answer, code):
+    def target(to_one):
+        url = serve(lambda request: to_one if request.json["message"] == "1" else {"answer": "ok"}).url
+        return {"backend": "http", "url": url, "body": {"message": "{{ message }}"}, "reply": "$.answer"}
+
+    write("gate.yaml", {"targets": {"old": target(Answer("", 500)), "new": target(answer)}})
+    write("gate.allow.json", {"agents": {name: {"granted": ["talk"]} for name in ("old", "new")}})
+    path = suite(*({"id": f"c{n}", "say": str(n), "expect": {"contains": "ok"}} for n in range(3)))
+    done = gate("run", path, "--target", "new", "--against", "old")
+    assert (done.code, "old gave only errors for c1" in done.output) == (code, code == 3)
