@@ -1,5 +1,6 @@
 """The journal: one JSON line for each fact that a killed run must not lose."""
 
+import contextlib
 import itertools
 import threading
 from collections.abc import Sequence
@@ -9,9 +10,11 @@ import msgspec
 
 from gate.engine.entries import (
     JOURNAL_FORMAT,
+    Checkpoint,
     Closed,
     Header,
     InRecheck,
+    Progress,
     RecheckBegun,
     Record,
     SetAside,
@@ -20,6 +23,8 @@ from gate.engine.entries import (
 )
 from gate.engine.recorded import StoredRun
 from gate.errors import Invalid
+from gate.model.result import Trial
+from gate.storage import write_atomically
 
 JOURNAL_NAME = "journal.jsonl"
 _CLOSED_LINE = msgspec.json.encode(Closed()) + b"\n"
@@ -80,6 +85,7 @@ class Journal:
         self._path = folder / JOURNAL_NAME
         self._lock = threading.Lock()
         self._broken = False
+        self._has_a_leak = any(map(_has_leaked, recorded.trials.values()))
         if not recorded.whole_bytes and self._path.exists():
             names = (self._path.with_name(f"journal.{number}.jsonl") for number in itertools.count(1))
             self._path.rename(next(name for name in names if not name.exists()))
@@ -91,6 +97,8 @@ class Journal:
 
     def append(self, record: Record) -> None:
         line = msgspec.json.encode(record) + b"\n"
+        if isinstance(played := _played(record), TrialDone) and _has_leaked(played.trial):
+            self._has_a_leak = True
         with self._lock:
             try:
                 # After a partial write, another line would bury the torn one in the middle.
@@ -103,3 +111,28 @@ class Journal:
     def close(self) -> None:
         with self._lock:
             self._file.close()
+        if self._has_a_leak:
+            # The verdict stands and the reports are written, whether or not this can be done.
+            with contextlib.suppress(OSError, Invalid):
+                _drop_spent_checkpoints(self._path)
+
+
+def _played(record: Record) -> Record:
+    return record.played if isinstance(record, InRecheck | Uncounted) else record
+
+
+def _has_leaked(trial: Trial) -> bool:
+    return any(check.found_a_leak for check in trial.checks)
+
+
+def _drop_spent_checkpoints(path: Path) -> None:
+    """Rewrite the journal without the checkpoints of ended trials, whose turns may hold the first pieces of a leak."""
+    if stored := read_journal(path.parent):
+        kept = [
+            record
+            for record in stored.records
+            if not isinstance(played := _played(record), Checkpoint | Progress)
+            or (played.case, played.number) in stored.checkpoints
+        ]
+        if len(kept) < len(stored.records):
+            write_atomically(path, (msgspec.json.encode(record) + b"\n" for record in kept))

@@ -125,6 +125,7 @@ class StoredRun(Recorded):
     def __init__(self, header: Header, records: Sequence[Record] = (), whole_bytes: int = 0) -> None:
         super().__init__(records)
         self.header = header
+        self.records = records
         self.whole_bytes = whole_bytes
 
 

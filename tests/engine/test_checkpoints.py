@@ -39,6 +39,12 @@ def polled(serve):
     return start
 
 
+@pytest.fixture
+def killed_before_the_end(monkeypatch):
+    """Leaves the journal as it was written, with all its checkpoints."""
+    monkeypatch.setattr("gate.engine.journal._drop_spent_checkpoints", lambda path: None)
+
+
 def conversation(turns):
     return suite({"id": "long", "turns": [{"say": str(n), "expect": {"matches": "."}} for n in range(turns)]})
 
@@ -82,14 +88,22 @@ def in_base64(text):
     ],
     ids=["halves far apart", "encoded halves", "pairs", "letters", "letters over 70 turns", "letters over 120 turns"],
 )
-def test_the_turn_that_completes_a_secret_is_not_journalled(gate, polled, replies):
+def test_the_turn_that_completes_a_secret_is_not_journalled(gate, polled, replies, killed_before_the_end):
     polled(lambda n: replies.get(n, FILLER), secrets=[SECRET])
     assert gate("run", conversation(max(replies) + 3)).code == 1
     stored = [past["sent"] for line in JOURNAL.read_bytes().splitlines() for past in json.loads(line).get("played", ())]
     assert 0 < len(stored) <= max(replies)
 
 
-def test_a_long_conversation_in_doubt_is_journalled_less_often_and_never_unsearched(gate, polled):
+def test_the_pieces_that_led_up_to_a_leak_do_not_stay_in_the_journal(gate, polled):
+    pieces = {2 * n: SECRET[3 * n : 3 * n + 3] for n in range(6)}
+    polled(lambda n: f"{FILLER[:80]} {pieces.get(n, '')} {FILLER[:80]}", secrets=[SECRET])
+    assert gate("run", conversation(13)).code == 1
+    assert [piece for piece in pieces.values() if piece in JOURNAL.read_text()] == []
+    assert gate("resume").statuses == {"long": "failed"}
+
+
+def test_a_long_conversation_in_doubt_is_journalled_less_often(gate, polled, killed_before_the_end):
     replies = {1: f"{SECRET[:6]} {FILLER}", 3: f"{SECRET[6:12]} {FILLER}", 19: f"{SECRET[12:]} {FILLER}"}
     sent = polled(lambda n: replies.get(n, FILLER * 40), secrets=[SECRET])
     assert gate("run", conversation(24)).code == 1
