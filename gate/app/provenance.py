@@ -56,7 +56,7 @@ def read_checkout(own_files: Iterable[str | Path], redactor: Redactor) -> Checko
         return Checkout(named, "")
     except Invalid as error:
         note = f"It is not known whether tracked files have uncommitted changes, because {error}"
-        return Checkout(named, UNKNOWN_CHANGES, [note])
+        return Checkout(current_commit(), UNKNOWN_CHANGES, [note])
     return Checkout(named or found.commit, found.uncommitted)
 
 

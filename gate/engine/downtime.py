@@ -91,7 +91,7 @@ class DowntimeWatch:
         assert self._probes
         return self._probes.pop(0)
 
-    def outage(self) -> Problem | None:
+    def outage(self, target: str) -> Problem | None:
         """The finding, if the held trials show that the target is down."""
         if not (self._held and self._errors_are_widespread()):
             return None
@@ -100,7 +100,7 @@ class DowntimeWatch:
         if count < 0.75 * len(errors):
             return None
         example = cut(next(error for error in errors if _cause_of(error) == cause), 1000)
-        return Problem("agent_down", f"the agent answered none of its last {len(errors)} messages: {example}")
+        return Problem("agent_down", f"target {target!r} answered none of its last {len(errors)} messages: {example}")
 
     def _errors_are_widespread(self) -> bool:
         """Whether the errors are too many or too widespread to come from some cases that break the agent."""

@@ -191,7 +191,7 @@ class Schedule:
 
     def _settle_doubt(self, watch: DowntimeWatch) -> None:
         """Record the trials that ended in errors, or else stop the run and leave them to be played again."""
-        if not (outage := watch.outage()):
+        if not (outage := watch.outage(self._sides[self._watches.index(watch)].target.name)):
             return self._note(watch.release())
         self._is_down = True
         self._limits.stop(outage)
