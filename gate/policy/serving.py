@@ -19,7 +19,7 @@ from gate.errors import AgentError, Outage
 from gate.http.address import Origin, origin_of
 from gate.http.client import HttpClient, Send
 from gate.http.response import Response
-from gate.http.transport import ConnectionLost
+from gate.http.transport import ConnectionLost, NotSent
 from gate.limits import CallLimits, RunLimits
 from gate.secrets.redact import Redactor
 from gate.storage import write_atomically
@@ -181,7 +181,8 @@ def _answers(origin: Origin, call: CallLimits) -> bool:
             http.request("HEAD", f"{origin}/", call)
     except ConnectionLost:
         return False
-    except (AgentError, Outage):
-        # A redirect or a demand for a certificate is an answer too.
+    except (AgentError, Outage) as error:
         call.check()
+        # A redirect or a demand for a certificate is an answer too. A dropped TLS handshake is not.
+        return not isinstance(error.__context__, NotSent)
     return True

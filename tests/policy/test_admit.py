@@ -151,5 +151,11 @@ def test_the_edit_spells_a_name_as_the_user_does():
 
 
 def test_a_list_that_is_broken_at_no_one_line_names_none():
-    with pytest.raises(Invalid, match=r"^list\.json: not valid JSON"):
+    with pytest.raises(Invalid, match=r"^list\.json: not valid JSON") as raised:
         find_allowlist(write("list.json", "[" * 100_000), "bot")
+    assert raised.value.problems[0].line == 0
+
+
+def test_a_target_with_no_address_is_told_to_set_one():
+    [reason] = refusals("bot", [], Allowlist("list.json", LISTED), Proof("cannot_tell"), [])
+    assert reason == Problem("unproven", "bot has no http or https address to judge. Set its url")

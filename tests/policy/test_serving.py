@@ -1,6 +1,7 @@
 """Serving a `start` command, with shell scripts for agents and the test's own server at their url."""
 
 import signal
+import socket
 import sys
 import threading
 from functools import partial
@@ -8,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from gate import process
 from gate.config.settings import TargetSettings
 from gate.config.target import Target
 from gate.errors import Outage, Stopped
@@ -109,6 +111,28 @@ def test_an_open_port_is_not_enough_and_any_answer_in_http_is(launch):
         assert [(request.method, request.path) for request in launch.server.requests] == [("HEAD", "/")] * 2
 
 
+def test_a_refused_tls_handshake_is_an_answer_since_waiting_would_not_help(launch):
+    launch.url = launch.url.replace("http", "https")
+    with launch(IDLE, lambda request: Answer()) as http, pytest.raises(Outage, match="cannot connect to https"):
+        http.request("GET", launch.url, CallLimits(launch.limits))
+
+
+def test_a_port_that_closes_again_is_not_ready(launch, monkeypatch):
+    seen_open = iter([False, True])
+    monkeypatch.setattr("gate.policy.serving._is_listening", lambda origin: next(seen_open, False))
+    assert launch.failure(IDLE, ready=0.1).startswith("did not answer at URL")
+
+
+def test_what_already_listens_at_an_ipv6_address_is_noticed(launch):
+    try:
+        stale = socket.create_server(("::1", 0), family=socket.AF_INET6)
+    except OSError:
+        pytest.skip("no IPv6 loopback")
+    with stale:
+        launch.url = f"http://[::1]:{stale.getsockname()[1]}"
+        assert "something already listens at URL" in launch.failure("exit 1")
+
+
 def test_a_server_that_takes_the_request_and_never_answers_is_not_ready(launch):
     told = launch.failure(IDLE, lambda request: launch.server.closing.wait(), ready=0.2)
     assert told == "did not answer at URL within 0.2 s (--ready). It printed nothing"
@@ -119,6 +143,30 @@ def test_it_is_given_time_to_shut_down_and_that_stops_no_run(launch):
     with launch(script, lambda request: Answer(), watched=True):
         pass
     assert (Path("logs/run/start-bot.log").read_text(), launch.limits.why_stopped) == ("Closed\n", None)
+
+
+def test_one_that_will_not_shut_down_is_killed_and_its_id_is_never_signalled_again(launch, monkeypatch):
+    end, ended = process.end, []
+
+    def end_soon(agent, patience):
+        end(agent, 0.01)
+        ended.append((patience, agent.returncode))
+
+    monkeypatch.setattr(process, "end", end_soon)
+    with launch(f"trap '' TERM; {IDLE}", lambda request: Answer()):
+        pass
+    assert ended == [(5, -signal.SIGKILL)]
+
+
+def test_a_daemon_that_keeps_its_output_open_is_not_waited_for(launch, monkeypatch):
+    monkeypatch.setattr("gate.policy.serving._SECONDS_TO_NOTICE_AN_EXIT", 0.01)
+    daemon = "touch started; for n in $(seq 2000); do [ -e cue ] || sleep 0.01; done; touch gone"
+    support.write("agent.py", f"import os\nos.fork() and os.wait()\nos.setsid()\nos.system({daemon!r})")
+    with launch(f"exec '{sys.executable}' agent.py", lambda request: Answer()):
+        pass
+    assert not Path("gone").exists()
+    Path("cue").touch()
+    wait_until(Path("gone").exists)
 
 
 DIES_ON_CUE = "touch started; until [ -e cue ]; do sleep 0.01; done; exit 9"

@@ -157,6 +157,15 @@ def test_an_agent_that_dies_or_never_answers_stops_the_run(gate, served, mode, m
         served.wait_until_gone()
 
 
+def test_a_port_that_drops_the_tls_handshake_is_not_yet_an_agent(gate, served):
+    """A container's port does so until its server is up."""
+    port = f"import socket\nport = socket.create_server(('127.0.0.1', {served.port}))\nport.settimeout(20)\n"
+    start = [sys.executable, "-c", f"{port}while True: port.accept()[0].close()"]
+    served.configure(url=f"https://127.0.0.1:{served.port}/chat", start=start)
+    done = gate("run", saying(), "--ready", "0.5s", "--json")
+    assert (done.code, done.json["errors"][0]["code"], "did not answer at" in done.output) == (3, "start", True)
+
+
 def test_a_death_between_requests_stops_the_run(gate, served, serve):
     rater = serve(lambda request: rater.closing.wait())
     served.configure(config={"judge": {"url": rater.url, "model": "m", "controls": False}})
