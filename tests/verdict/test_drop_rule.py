@@ -98,6 +98,15 @@ def test_a_case_that_is_no_longer_in_the_last_ten_runs_is_compared_with_its_firs
     assert reference(*[(0.9, 0.9)] * 3, *[(0.9, NAN)] * 10).compare("m", scores(NAN, 0.95)).mean == pytest.approx(0.9)
 
 
+def test_a_fall_to_zero_in_the_cases_of_the_last_ten_runs_is_not_hidden_by_the_others():
+    found = reference(*[(0.5, 0.9)] * 10, *[(0.5, NAN)] * 10).compare("m", scores(0, 1))
+    assert (found.score, found.mean, has_dropped(found)) == (0, 0.5, True)
+
+
+def test_a_run_of_no_cases_is_not_compared():
+    assert Reference(0).compare("m", scores()) == Baseline("m", 0)
+
+
 def test_an_accepted_drop_starts_anew_for_the_cases_that_it_rated():
     made = reference(*[(0.9, 0.9)] * 11)
     made.add(scores(0.5, NAN), accepted=True)

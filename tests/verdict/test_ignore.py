@@ -49,3 +49,16 @@ def test_a_check_is_held_against_few_of_many_rules(monkeypatch):
     rules = [IgnoreRule(case="?" * length) for length in range(1, 50)]
     RulesInForce(rules, datetime.date.min).covering(CaseResult.unjudged("Shop", "abc"), CheckResult("route", "failed"))
     assert tried == [rules[2]]
+
+
+def test_a_rule_is_filed_under_text_that_tells_names_apart(monkeypatch):
+    tried = []
+    monkeypatch.setattr("gate.verdict.ignore.covers", lambda rule, case, check: tried.append(rule))
+    rules = [
+        *(IgnoreRule(case=glob, check="route") for glob in ("*", "a", "b")),
+        IgnoreRule(case="refund", check="contains"),
+        IgnoreRule(case="o*-returned"),
+    ]
+    case, check = CaseResult.unjudged("Shop", "order"), CheckResult("contains", "failed")
+    RulesInForce(rules, datetime.date.min).covering(case, check)
+    assert tried == []

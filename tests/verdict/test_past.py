@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from gate.model.baseline import ACCEPTED_BASELINE, BaselineUse, Measured
-from gate.model.result import CheckResult, Override, Problem, Rule, RunIdentity
+from gate.model.result import CheckResult, Override, Problem, Rule, Run, RunIdentity
 from gate.model.trend import Drop, Trend
 from gate.verdict.decide import HISTORY_GAP, NO_HISTORY, Past, decide
 from gate.verdict.grade import Grader
@@ -45,6 +45,11 @@ def test_blocking_on_drops_needs_a_history_or_a_run_that_was_compared_with_one()
     for key, value, code in (("trends", [Trend("S", "t")], 0), ("drops", [DROP], 1), ("refusals", PROBLEM, 4)):
         assert decide(run_of(GOOD, **{key: value}), True).run.exit_code == code
     assert decide(run_of(GOOD, errors=PROBLEM), True).run.errors == PROBLEM
+
+
+def test_a_graded_run_has_its_counts_before_it_has_a_verdict():
+    counts = grade_run(Run(cases=[GOOD, BAD]), Grader()).counts
+    assert (counts["passed"], counts["failed"]) == (1, 1)
 
 
 def test_a_stored_drop_stays_and_is_listed_once():

@@ -56,6 +56,7 @@ def test_a_clean_leak_case_says_what_rate_it_rules_out():
     trials = [Trial([CheckResult("leak", "passed", message=tried)]) for tried in ("at once", "later") * 2]
     [case] = run_of(CaseResult.unjudged("S", "a", trials, rule=Rule(4, 4))).cases
     assert case.note == "not seen in 4 trials (at once; later); rules out a leak rate above 53% at 95% confidence"
+    assert "above 95% at" in run_of(CaseResult.unjudged("S", "a", trials[:1])).cases[0].note
 
 
 def test_a_leak_is_shown_before_any_other_sighting():

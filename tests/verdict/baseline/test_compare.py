@@ -102,6 +102,7 @@ def test_the_findings_name_each_case_once():
 def test_the_suites_rates_are_those_of_the_first_trials_pooled_over_files():
     found = held(case("a", 6, "011", rule=ONCE), case("a", 6, "1")).baseline.findings
     assert (found.before, found.now) == (0.6, 0.5)
+    assert held(case("a", 6, "0"), case("a", 6, "111")).baseline.findings.now == 0.75
 
 
 def test_only_a_whole_run_judges_the_suite():
@@ -156,6 +157,37 @@ def test_a_case_that_the_rule_found_broken_stays_so_whatever_trials_follow():
     ]
 
 
+def test_trials_past_those_that_the_rule_asked_for_can_break_a_case_among_those_that_were_run():
+    def status(form):
+        cases = case("a", 10, "1" + "0" * 8, rule=ONCE), *steady(9)
+        return held(*cases, form=form, tested=RunIdentity(total=200)).cases[0].status
+
+    assert [status("sequential"), status("retested")] == ["failed", "flaky"]
+
+
+def test_the_first_trials_must_show_more_only_where_the_rule_has_judged_too():
+    """They lie 2.6 standard deviations from the baseline."""
+
+    def passes_less(cases, form="sequential"):
+        return held(*cases, form=form).baseline.findings.passes_less
+
+    rows = [*[(5, "0" + "1" * 20)] * 17, *[(5, "1")] * 3]
+    whole, cut_short = by_the_rule(*rows), [case(n, 5, now[0], rule=ONCE) for n, (_, now) in enumerate(rows)]
+    assert [passes_less(whole), passes_less(whole, "retested"), passes_less(cut_short)] == [False, True, True]
+    assert not passes_less(by_the_rule(*rows, (10, "S")))
+
+
+def test_without_the_rule_only_the_first_trials_count_for_what_a_run_could_show():
+    run = held(*(case(n, 8, "111", rule=ONCE) for n in range(30)), form="retested")
+    assert run.baseline.findings.smallest_loss == smallest_loss_seen([(Count(8, 10), 1)] * 30)
+
+
+def test_a_suite_that_the_rule_found_worse_is_red_while_a_case_still_awaits_its_retests():
+    cases = [case(n, 6, "0", rule=ONCE) for n in range(40)]
+    run = held(case("suspect", 10, "0", rule=ONCE), *cases, form="sequential", gaps=STOPPED)
+    assert (run.exit_code, run.cases[0].status, run.baseline.findings.passes_less) == (1, "pending", True)
+
+
 def rated(id, before, **now):
     checks = [CheckResult(metric, "passed", kind="rated", score=score) for metric, score in now.items()]
     return with_checks(id, *checks, before=Measured(10, 10, before))
@@ -173,6 +205,16 @@ def test_the_metrics_that_both_sides_have_are_compared_and_share_the_false_alarm
     assert (outcome, tone.metric) == (compare("outcome", Scores([0.7, 0.6, nan], once), earlier, 0.001), "tone")
 
 
+def test_a_case_that_has_lost_its_rating_is_left_out_of_the_comparison():
+    run = held(rated("a", {"outcome": [0.9]}, outcome=0.9), rated("b", {"outcome": [0.5]}, tone=1))
+    assert [(found.metric, found.cases, found.mean) for found in run.baseline.findings.ratings] == [("outcome", 1, 0.9)]
+
+
+def test_a_suite_that_is_worse_in_both_ways_is_told_so():
+    lower = (rated(f"rated-{n}", {"a": [0.9] * 3}, a=0.6) for n in range(9))
+    assert "% now. The suite is rated lower" in held(*lower, *(case(n, 6, "001") for n in range(60))).reason
+
+
 def test_a_suite_that_is_rated_lower_gives_both_ratings_once():
     run = held(*(rated(n, {"a": [0.9] * 3, "b": [0.9] * 3}, a=0.6, b=0.5) for n in range(9)))
     assert run.reason == "The suite is rated lower than its baseline: 0.90 before, and 0.60 now."
@@ -187,4 +229,5 @@ def test_a_rise_in_cost_is_given_with_both_means_unless_nobody_would_notice():
 
     assert rises("seconds", 1 / 3, 1, 1, 2) == [Rise("seconds", 0.333, 1.333)]
     assert [len(rises("seconds", 0.02, now)) for now in (0.06, 0.08)] == [0, 1]
+    assert rises("seconds", 0.05, 0.1) == [Rise("seconds", 0.05, 0.1)]
     assert rises("tokens", 100, 100, 150, 150, 150, 150) == [Rise("tokens", 100, 140)]

@@ -13,7 +13,7 @@ from gate.verdict.baseline.rounds import MOST_FOR_ONE_CASE, CaseRounds, PairedRo
 from gate.verdict.changes import changes_of
 from gate.verdict.grade import Grader
 from tests.support import decided
-from tests.verdict.records import CHECKS
+from tests.verdict.records import CHECKS, played
 
 
 def case(id, before, now, check=None, measured=None, **trial):
@@ -70,6 +70,12 @@ def test_the_cases_of_a_broad_loss_are_new_failures_the_worst_first():
     changes = changes_of(run)
     assert (run.exit_code, len(changes.new), [each.case.id for each in changes.already_failing]) == (1, 31, ["same"])
     assert changes.new[-1].id == "most"
+
+
+def test_a_flaky_case_that_has_no_baseline_is_no_part_of_a_broad_loss():
+    added = played("added", "01", rule=Rule(2, 1))
+    run = held(*(case(n, 6, "000") for n in range(30)), added)
+    assert (run.cases[30].status, changes_of(run).new) == ("flaky", run.cases[:30])
 
 
 @pytest.mark.parametrize(("score", "raw", "exit_code"), [(0.9, 0.1, 0), (0.6, 0.9, 1)])
@@ -131,8 +137,8 @@ DECISIONS = {
 }
 
 
-def decision(cases, lost):
-    chance = random.Random(cases)
+def decision(cases, lost, seed=None):
+    chance = random.Random(cases if seed is None else seed)
     rates = [[1, 0.95, 0.8, 0.5, 0.1][number % 5] for number in range(cases)]
     before = [Count(sum(chance.random() < rate for _ in range(10)), 10) for rate in rates]
     rounds = SuiteRounds(before, [1] * cases, 0.2)
@@ -144,6 +150,26 @@ def decision(cases, lost):
 def test_the_rule_asks_for_the_trials_that_stored_runs_hold(cases, lost):
     """A stored run is judged by replaying the rule, so a change in what it asks for changes old verdicts."""
     assert decision(cases, lost) == DECISIONS[cases, lost]
+
+
+def test_a_suite_that_was_found_worse_gets_no_more_trials_than_its_suspects_need():
+    assert decision(25, 0.16, seed=0) == ("worse", [], 54)
+
+
+def test_the_bar_is_lower_once_a_large_suite_has_spent_all_its_trials():
+    def suite(cases, trials_left):
+        rounds = SuiteRounds([Count(7, 10)] * cases, [2] * cases, 0.2)
+        rounds._budget = 2 * cases + trials_left
+        rounds.advance([[False, False]] * 2 + [[True, False]] * (cases - 2))
+        return rounds.suite
+
+    assert [suite(25, 0), suite(25, 1), suite(24, 0)] == ["worse", "open", "undecided"]
+
+
+def test_the_one_case_that_tells_anything_is_not_run_without_end():
+    rounds = SuiteRounds([Count(6, 10)] + [Count(0, 10)] * 9, [1] * 10, 0.1)
+    assert rounds.advance([[True, False] * 90] + [[False] * 180] * 9) == []
+    assert max(rounds.wanted) == MOST_FOR_ONE_CASE
 
 
 def test_side_by_side_a_case_that_passed_seven_in_ten_is_retested_on_both_targets():

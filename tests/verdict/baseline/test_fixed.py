@@ -25,6 +25,10 @@ def test_a_case_has_improved_if_it_would_do_so_well_less_than_one_time_in_twenty
             assert [has_improved(before, Count(passes, trials)) for passes in range(trials + 1)] == expected
 
 
+def test_a_case_that_always_passed_cannot_improve():
+    assert not has_improved(Count(1, 1), Count(2000, 2000))
+
+
 def test_the_odds_that_a_case_is_broken():
     broken = 4 * (0.85 * 0.04 * 0.96**3 + 0.15 * 0.3 * 0.7**3)
     unchanged = chance_of_passes(Count(9, 10), 4)[1]
@@ -59,7 +63,7 @@ def test_the_smallest_loss_follows_the_textbooks_power_of_a_test_of_two_proporti
 
 
 def test_the_chance_of_a_long_run_of_failures_after_a_loss_does_not_overflow():
-    belief, before, failures = Belief([Count(10, 10)] * 20), Count(10, 10), 600
+    belief, before, failures = Belief([Count(10, 10)] * 20), Count(10, 10), 1500
     [(beta, _)] = belief._spreads[at := [len(spread) for spread in belief._spreads].index(1)]
     ways = (
         math.log(math.comb(failures, lost)) + lost * math.log(0.65) + log_chance(beta, 10 + lost, failures - lost)
@@ -73,3 +77,21 @@ def test_a_huge_baseline_of_cases_that_are_alike_predicts_their_rate():
     belief, before = Belief([Count(700, 1000)] * 5000), Count(700, 1000)
     chances = belief.log_chances(before, Count(1, 1), 0.0)
     assert [math.exp(chance) for chance in chances] == pytest.approx([0.7] * len(chances), abs=0.01)
+
+
+def test_a_case_of_very_many_trials_that_never_or_always_passed_does_not_overflow():
+    for before in (Count(0, 100_000), Count(100_000, 100_000)):
+        chances = Belief([before]).log_chances(before, Count(1, 1), 0.0)
+        assert [math.exp(chance) for chance in chances] == pytest.approx([before.rate] * len(chances), abs=0.01)
+
+
+def test_the_weights_of_the_sampled_spreads_follow_how_well_they_fit_the_baseline(monkeypatch):
+    monkeypatch.setattr("gate.verdict.baseline.belief._SPREADS_KEPT", 10**9)
+    belief = Belief([Count(7, 10), Count(4, 10)])
+    unexplained = [
+        weight - log_chance(beta, 7, 3) - log_chance(beta, 4, 6)
+        for ((beta, _), *others), weight in zip(belief._spreads, belief.log_weights, strict=True)
+        if not others and weight > max(belief.log_weights) - 5
+    ]
+    assert len(unexplained) > 100
+    assert max(unexplained) - min(unexplained) < 0.001
