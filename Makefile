@@ -20,10 +20,13 @@ test-faults: $(VENV)/.ready
 test-fuzz: $(VENV)/.ready
 	GATE_FUZZ_SCALE=100 $(BIN)/python -m pytest -q -n auto tests/fuzz
 
+# In the namespaces, a broken guard reaches only a loopback of its own and signals only this run's processes.
+# A second child would share the first one's ports, and a clash would count as a kill.
 test-mutants: $(VENV)/.ready
-	$(BIN)/python -m pip install --quiet mutmut
-	$(BIN)/mutmut run
-	$(BIN)/mutmut results
+	$(BIN)/python -m pip install --quiet mutmut==3.10.0
+	rm -rf mutants
+	unshare --map-root-user --net --pid --mount-proc --kill-child \
+		sh -c 'ip link set lo up && $(BIN)/mutmut run --max-children 1 && $(BIN)/mutmut results'
 
 lint: $(VENV)/.ready
 	$(BIN)/ruff check .
