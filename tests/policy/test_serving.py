@@ -130,7 +130,10 @@ def test_what_already_listens_at_an_ipv6_address_is_noticed(launch):
         pytest.skip("no IPv6 loopback")
     with stale:
         launch.url = f"http://[::1]:{stale.getsockname()[1]}"
-        assert "something already listens at URL" in launch.failure("exit 1")
+        assert launch.failure("exit 1") == (
+            "bot was not started: something already listens at URL. "
+            "It may be an older copy of the agent: end it, or remove `start` to test it as it is"
+        )
 
 
 def test_a_server_that_takes_the_request_and_never_answers_is_not_ready(launch):

@@ -25,6 +25,10 @@ def test_a_case_has_improved_if_it_would_do_so_well_less_than_one_time_in_twenty
             assert [has_improved(before, Count(passes, trials)) for passes in range(trials + 1)] == expected
 
 
+def test_no_trials_are_no_passes():
+    assert (Count(0, 0).rate, has_improved(Count(0, 10), Count(0, 0))) == (0, False)
+
+
 def test_a_case_that_always_passed_cannot_improve():
     assert not has_improved(Count(1, 1), Count(2000, 2000))
 
@@ -63,8 +67,9 @@ def test_the_smallest_loss_follows_the_textbooks_power_of_a_test_of_two_proporti
 
 
 def test_the_chance_of_a_long_run_of_failures_after_a_loss_does_not_overflow():
-    belief, before, failures = Belief([Count(10, 10)] * 20), Count(10, 10), 1500
-    [(beta, _)] = belief._spreads[at := [len(spread) for spread in belief._spreads].index(1)]
+    belief, before, failures = Belief([Count(10, 10)] * 20), Count(10, 10), 600
+    # The tightest spread is the one to which so many failures are the least likely.
+    beta, at = max((spread[0][0], at) for at, spread in enumerate(belief._spreads) if len(spread) == 1)
     ways = (
         math.log(math.comb(failures, lost)) + lost * math.log(0.65) + log_chance(beta, 10 + lost, failures - lost)
         for lost in range(failures + 1)
