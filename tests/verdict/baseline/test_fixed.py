@@ -66,15 +66,18 @@ def test_the_smallest_loss_follows_the_textbooks_power_of_a_test_of_two_proporti
             assert smallest_loss_seen([(before, trials)] * cases) == expected
 
 
-def test_the_chance_of_a_long_run_of_failures_after_a_loss_does_not_overflow():
-    belief, before, failures = Belief([Count(10, 10)] * 20), Count(10, 10), 600
+@pytest.mark.parametrize("before", [Count(10, 10), Count(990, 1000)])
+def test_the_chance_of_a_long_run_of_failures_after_a_loss_does_not_overflow(before):
+    belief, failures = Belief([before] * 20), 600
     # The tightest spread is the one to which so many failures are the least likely.
     beta, at = max((spread[0][0], at) for at, spread in enumerate(belief._spreads) if len(spread) == 1)
     ways = (
-        math.log(math.comb(failures, lost)) + lost * math.log(0.65) + log_chance(beta, 10 + lost, failures - lost)
+        math.log(math.comb(failures, lost))
+        + lost * math.log(0.65)
+        + log_chance(beta, before.passes + lost, before.failures + failures - lost)
         for lost in range(failures + 1)
     )
-    expected = log_sum(ways) - log_chance(beta, 10, 0)
+    expected = log_sum(ways) - log_chance(beta, before.passes, before.failures)
     assert belief.log_chances(before, Count(0, failures), 0.65)[at] == pytest.approx(expected)
 
 
