@@ -4,10 +4,9 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Literal, NamedTuple
 
-from gate.model.result import CaseResult, Run
+from gate.model.result import CaseResult, Run, shown_name
 from gate.model.trend import Point, Streak
 from gate.model.words import counted
-from gate.verdict.names import full_name
 
 Absence = Literal["removed", "renamed", "skipped", "left out"]
 
@@ -50,7 +49,7 @@ def changes_of(run: Run) -> Changes:
 
     def is_worse(case: CaseResult) -> bool:
         """Whether a case that is not red by itself was reliable, or is part of the suite's fall."""
-        return full_name(case.suite, case.id) in doubtful or bool(found and found.passes_less and _loss(case) > 0)
+        return shown_name(case.suite, case.id) in doubtful or bool(found and found.passes_less and _loss(case) > 0)
 
     new, fallen, already = [], [], []
     for case, name in zip(run.cases, distinct_ids(run.cases) if streaks else [""] * len(run.cases), strict=True):
@@ -71,9 +70,9 @@ def changes_of(run: Run) -> Changes:
 
 def untested_in(run: Run) -> list[Untested]:
     """The cases that the run did not test, each once, in the order removed, renamed, skipped and left out."""
-    removed = [full_name(trend.suite, case) for trend in run.trends for case in trend.removed]
-    renamed = {full_name(t.suite, old): new for t in run.trends for old, new in t.renamed.items()}
-    unread = [full_name(trend.suite, case) for trend in run.trends for case in trend.not_read]
+    removed = [shown_name(trend.suite, case) for trend in run.trends for case in trend.removed]
+    renamed = {shown_name(t.suite, old): new for t in run.trends for old, new in t.renamed.items()}
+    unread = [shown_name(trend.suite, case) for trend in run.trends for case in trend.not_read]
     if run.baseline:
         # A case that is left out is written SUITE/ID, and either name may hold a slash of its own.
         left_out = {name.replace(" / ", "/") for name in run.left_out}
@@ -82,7 +81,7 @@ def untested_in(run: Run) -> list[Untested]:
     found = [Untested(name, "removed") for name in dict.fromkeys(removed) if name not in renamed]
     found += [Untested(old, "renamed", new) for old, new in renamed.items()]
     skipped = [case for case in run.cases if case.status == "skipped"]
-    found += [Untested(full_name(case.suite, case.id), "skipped", case.skip or case.note) for case in skipped]
+    found += [Untested(shown_name(case.suite, case.id), "skipped", case.skip or case.note) for case in skipped]
     return found + [Untested(name, "left out") for name in (*run.left_out, *unread)]
 
 

@@ -3,11 +3,10 @@
 from msgspec.structs import replace
 
 from gate.model.baseline import ACCEPTED_BASELINE
-from gate.model.result import CaseResult, Override, Run
+from gate.model.result import CaseResult, Override, Run, shown_name
 from gate.verdict.drops import has_dropped
 from gate.verdict.grade import has_leaked
 from gate.verdict.ignore import is_protected
-from gate.verdict.names import full_name
 
 
 def obstacles(run: Run) -> list[str]:
@@ -26,7 +25,7 @@ def overridden(run: Run, by: str, reason: str) -> Run:
     """The run with its failed cases waived and their trials as they were. It must be concluded again."""
     names = [_name(case) for case in run.cases if case.status == "failed"]
     cases = [replace(case, status="waived") if case.status == "failed" else case for case in run.cases]
-    drops = [full_name(drop.suite, drop.metric) for drop in run.drops if run.fail_on_drop]
+    drops = [shown_name(drop.suite, drop.metric) for drop in run.drops if run.fail_on_drop]
     drops += [ACCEPTED_BASELINE] if worsenings(run) else []
     if earlier := run.override:
         names, drops = [*earlier.cases, *names], list(dict.fromkeys([*earlier.drops, *drops]))
@@ -36,7 +35,7 @@ def overridden(run: Run, by: str, reason: str) -> Run:
 
 def has_accepted_its_drops(run: Run) -> bool:
     """Whether the run has drops, and its override accepted each of them."""
-    drops = {full_name(drop.suite, drop.metric) for drop in run.drops}
+    drops = {shown_name(drop.suite, drop.metric) for drop in run.drops}
     return bool(run.override and drops and drops.issubset(run.override.drops))
 
 
@@ -60,7 +59,7 @@ def still_waived(stored: CaseResult, regraded: CaseResult, names: frozenset[str]
 
 
 def _name(case: CaseResult) -> str:
-    return full_name(case.suite, case.id)
+    return shown_name(case.suite, case.id)
 
 
 def _hides_an_error(case: CaseResult) -> bool:

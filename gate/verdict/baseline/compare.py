@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from gate.model.baseline import BaselineUse, Change, Findings, Measured, Rise
-from gate.model.result import CaseResult, CaseStatus, Run
+from gate.model.result import CaseResult, CaseStatus, Run, shown_name
 from gate.model.trend import Baseline
 from gate.verdict import drops
 from gate.verdict.baseline import fixed
@@ -15,7 +15,6 @@ from gate.verdict.baseline.belief import Count, total_of
 from gate.verdict.baseline.measure import count_of, did_the_forbidden, first_trials, mean_cost, mean_of
 from gate.verdict.baseline.rounds import CASE_ODDS, SuiteRounds
 from gate.verdict.ignore import is_protected
-from gate.verdict.names import full_name
 from gate.verdict.ratings import case_ratings
 
 _ODDS_IN_ONE_LOOK = 60
@@ -38,7 +37,7 @@ class _Compared(NamedTuple):
 
     @property
     def change(self) -> Change:
-        return Change(full_name(self.case.suite, self.case.id), (*self.before,), (*self.now,))
+        return Change(shown_name(self.case.suite, self.case.id), (*self.before,), (*self.now,))
 
 
 def compare_with_baseline(run: Run, use: BaselineUse) -> BaselineUse:
