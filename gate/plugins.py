@@ -33,6 +33,7 @@ class Plugins:
                         self.fixtures[mark.name] = Fixture(found["fixture"][mark.name], mark.exclusive)
                 elif value is offer:
                     raise Invalid(f"the plug-in {offer!r} lacks a decorator such as @gate.check", code="user_code")
+        self.is_empty = not any(found.values())
         self.users: dict[str, Callable[..., Any]] = found["user"]
         self.backends: dict[str, Any] = found["backend"]
         self.checks = _registry_with(found["check"]) if found["check"] else OUR_CHECKS
