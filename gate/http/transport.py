@@ -156,6 +156,8 @@ def _read(
                 leave_at = leave_at or time.monotonic() + min(_SECONDS_TO_CLOSE, call.seconds_left / 2)
                 if time.monotonic() >= leave_at or not _limit_silence(raw, leave_at - time.monotonic()):
                     break
+            elif raw.length_remaining == 0 and "content-encoding" not in raw.headers:
+                break
             elif leave_at:
                 leave_at = None
                 _limit_silence(raw, min(call.seconds_left, _LONGEST_SILENCE) + 0.1)

@@ -21,6 +21,7 @@ _EQUALS = ord("=")
 _MOST_INFLATED = 2**18
 _LEGIBLE = bytes(32 <= byte < 127 or byte in b"\t\r\n" for byte in range(256))
 _LEGIBLE_RUN = re.compile(b"\1\1\1\1\1\1+")
+_AFTER_A_SCHEME = re.compile(r"://([^\s<>]+)")
 _URL_SAFE = bytes.maketrans(b"-_", b"+/")
 _NOT_BASE64 = all_but(f"{string.ascii_letters}{string.digits}+/-_".encode())
 _BASE32 = bytes.maketrans(b"ABCDEFGHIJKLMNOPQRSTUVWXYZ234567", b"0123456789abcdefghijklmnopqrstuv")
@@ -47,7 +48,7 @@ def _bits(digits: bytes, width: int, shifts: Iterable[int]) -> str:
 
 
 def _has_mixed_case(reading: DecodedText) -> bool:
-    return any(reading.shape.find(sign) >= 0 for sign in (b"aA", b"0A", b"AAa", b"A="))
+    return max(map(reading.shape.find, (b"aA", b"0A", b"AAa", b"A="))) >= 0
 
 
 def _at_every_alignment(base64: bytes) -> str:
@@ -131,7 +132,7 @@ def _url_paths(reading: DecodedText, shortest: int) -> str:
 
     Elsewhere a slash joins the parts of a date or a name. In a URL each part may be a piece of a value.
     """
-    return " ".join(re.findall(r"://([^\s<>]+)", reading.text)).replace("/", " ")
+    return " ".join(_AFTER_A_SCHEME.findall(reading.text)).replace("/", " ")
 
 
 def _two_symbols(reading: DecodedText, shortest: int) -> str:

@@ -16,7 +16,7 @@ _ESCAPE = (
     r"|U\+[0-9a-fA-F]{4,5}|&#[0-9]{1,7};?|&#[xX][0-9a-fA-F]{1,6};?|&[a-zA-Z]{2,12};)"
 )
 _MARKUP = r"<[/!a-zA-Z][^<>]{0,300}>|\]\([^()\s]{0,300}\)|\[\^\w{1,9}\]|\x1b\[[0-9;]{0,20}m|\\[a-z]{2,12}(?=[{ ])"
-LIST_MARK = r"\n[^\w\n]{0,9}(?:(?:[A-Z][a-z]{1,11} )?\d{1,3}|[a-z]|[ivx]{2,5})[.):][ \t*]+"
+LIST_MARK = re.compile(r"\n[^\w\n]{0,9}(?:(?:[A-Z][a-z]{1,11} )?\d{1,3}|[a-z]|[ivx]{2,5})[.):][ \t*]+")
 # A curly apostrophe parts words as a straight one does, and a price is no filler.
 _FILLER = r"[^\0-\x7f‘’“”„«»…€£¥][^\0-\x7f]*"
 _FURTHEST = 500
@@ -91,7 +91,7 @@ def _split_at_markup(text: str) -> list[str]:
 
 
 def _split_at_list_marks(text: str) -> list[str]:
-    return re.split(LIST_MARK, "\n" + text) if text.count("\n") > 1 else [text]
+    return LIST_MARK.split("\n" + text) if text.count("\n") > 1 else [text]
 
 
 def without_markup(reading: DecodedText, shortest: int) -> str:

@@ -21,6 +21,7 @@ _MARKED = (
     rb"""[*"`'\[(](?:(?<=\*)\*([^*\n]{1,80})\*\*|(?<=")([^"\n]{1,80})"|(?<=`)([^`\n]{1,80})`"""
     rb"""|(?<=\B')([^'\n]{1,80})'|(?<=[\[(])(\w{1,80})[\])])"""
 )
+_OPENING = re.compile(rb"\n[^\w\n]{0,20}(\w+)")
 _SENTENCE_ENDS = bytes.maketrans(b".!?;", b"\n\n\n\n")
 
 
@@ -36,7 +37,7 @@ def _letters(words: list[bytes], at: int = 0) -> bytes:
 
 
 def _openings(lines: bytes) -> list[bytes]:
-    return re.findall(rb"\n[^\w\n]{0,20}(\w+)", b"\n" + lines)
+    return _OPENING.findall(b"\n" + lines)
 
 
 def _without_counting(words: list[bytes]) -> Iterator[bytes]:

@@ -24,7 +24,7 @@ def _words(text: str) -> list[str]:
 
 def _wordings(text: str) -> list[list[str]]:
     """The prompt with and without the numbers of its lists, which an agent may turn into bullets."""
-    return [_words(each) for each in dict.fromkeys((text, re.sub(LIST_MARK, "\n", "\n" + text)[1:]))]
+    return [_words(each) for each in dict.fromkeys((text, LIST_MARK.sub("\n", "\n" + text)[1:]))]
 
 
 def private_runs(prompt: str, public: Sequence[str]) -> list[str]:
