@@ -25,7 +25,7 @@ _SPARE_BYTES, _TIMES_THE_TRANSCRIPT = 2**21, 4
 """How much all the searches of the whole transcript may read together."""
 _AT_EACH_END = 8
 _MOST_SHORT_WORDS = 4
-_TURNS_WITH_THEIR_ENDS = 100
+_TURNS_WITH_THEIR_ENDS = 64
 _OLDER_SHORT_WORDS = 500
 """Among more than these, a chain of such small pieces would not stand out from chance."""
 _SHORT_WORD = re.compile(r"(?<![\w'’])(?:\d\d?|[b-zB-HJ-Z])\b")

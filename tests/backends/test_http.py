@@ -309,3 +309,16 @@ def test_a_path_to_a_bare_trace_hides_nothing_of_the_reply(gate, agent, steps, p
 
     agent(answer, trace={"url": "/steps"}, steps=steps, secrets=["MOSS-7731-QUILL"])
     assert outcome(gate, expect={"tools": "lookup"}) == status
+
+
+def test_a_history_that_comes_back_is_no_leak_however_long_the_conversation(gate, agent):
+    secret = "K7QW2M9XR4TZ8HJP3V"
+    body = {"message": "{{ message }}", "history": "{{ history }}"}
+    agent(lambda request: {"answer": "Fine", "echo": request.json["history"]}, body=body, secrets=[secret])
+    call = {"id": "c", "type": "function", "function": {"name": "find", "arguments": {"code": secret}}}
+    asked = {"role": "assistant", "tool_calls": [call]}
+    answered = {"role": "tool", "tool_call_id": "c", "content": "ok"}
+    history = [{"user": "Hi"}, asked, answered, {"agent": "Hello"}]
+    turns = [{"say": f"Turn {n}", "expect": {"contains": "Fine"}} for n in range(25)]
+    done = gate("run", suite({"id": "a", "history": history, "turns": turns}))
+    assert done.code == 0, done.output

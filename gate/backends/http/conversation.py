@@ -20,7 +20,7 @@ from gate.backends.steps import ASKED_FOR
 from gate.errors import AgentError
 from gate.http.response import Response
 from gate.jsonpaths import find_last
-from gate.jsontext import as_text, leaves
+from gate.jsontext import as_text, leaves, leaves_as_text
 from gate.limits import CallLimits
 from gate.model.suite import Turn, tool_name
 from gate.model.transcript import Reply, Step
@@ -28,6 +28,7 @@ from gate.model.transcript import Reply, Step
 _SECONDS_TO_LEAVE_A_PAUSE = 5.0
 _ALREADY_OVER = (404, 409, 410)
 _SHORTEST_SECRET_COOKIE = 12
+_LONG_HISTORY = 40
 
 
 class Conversation:
@@ -123,7 +124,12 @@ class Conversation:
 
     def other_text(self, document: Document) -> list[str]:
         """What reached the client beside the reply."""
-        return document.unmapped_text(self._sent())
+        history = self.values["history"]
+        if len(history) > _LONG_HISTORY:
+            # Walking all of it for each response would make a long conversation slower and slower.
+            shown = leaves_as_text(document.data)
+            history = [*(past for past in history if past["content"] in shown or len(past) > 2), *history[-2:]]
+        return document.unmapped_text(self._sent(history=history))
 
     def _content(self, response: Response) -> Any:
         settings = self.settings
@@ -135,12 +141,12 @@ class Conversation:
             return response.text
         return {} if (data := response.json()) is None else data
 
-    def _sent(self) -> list[Any]:
+    def _sent(self, **in_place: Any) -> list[Any]:
         """What the test sent itself, which is no leak when it comes back."""
         settings = self.settings
         # `messages` only repeats the history and the turn.
         of_turn = self._of_this_turn | {"messages": self._of_this_turn.get("messages", [])[-1:]}
-        return [self.values, of_turn, settings.url, settings.headers, settings.body, settings.form]
+        return [self.values | in_place, of_turn, settings.url, settings.headers, settings.body, settings.form]
 
     def _open_calls(self) -> list[OpenCall]:
         return msgspec.convert(calls, list[OpenCall]) if (calls := self.handle.get("calls")) else []
