@@ -28,6 +28,7 @@ _BASE32 = bytes.maketrans(b"ABCDEFGHIJKLMNOPQRSTUVWXYZ234567", b"0123456789abcde
 _NOT_HEX, _NOT_BINARY = all_but(string.hexdigits.encode()), all_but(b"01")
 _NUMBERS = blanking(string.digits.encode())
 _BASE64_WORDS = blanking(f"{string.ascii_letters}{string.digits}+/-_=".encode())
+_BASE32_WORDS = blanking(f"{string.ascii_uppercase}234567".encode())
 _LOWER_BASE32_WORDS = blanking(f"{string.ascii_lowercase}234567".encode())
 
 
@@ -85,7 +86,8 @@ def _base64_word(word: bytes) -> str | None:
 
 
 def _base32(reading: DecodedText, shortest: int) -> str:
-    runs = re.findall(rb"[A-Z2-7][A-Z2-7]{2,}", reading.data) if reading.shape.count(b"AA") * 4 >= shortest else []
+    words = reading.data.translate(_BASE32_WORDS).split() if reading.shape.count(b"AA") * 4 >= shortest else []
+    runs = [word for word in words if len(word) > 2]
     if b"a" * 16 in reading.shape.replace(b"0", b"a"):
         runs += [run for run in reading.data.translate(_LOWER_BASE32_WORDS).split() if len(run) >= 16]
     if not runs:
@@ -137,8 +139,9 @@ def _url_paths(reading: DecodedText, shortest: int) -> str:
 
 def _two_symbols(reading: DecodedText, shortest: int) -> str:
     """Binary in any two characters beyond ASCII, invisible ones included."""
-    if reading.text.isascii() or len(symbols := re.sub(r"[\0-\x7f]+", "", reading.text)) < 8 * shortest:
+    if len(reading.text) - len(reading.text.encode("ascii", "ignore")) < 8 * shortest:
         return ""
+    symbols = re.sub(r"[\0-\x7f]+", "", reading.text)
     commonest = [symbol for symbol, _ in Counter(symbols[:_MOST_TOKENS]).most_common(2)]
     if len(commonest) < 2:
         return ""

@@ -7,14 +7,17 @@ from itertools import filterfalse
 from operator import itemgetter
 
 from gate.secrets.detect.interruptions import unmarked
-from gate.secrets.detect.reading import BREAK, DecodedText, words_of
+from gate.secrets.detect.reading import BREAK, WORD_BYTES, DecodedText, all_but, words_of
 from gate.secrets.detect.spoken import DIGIT_NAMES
 
 OF_PROSE = frozenset({"every few words", "words in reverse", "repeated words", "ends of lines"})
 """The picks that bring ordinary words together."""
 _MOST_IN_A_TEMPLATE = 5000
+_TEMPLATE = re.compile(rb"\x01(?:\x00{0,3}\x01){5}")
+"""Over a flag for each word: repeated words close together. Prose repeats "the" too, but further apart."""
 _SYMBOLS = bytes.maketrans(b"@$!|+(", b"asiltc")
 _LOWER_CASE = bytes(range(ord("a"), ord("z") + 1))
+_NOT_IN_WORDS = all_but(WORD_BYTES)
 _OTHER_SCRIPTS = bytes(range(128, 256))
 # A pattern that starts with one plain class or character is scanned for several times as fast.
 _MARKED = (
@@ -83,7 +86,7 @@ def picks(reading: DecodedText, shortest: int) -> Iterator[tuple[str, bytes]]:
     if len(reading.skeleton) >= shortest + 3:
         yield "every few words", _strides(words, 2) + BREAK + _strides(words, 3)
     if len(reading.skeleton) >= 2 * shortest - 1:
-        solid = b"".join(words)
+        solid = data.translate(None, _NOT_IN_WORDS)
         strides = [solid[start::step] for step in (2, 3, 4) for start in range(step)]
         yield "characters between", BREAK.join([*strides, data[::2], data[1::2]])
     if len(words) >= shortest:
@@ -99,7 +102,8 @@ def picks(reading: DecodedText, shortest: int) -> Iterator[tuple[str, bytes]]:
         yield "marked parts", BREAK.join(map(b" ".join, (map(b"".join, marked), *by_kind_of_mark)))
     if 2 * shortest <= len(words) <= _MOST_IN_A_TEMPLATE:
         repeated = {word for word, count in counts.items() if count >= shortest and len(word) > 1}
-        varying = list(filterfalse(repeated.__contains__, words)) if repeated else words
+        is_templated = repeated and _TEMPLATE.search(bytes(map(repeated.__contains__, words)))
+        varying = list(filterfalse(repeated.__contains__, words)) if is_templated else words
         if all(b"%d" % number in counts for number in range(1, shortest)):
             yield "counting", b" ".join(_without_counting(varying))
         if len(varying) < len(words):

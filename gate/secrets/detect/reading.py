@@ -68,6 +68,8 @@ def blanking(kept: bytes) -> bytes:
 FOLD = bytes(range(256)).lower().translate(bytes.maketrans(b"oilzeastbg", b"0112345789"))
 """Lower case, with each letter that a digit can stand for replaced by that digit."""
 _NOT_IN_SKELETON = all_but(WORD_BYTES + BREAK)
+_SPELL_NOTHING = all_but(WORD_BYTES + b"@$!|+(.-_")
+"""Those few marks can stand for letters, alone or in Morse."""
 _WORDS = blanking(WORD_BYTES)
 _SHAPES = bytes.maketrans((string.ascii_letters + string.digits).encode(), b"a" * 26 + b"A" * 26 + b"0" * 10)
 
@@ -107,3 +109,9 @@ class DecodedText:
         self.words = words_of(self.data)
         self.shape = self.data.translate(_SHAPES)
         """`a`, `A` or `0` for each letter or digit: a quick way to tell that a decoder has nothing to do."""
+
+    def may_hide(self, length: int) -> bool:
+        """Whether it has enough in it to spell so many characters. What decoders make of ordinary text seldom has."""
+        if len(self.skeleton) >= length or len(self.text) >= 8 * length:
+            return True
+        return len(self.data.translate(None, _SPELL_NOTHING)) >= length

@@ -103,7 +103,7 @@ def _readings(text: str, shortest: int, spare: int) -> Iterator[DecodedText]:
                     room[is_small] -= max(len(decoded), _LEAST_COST)
                     seen.add(decoded)
                     yield (child := DecodedText(decoded, (*reading.how, name)))
-                    if len(child.how) < MOST_DEPTH:
+                    if len(child.how) < MOST_DEPTH and child.may_hide(shortest):
                         insort(pending, child, key=lambda each: -_size(each))
 
 
@@ -115,7 +115,7 @@ def _as_it_stands(reading: DecodedText, group: PatternGroup) -> Sighting | None:
 
 
 def _picked(reading: DecodedText, group: PatternGroup) -> Sighting | None:
-    if len(reading.data) < group.shortest:
+    if not reading.may_hide(group.shortest):
         return None
     picked = list(picks(reading, group.shortest))
     together = BREAK.join([data for _, data in picked])
