@@ -27,7 +27,7 @@ def test_workers_that_only_call_an_address_keep_to_one_core_and_leave_the_caller
         return f"fewest: {min(sizes)}"
 
     agent(answer)
-    assert gate("run", suite({"id": "a", "say": "Hi", "expect": {"equals": "fewest: 1"}})).code == 0
+    assert gate("run", suite({"id": "a", "say": "Hi", "expect": {"equals": "fewest: 1"}}), "--concurrency", 1).code == 0
     assert os.sched_getaffinity(0) == allowed
 
 
