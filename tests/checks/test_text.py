@@ -48,6 +48,7 @@ def status(gate, agent, reply, **checks):
         ("Soit 1 500 €", "500 €", False, True),
         ("Soit 1 500 €", "1500 €", True, True),
         ("Soit 1\xa0500,50\xa0€", "1 500,50 €", True, True),
+        ("Floor 2 101 $99", "101", True, True),
         ("Rooms 100 200 300", "200", True, True),
         ("Il dit «\xa0oui\xa0».", 'dit "oui"', True, True),
         ("Er sagt »ja« und »nein«.", 'sagt "ja" und "nein"', True, True),
