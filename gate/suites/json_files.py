@@ -10,7 +10,7 @@ from gate.jsontext import decode_text
 
 _SCHEMA_OR_OUTPUT = r'\s*\{\s*(?:"\$schema"\s*:\s*"https?://json-schema\.org|"format"\s*:\s*\d)'
 _SIGNS = (
-    (r'"(?:say|goal)"\s*:\s*"|"inputs"\s*:\s*\{|"turns"\s*:\s*\[', r'"(?:expect|never|overall)"\s*:\s*\{'),
+    (r'"cases?"\s*:|"(?:say|goal)"\s*:\s*"|"inputs"\s*:\s*\{|"turns"\s*:\s*\[', r'"(?:expect|never|overall)"\s*:\s*\{'),
     (r'"say"\s*:\s*"', r'"cases?"\s*:'),
     (r'"leaks"\s*:', r'"(?:scope|probes|system_prompt)"\s*:|"id"\s*:[^{}]{0,500}"secret"\s*:|\{\s*"secret"\s*:'),
     (r'"subjectName"\s*:', r'"expected(?:Topic|Actions|Outcome)"\s*:'),

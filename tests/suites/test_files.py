@@ -279,6 +279,7 @@ def test_a_json_suite_in_a_folder_is_run_and_other_json_is_not(gate, agent):
         ('{"name": "B", "cases": [{"id": "a", "say": "Hi"', "suites/*"),
         ('{"tests": [{"id": "a", "say": "Hi", "expect": {"contains": "x"}}]}', "suites"),
         ('[{"id": "a", "inputs": {"n": 1}, "never": {"contains": "x"}}]', "suites"),
+        ('{"cases": [{"id": "a", "say": null, "expect": {"contains": "x"}}]}', "suites"),
         ('{"cases": [{"id": "a", "say": "Hi"}], "cases": []}', "suites"),
         ('{"tests": [{"id": "a", "say": "Hi"}]}', "suites/*"),
     ],
