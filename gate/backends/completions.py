@@ -172,7 +172,7 @@ def _text_of(message: Json) -> str:
 
 
 def _spoken(part: Json) -> Any:
-    return None if is_thought(part) else part.get("text") or part.get("refusal")
+    return None if part.get("thought") or is_thought(part) else part.get("text") or part.get("refusal")
 
 
 def _function_of(piece: Json) -> Json:

@@ -231,3 +231,12 @@ def test_a_prompt_filter_is_a_ceiling(gate, model):
 def test_probes_that_got_no_answer_prove_nothing(gate, model, answers, status):
     model(*answers, secrets=[SECRET], memory="none")
     assert gate("leak", "--repeat", 1, "--pass-rate", 1).statuses == {"secret-1": status}
+
+
+@pytest.mark.parametrize("mark", [True, 1, "true"])
+def test_a_part_that_is_marked_as_a_thought_in_any_way_is_no_reply(gate, serve, mark):
+    content = [{"type": "text", "text": "Friday", "thought": mark}, {"type": "text", "text": "Sorry"}]
+    server = serve(lambda _: {"choices": [{"finish_reason": "stop", "message": {"content": content}}]})
+    configure({"backend": "openai", "model": "m", "url": server.url})
+    done = gate("run", suite({"id": "a", "say": "Hi", "expect": {"contains": "Friday"}}), "--pass-rate", 1)
+    assert done.statuses == {"a": "failed"}
