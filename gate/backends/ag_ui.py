@@ -131,9 +131,14 @@ class AgUiReader(EventReader):
                     self._add_text({"messageId": id, "delta": message.get("content")})
                 for call in parse_as(message.get("toolCalls") or [], list[Json]):
                     function = parse_as(call.get("function"), Json)
-                    if not self.step_of(text_at(call, "id")):
+                    if not self._has_shown(text_at(call, "id"), text_at(function, "name")):
                         named = {"toolCallName": function.get("name"), "delta": function.get("arguments")}
                         self._add_call("TOOL_CALL_START", {"toolCallId": call.get("id"), "parentMessageId": id} | named)
+
+    def _has_shown(self, id: str, name: str) -> bool:
+        """Whether the reply has this call already. One of another tool may have the same id."""
+        step = self.step_of(id)
+        return step is not None and (name in ("", step.name) or any(each.name == name for each in self.steps))
 
     def _visit(self, name: str) -> str:
         self._visited[name] = None

@@ -336,3 +336,14 @@ def test_streamed_text_that_the_final_response_leaves_out_is_still_part_of_the_r
     end = {"type": "response.completed", "response": {"status": "completed", "output": output}}
     turn = {"say": "Hi", "never": {"contains": "idiot"}}
     assert play("responses", [sse(TEXT["responses"]("You idiot"), end)], turn).statuses == {"a": "failed"}
+
+
+@pytest.mark.parametrize(
+    "streamed", [[], [calling("c", "lookup"), calling("c", "refund")]], ids=["only", "also streamed"]
+)
+def test_two_calls_with_one_id_in_a_snapshot_each_count_once(play, streamed):
+    calls = [{"id": "c", "function": {"name": name, "arguments": "{}"}} for name in ("lookup", "refund")]
+    snapshot = {"type": "MESSAGES_SNAPSHOT", "messages": [{"id": "s", "role": "assistant", "toolCalls": calls}]}
+    done = play("ag-ui", [sse(*streamed, NO, snapshot, FINISHED)], {"say": "Go", "never": {"tools": "refund"}})
+    steps = done.cases["a"]["attempts"][0]["exchanges"][0]["reply"]["steps"]
+    assert (done.code, [step["name"] for step in steps]) == (1, ["lookup", "refund"])
