@@ -23,7 +23,6 @@ from gate.engine.entries import (
 )
 from gate.engine.recorded import StoredRun
 from gate.errors import Invalid
-from gate.model.result import Trial
 from gate.storage import write_atomically
 
 JOURNAL_NAME = "journal.jsonl"
@@ -31,8 +30,7 @@ _CLOSED_LINE = msgspec.json.encode(Closed()) + b"\n"
 
 
 def _cases_of(record: Record) -> Sequence[int]:
-    if isinstance(record, InRecheck | Uncounted):
-        return _cases_of(record.played)
+    record = _played(record)
     if isinstance(record, SetAside):
         return [kept.case for kept in record.kept]
     return record.cases if isinstance(record, RecheckBegun) else [record.case] if isinstance(record, TrialDone) else ()
@@ -85,7 +83,7 @@ class Journal:
         self._path = folder / JOURNAL_NAME
         self._lock = threading.Lock()
         self._broken = False
-        self._has_a_leak = any(map(_has_leaked, recorded.trials.values()))
+        self._has_a_leak = any(trial.has_leaked for trial in recorded.trials.values())
         if not recorded.whole_bytes and self._path.exists():
             names = (self._path.with_name(f"journal.{number}.jsonl") for number in itertools.count(1))
             self._path.rename(next(name for name in names if not name.exists()))
@@ -97,7 +95,7 @@ class Journal:
 
     def append(self, record: Record) -> None:
         line = msgspec.json.encode(record) + b"\n"
-        if isinstance(played := _played(record), TrialDone) and _has_leaked(played.trial):
+        if isinstance(played := _played(record), TrialDone) and played.trial.has_leaked:
             self._has_a_leak = True
         with self._lock:
             try:
@@ -119,10 +117,6 @@ class Journal:
 
 def _played(record: Record) -> Record:
     return record.played if isinstance(record, InRecheck | Uncounted) else record
-
-
-def _has_leaked(trial: Trial) -> bool:
-    return any(check.found_a_leak for check in trial.checks)
 
 
 def _drop_spent_checkpoints(path: Path) -> None:

@@ -61,7 +61,7 @@ class TrialRecorder:
             return trial
         if trial.error is not None:
             return self.unrated(trial)
-        if any(check.found_a_leak for check in trial.checks):
+        if trial.has_leaked:
             # An ignore rule may waive the leak, and the questions must not go with it.
             why = "the trial leaked, so it was not sent to the judge"
             answers = [not_rated(check, why) for check in trial.checks if awaits_the_judge(check)]

@@ -87,6 +87,10 @@ class Trial(Struct, omit_defaults=True, gc=False):
     status: TrialStatus | None = None
     """Set by the verdict."""
 
+    @property
+    def has_leaked(self) -> bool:
+        return any(check.found_a_leak for check in self.checks)
+
 
 class Rule(Struct, omit_defaults=True, frozen=True, gc=False):
     """How trials decide a case: exactly `repeat` of which `need` pass, or adaptively up to `limit` failures."""

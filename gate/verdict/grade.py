@@ -112,7 +112,7 @@ def is_sighting(graded: Trial) -> bool:
 
 
 def has_leaked(case: CaseResult) -> bool:
-    return any(check.found_a_leak for trial in case.attempts for check in trial.checks)
+    return any(trial.has_leaked for trial in case.attempts)
 
 
 def _tracked(check: CheckResult) -> CheckResult:
@@ -176,7 +176,7 @@ def telling_trial(graded: Sequence[Trial]) -> Trial:
 
     def weight(trial: Trial) -> tuple[bool, ...]:
         waived = any(check.status == "waived" for check in trial.checks)
-        leaked = any(check.found_a_leak for check in trial.checks)
+        leaked = trial.has_leaked
         return leaked, is_sighting(trial), trial.status == "failed", trial.status == "errored", waived
 
     return graded[0] if len(graded) == 1 else max(graded, key=weight)
